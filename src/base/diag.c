@@ -1,0 +1,31 @@
+// diag.c: the wording of a located message.
+#include "base/diag.h"
+
+#include <string.h>
+
+static const char *place(ct_arena *arena, const ct_loc *loc) {
+  if (!loc || !loc->file) return "";
+  if (!loc->line) return ct_format(arena, "%s: ", loc->file);
+  if (!loc->column) return ct_format(arena, "%s:%u: ", loc->file, loc->line);
+  return ct_format(arena, "%s:%u:%u: ", loc->file, loc->line, loc->column);
+}
+
+const char *ct_located(ct_arena *arena, const ct_loc *loc, const char *severity, const char *text) {
+  const char *whole = ct_format(arena, "%s%s: %s", place(arena, loc), severity, text);
+  for (const ct_loc *call = loc ? loc->caller : NULL; call; call = call->caller)
+    if (call->line)
+      whole = ct_format(arena, "%s\n%snote: reached from here", whole, place(arena, call));
+  return whole;
+}
+
+void ct_report(ct_diag *diag, bool is_error, const ct_loc *loc, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  const char *text = ct_vformat(diag->arena, format, args);
+  va_end(args);
+  text = ct_located(diag->arena, loc, is_error ? "error" : "warning", text);
+  CT_EACH(i, diag->messages) {
+    if (!strcmp(diag->messages.items[i].text, text)) return;
+  }
+  CT_PUSH(diag->arena, &diag->messages, (ct_message){is_error, text});
+}
