@@ -2,6 +2,7 @@
 #ifndef CT_DRIVER_PIPELINE_H
 #define CT_DRIVER_PIPELINE_H
 
+#include <llvm-c/Types.h>
 #include <stdio.h>
 
 #include "ir/ir.h"
@@ -16,6 +17,9 @@ typedef struct {
 // Runs the passes named in `names`, with commas between, on a module of our own IR.
 // "default" stands for all of them, as a build runs them.
 ct_status ct_run_passes(ct_module *module, const char *names, const ct_trace *trace);
+
+// Runs all three stages on a whole program, with the settings of the environment's COTAN_ variables.
+ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag);
 
 // One line for each row of the pipeline: its stage, its name and its job.
 void ct_list_passes(FILE *out);

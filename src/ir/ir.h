@@ -143,7 +143,6 @@ struct ct_symbol {
   ct_block *body;
   ct_summary summary;
   uint64_t restricted;  // bit i: argument i is the only way to the memory that it points to
-  const char *advice;   // how to give a function without a body one
   struct {              // the user's own rules; docs/c.md has their signatures
     ct_symbol *forward, *augmented, *reverse;
   } rule;
@@ -163,6 +162,8 @@ struct ct_module {
   ct_map by_name;
   ct_type_vec int_types;
   unsigned value_count, block_count, group_count;
+  // How the user can give a body to a function that has none. It may be null, or return null.
+  const char *(*advise)(ct_arena *arena, const char *name);
   struct {
     bool strict;           // derivatives get no floating-point licences of their own
     bool save_everything;  // the planner's oracle: recompute nothing
