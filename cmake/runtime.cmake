@@ -1,0 +1,34 @@
+# The runtime is compiled to one bitcode module, which src/base/runtime_bitcode.c embeds.
+# cotan links it into the user's program as IR, so that no user's link needs a library of ours.
+# Models are differentiated like the user's own code, so no LLVM pass may touch them here.
+set(runtime_flags -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -O2 -fPIC -fno-math-errno -fexceptions
+                  "-I${PROJECT_SOURCE_DIR}/runtime")
+set(runtime_module "${PROJECT_BINARY_DIR}/runtime/runtime.bc")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/runtime")
+
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+set(runtime_parts)
+foreach(source ${runtime_sources})
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/runtime" "${source}")
+  if(name MATCHES "^models/")
+    set(passes -Xclang -disable-llvm-passes)
+  else()
+    set(passes -fno-vectorize -fno-slp-vectorize -fno-unroll-loops)
+  endif()
+  string(REPLACE "/" "-" flat_name "${name}")
+  set(part "${PROJECT_BINARY_DIR}/runtime/${flat_name}.bc")
+  add_custom_command(OUTPUT "${part}" DEPENDS "${source}" DEPFILE "${part}.d" VERBATIM
+    COMMAND "${CMAKE_C_COMPILER}" ${runtime_flags} ${passes} -emit-llvm -c "${source}" -o "${part}"
+            -MD -MF "${part}.d"
+    COMMENT "Building bitcode for runtime/${name}")
+  list(APPEND runtime_parts "${part}")
+endforeach()
+
+# /dev/null reads as an empty module.
+add_custom_command(OUTPUT "${runtime_module}" DEPENDS ${runtime_parts} VERBATIM
+  COMMAND "${COTAN_LLVM}/bin/llvm-link" /dev/null ${runtime_parts} -o "${runtime_module}"
+  COMMENT "Linking the runtime")
+add_custom_target(runtime DEPENDS "${runtime_module}")
+set_source_files_properties(src/base/runtime_bitcode.c PROPERTIES
+  OBJECT_DEPENDS "${runtime_module}"
+  COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR}/runtime;-Wno-c23-extensions")

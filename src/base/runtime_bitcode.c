@@ -1,0 +1,7 @@
+// runtime_bitcode.c: embeds the module that cmake/runtime.cmake builds.
+#include "base/runtime_bitcode.h"
+
+_Alignas(8) const unsigned char ct_runtime_bitcode[] = {
+#embed "runtime.bc"
+};
+const size_t ct_runtime_bitcode_size = sizeof ct_runtime_bitcode;

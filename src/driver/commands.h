@@ -1,0 +1,8 @@
+// commands.h: the subcommands of `cotan`. Each takes its own name as argv[0] and returns the exit
+// status: 0 on success, 1 for a fault in the input, 2 for wrong usage.
+#ifndef CT_DRIVER_COMMANDS_H
+#define CT_DRIVER_COMMANDS_H
+
+int ct_opt_command(int argc, char **argv);
+
+#endif

@@ -1,0 +1,62 @@
+"""How lit runs the tests. `lit -Dbuild=DIR PATH...` picks a build folder other than build/."""
+
+import json
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import lit.formats
+
+config, lit_config = globals()["config"], globals()["lit_config"]
+tests = Path(__file__).resolve().parent
+build = Path(lit_config.params.get("build", tests.parent / "build")).resolve()
+settings = json.loads((build / "test-settings.json").read_text())
+llvm = Path(settings["llvm"])
+
+config.name = "cotan"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".mlir", ".test"]
+config.excludes = ["Inputs", "unit", "support"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "tests")
+
+path = os.pathsep.join(
+    [str(build / "bin"), str(llvm / "bin"), str(llvm / "libexec/llvm"), os.environ["PATH"]]
+)
+config.environment.update(PATH=path, COTAN_VERIFY="1")
+
+support = f"-I {shlex.quote(str(tests / 'support'))}"
+config.substitutions += [
+    ("%cotan_cc", f"cotan cc {support}"),
+    ("%cotan_cxx", f"cotan c++ {support}"),
+    ("%plugin", shlex.quote(str(build / "lib/cotan/cotan-plugin.so"))),
+    ("%python", shlex.quote(sys.executable)),
+    ("%llvm_lib", shlex.quote(str(llvm / "lib"))),
+    ("%root", shlex.quote(str(tests.parent))),
+]
+
+
+def has_header(name: str) -> bool:
+    probe = f"#if !__has_include(<{name}>)\n#error\n#endif\n"
+    command = [llvm / "bin/clang", "-E", "-x", "c", "-"]
+    done = subprocess.run(command, input=probe, text=True, capture_output=True, check=False)
+    return done.returncode == 0
+
+
+def has_tools(*names: str) -> bool:
+    return all(shutil.which(name, path=path) for name in names)
+
+
+features = {
+    "mlir": all((llvm / "bin" / f"mlir-{tool}").exists() for tool in ("opt", "translate", "runner")),
+    "valgrind": has_tools("valgrind"),
+    "cmake": has_tools("cmake", "ninja"),
+    "eigen": has_header("eigen3/Eigen/Core"),
+    "blas": has_header("cblas.h"),
+    "x86_64": platform.machine() == "x86_64",
+}
+config.available_features.update(name for name, present in features.items() if present)
