@@ -1,0 +1,18 @@
+// opt.h: the passes that know neither derivatives nor targets. Each has a file of its name.
+#ifndef CT_OPT_OPT_H
+#define CT_OPT_OPT_H
+
+#include "ir/builder.h"
+
+ct_status ct_make_reducible(ct_func *func);
+ct_status ct_structure(ct_func *func);
+ct_status ct_simplify(ct_func *func);
+ct_status ct_raise_loops(ct_func *func);
+ct_status ct_dce(ct_func *func);
+ct_status ct_prune(ct_module *module);
+
+// Copies of `root` and of the functions that it reaches, for one request's use alone, with small
+// callees inlined. The copy of `root` comes first.
+ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root);
+
+#endif

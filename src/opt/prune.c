@@ -1,0 +1,27 @@
+// prune.c: drop the symbols that no public function reaches.
+#include "opt/opt.h"
+
+static void keep(ct_arena *arena, ct_map *kept, ct_symbol *symbol) {
+  if (!symbol || ct_map_get(kept, (uintptr_t)symbol)) return;
+  ct_map_put(arena, kept, (uintptr_t)symbol, symbol);
+  keep(arena, kept, symbol->rule.forward);
+  keep(arena, kept, symbol->rule.augmented);
+  keep(arena, kept, symbol->rule.reverse);
+  for (ct_block *block = symbol->body; block; block = block->next) {
+    CT_EACH_NESTED(op, block) keep(arena, kept, op->symbol);
+  }
+}
+
+ct_status ct_prune(ct_module *module) {
+  ct_map kept = {0};
+  CT_EACH(i, module->symbols) {
+    if (module->symbols.items[i]->is_public) keep(module->scratch, &kept, module->symbols.items[i]);
+  }
+  size_t count = 0;
+  CT_EACH(i, module->symbols) {
+    ct_symbol *symbol = module->symbols.items[i];
+    if (ct_map_get(&kept, (uintptr_t)symbol)) module->symbols.items[count++] = symbol;
+  }
+  module->symbols.len = count;
+  return CT_OK;
+}

@@ -1,0 +1,128 @@
+// specialize.c: give a request its own copy of the code that it reaches. Takes structured IR.
+// A callee is inlined where it is small or called once, so that each of its uses gets its own
+// activity, and the planner sees across the call. Any other callee gets one copy.
+#include "opt/opt.h"
+
+enum { SMALL = 400, HUGE_SIZE = 1 << 28 };
+
+typedef struct {
+  size_t calls, size;  // the size is that with its callees inlined
+  bool is_open, is_recursive;
+  ct_func *copy;
+} callee;
+
+typedef struct {
+  ct_arena *arena;
+  ct_map callees;
+  ct_symbol_vec copies;
+} specializer;
+
+static bool is_followed(const ct_op *op) {
+  const ct_func *f = op->symbol;
+  return op->code == CT_OP_CALL && f->body && !f->rule.forward && !f->rule.reverse &&
+         !ct_is_dead_end(op->block);
+}
+
+static callee *survey(specializer *s, const ct_func *func) {
+  callee *c = ct_map_get(&s->callees, (uintptr_t)func);
+  if (c) {
+    c->is_recursive |= c->is_open;
+    c->calls++;
+    return c;
+  }
+  c = CT_NEW(s->arena, callee);
+  *c = (callee){.calls = 1, .is_open = true};
+  ct_map_put(s->arena, &s->callees, (uintptr_t)func, c);
+  CT_EACH_NESTED(op, func->body) {
+    const callee *inner = is_followed(op) ? survey(s, op->symbol) : NULL;
+    c->size += inner && !inner->is_recursive ? inner->size : 1;
+    if (c->size > HUGE_SIZE) c->size = HUGE_SIZE;
+  }
+  c->is_open = false;
+  return c;
+}
+
+static void copy_ops(ct_builder *b, const ct_func *func, ct_mapping *values, bool with_end) {
+  CT_EACH_OP(op, func->body) {
+    if (op->next || with_end) ct_clone(b, op, values);
+  }
+}
+
+static ct_func *copy_of(specializer *s, ct_func *func) {
+  callee *c = ct_map_get(&s->callees, (uintptr_t)func);
+  if (c && c->copy) return c->copy;
+  ct_func *copy = ct_clone_declaration(func, func->name);
+  ct_builder b = {.block = ct_add_body(copy)};
+  ct_mapping values = {.arena = s->arena};
+  CT_EACH(i, b.block->args) ct_map_value(&values, func->body->args.items[i], b.block->args.items[i]);
+  copy_ops(&b, func, &values, true);
+  CT_PUSH(s->arena, &s->copies, copy);
+  if (c) c->copy = copy;
+  return copy;
+}
+
+static const ct_loc *called_from(ct_arena *arena, const ct_loc *loc, const ct_loc *call) {
+  if (!loc || !call) return loc ? loc : call;
+  ct_loc *copy = CT_NEW(arena, ct_loc);
+  *copy = *loc;
+  copy->caller = called_from(arena, loc->caller, call);
+  return copy;
+}
+
+static void inherit(ct_op *op, const ct_op *call) {
+  op->flags |= call->flags & CT_SPECULATIVE;
+  if (op->code == CT_OP_CALL || op->code == CT_OP_FOREIGN)  // what errors may point at
+    op->loc = called_from(ct_module_of(op)->arena, op->loc, call->loc);
+  CT_EACH_BLOCK(inner, op) {
+    CT_EACH_OP(nested, inner) inherit(nested, call);
+  }
+}
+
+static bool is_fixed_alloca(const ct_op *op) {
+  return op->code == CT_OP_ALLOCA && ct_is(ct_operand(op, 0), CT_OP_CONSTANT) && !op->block->parent;
+}
+
+// Puts the callee's ops after `call`. Its fixed stack slots join those of the caller.
+static void inline_call(specializer *s, ct_op *call, ct_mapping *replaced) {
+  const ct_block *body = call->symbol->body;
+  ct_mapping values = {.arena = s->arena};
+  CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
+  bool grows_stack = false;
+  CT_EACH_NESTED(op, body) grows_stack |= op->code == CT_OP_ALLOCA && !is_fixed_alloca(op);
+  ct_builder b = ct_builder_before(call->next), top = ct_builder_before(call->block->func->body->first);
+  ct_value *stack = NULL;
+  if (grows_stack) stack = ct_add_result(ct_build(&b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr);
+  for (ct_op *op = body->first; op != body->last; op = op->next) {
+    if (is_fixed_alloca(op)) ct_clone(&top, ct_operand(op, 0)->op, &values);
+    inherit(ct_clone(is_fixed_alloca(op) ? &top : &b, op, &values), call);
+  }
+  if (stack) ct_build(&b, CT_OP_STACK_RESTORE, CT_VALUES(stack));
+  CT_EACH(i, call->results) {
+    ct_map_value(replaced, call->results.items[i], ct_mapped(&values, ct_operand(body->last, i)));
+  }
+  ct_erase(call);
+}
+
+static bool should_inline(const specializer *s, const ct_op *call) {
+  const callee *c = ct_map_get(&s->callees, (uintptr_t)call->symbol);
+  return !c->is_recursive && (c->calls == 1 || c->size <= SMALL) && !(call->flags & CT_CATCHES) &&
+         !ct_is_dead_end(call->symbol->body);
+}
+
+static void expand(specializer *s, ct_func *func) {
+  ct_mapping replaced = {.arena = s->arena};
+  CT_EACH_NESTED(op, func->body) {
+    CT_EACH(i, op->operands) op->operands.items[i] = ct_mapped(&replaced, ct_operand(op, i));
+    if (!is_followed(op)) continue;
+    if (should_inline(s, op)) inline_call(s, op, &replaced);
+    else op->symbol = copy_of(s, op->symbol);
+  }
+}
+
+ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root) {
+  specializer s = {.arena = arena};
+  copy_of(&s, root);  // ahead of the survey, so that a recursive call gets another copy
+  survey(&s, root);
+  CT_EACH(i, s.copies) expand(&s, s.copies.items[i]);
+  return s.copies;
+}
