@@ -29,11 +29,16 @@ path = os.pathsep.join(
 )
 config.environment.update(PATH=path, COTAN_VERIFY="1")
 
+# A plugin built under ASan loads into plain clang and lld only after ASan's runtime.
+asan = shlex.quote(settings["asan_runtime"]) if settings["asan_runtime"] else None
+preload = f"env LD_PRELOAD={asan} ASAN_OPTIONS=detect_leaks=0" if asan else "env"
+
 support = f"-I {shlex.quote(str(tests / 'support'))}"
 config.substitutions += [
     ("%cotan_cc", f"cotan cc {support}"),
     ("%cotan_cxx", f"cotan c++ {support}"),
     ("%plugin", shlex.quote(str(build / "lib/cotan/cotan-plugin.so"))),
+    ("%preload", preload),
     ("%python", shlex.quote(sys.executable)),
     ("%llvm_lib", shlex.quote(str(llvm / "lib"))),
     ("%root", shlex.quote(str(tests.parent))),

@@ -3,6 +3,8 @@
 #ifndef CT_DRIVER_COMMANDS_H
 #define CT_DRIVER_COMMANDS_H
 
+int ct_cc_command(int argc, char **argv);  // "cc" or "c++"
+int ct_link_command(int argc, char **argv);
 int ct_opt_command(int argc, char **argv);
 
 #endif

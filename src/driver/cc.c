@@ -1,0 +1,141 @@
+// cc.c: `cotan cc` and `cotan c++`, which are clang with our plugin and our linker.
+// clang reads the user's arguments. We only look through them for our own flags, and for the few
+// facts that the plugin needs.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/commands.h"
+#include "driver/hooks.h"
+#include "driver/keep_output.h"
+
+#define OWN_PREFIX "--cotan-"
+
+// Our flags reach the plugin as environment variables. One without a value takes the flag's own.
+static const struct {
+  const char *flag, *variable, *value;
+} own_flags[] = {
+    {"--cotan-print-after=", "COTAN_PRINT_AFTER", NULL},
+    {"--cotan-time-passes", "COTAN_TIME_PASSES", "1"},
+    {"--cotan-no-pre-ad", "COTAN_PRE_AD", "0"},
+    {"--cotan-strict", "COTAN_STRICT", "1"},
+    {"--cotan-save-everything", "COTAN_SAVE_EVERYTHING", "1"},
+};
+
+typedef struct {
+  const char *output;
+  const char *options;  // what the post-AD stage needs to know of the flags
+  bool stops_before_link, emits_ir, whole_program, records_command;
+} facts;
+
+static bool apply_own_flag(const char *word) {
+  for (size_t i = 0; i < CT_COUNT(own_flags); i++) {
+    const char *flag = own_flags[i].flag, *value = own_flags[i].value;
+    if (value ? !strcmp(word, flag) : ct_starts_with(word, flag))
+      return !setenv(own_flags[i].variable, value ? value : word + strlen(flag), true);
+  }
+  (void)fprintf(stderr, "cotan: error: unknown option '%s'; `cotan --help` lists them\n", word);
+  return false;
+}
+
+// Passes on the user's argument, less our flags. A response file that has none of ours stays a
+// file, since its words may not fit on a command line; a pipe cannot be read twice, so it does not.
+static bool take_argument(ct_arena *arena, const char *argument, ct_words *passed, ct_words *seen) {
+  ct_words words = {0}, others = {0};
+  ct_add_expanded(arena, &words, argument);
+  CT_EACH(i, words) {
+    if (!ct_starts_with(words.items[i], OWN_PREFIX)) CT_PUSH(arena, &others, words.items[i]);
+    else if (!apply_own_flag(words.items[i])) return false;
+  }
+  ct_add_words(arena, seen, others.items, others.len);
+  if (others.len == words.len && argument[0] == '@' && ct_is_file(argument + 1))
+    CT_PUSH(arena, passed, argument);
+  else ct_add_words(arena, passed, others.items, others.len);
+  return true;
+}
+
+static bool tunes_optimizer(const char *word) {
+  if (ct_starts_with(word, "-O")) return true;
+  return ct_starts_with(word, "-f") && (strstr(word, "vectorize") || strstr(word, "unroll-loops"));
+}
+
+static facts read_facts(ct_arena *arena, ct_words words) {
+  facts f = {.output = "a.out", .options = CT_OPTIONS_TAG};
+  CT_EACH(i, words) {
+    const char *word = words.items[i];
+    if (!strcmp(word, "-o") && i + 1 < words.len) f.output = words.items[++i];
+    else if (ct_is_one_of(word, "-Xclang -Xlinker -Xassembler -Xpreprocessor -mllvm")) i++;
+    else if (ct_is_one_of(word, "-c -S -E --compile --assemble")) f.stops_before_link = true;
+    else if (!strcmp(word, "-emit-llvm")) f.emits_ir = true;
+    else if (!strcmp(word, "-flto") || ct_starts_with(word, "-flto=")) f.whole_program = true;
+    else if (!strcmp(word, "-fno-lto")) f.whole_program = false;
+    else if (ct_is_one_of(word, "-frecord-command-line -frecord-gcc-switches"))
+      f.records_command = true;
+    else if (tunes_optimizer(word)) f.options = ct_format(arena, "%s %s", f.options, word);
+  }
+  return f;
+}
+
+// What the user's own flags may override. A remark that no pass matches makes clang track source
+// locations without emitting debug information.
+static void add_defaults(ct_arena *arena, ct_words *command) {
+  CT_ADD_WORDS(arena, command, "--start-no-unused-arguments", "-Rpass=^$", "-D__COTAN__=1",
+               "-Denzyme_inactive=annotate(\"enzyme_inactive\")",
+               "-Denzyme_function_like(name)=annotate(\"enzyme_function_like=\" name)", "-isystem",
+               ct_installed(arena, "include"), "--end-no-unused-arguments");
+}
+
+// What overrides the user's flags: an object is always native code with the IR beside it, and the
+// linker is always ours.
+static void add_overrides(ct_arena *arena, ct_words *command, const facts *f) {
+  const char *linker = ct_format(arena, "--ld-path=%s", ct_installed(arena, "lib/cotan/ld.lld"));
+  const char *plugin = ct_format(arena, "-fpass-plugin=%s", ct_installed(arena, CT_PLUGIN_FILE));
+  CT_ADD_WORDS(arena, command, "--start-no-unused-arguments", "-fno-lto", "-fno-fat-lto-objects",
+               "-fno-whole-program-vtables", "-fuse-ld=lld", linker);
+  if (f->emits_ir) CT_ADD_WORDS(arena, command, "-Xclang", "-disable-llvm-passes");
+  else CT_PUSH(arena, command, plugin);
+  if (!f->records_command)
+    CT_ADD_WORDS(arena, command, "-Xclang", "-record-command-line", "-Xclang", f->options);
+  CT_PUSH(arena, command, "--end-no-unused-arguments");
+}
+
+static void set_switch(const char *variable, bool on) {
+  if (on) setenv(variable, "1", true);
+  else unsetenv(variable);
+}
+
+static void set_environment(const facts *f) {
+  set_switch(CT_LINK_FOLLOWS, !f->stops_before_link);
+  set_switch(CT_WHOLE_PROGRAM, f->whole_program);
+#ifdef CT_ASAN_RUNTIME  // our plugin is sanitized, but clang and lld are not, and leak by design
+  setenv("LD_PRELOAD", CT_ASAN_RUNTIME, true);
+  setenv("ASAN_OPTIONS", "detect_leaks=0:alloc_dealloc_mismatch=0", true);
+#endif
+}
+
+static int run_clang(ct_arena *arena, const char *clang, int argc, char **argv) {
+  ct_words command = {0}, seen = {0};
+  CT_PUSH(arena, &command, clang);
+  add_defaults(arena, &command);
+  int next = 1;
+  for (; next < argc && strcmp(argv[next], "--") != 0; next++)
+    if (!take_argument(arena, argv[next], &command, &seen)) return 2;
+  facts f = read_facts(arena, seen);
+  const char *last = seen.len ? seen.items[seen.len - 1] : "";
+  if (ct_is_one_of(last, "-o -I -L -l -D -U -x -MF")) {  // it would swallow our next word
+    (void)fprintf(stderr, "cotan: error: the argument to '%s' is missing\n", last);
+    return 2;
+  }
+  add_overrides(arena, &command, &f);
+  for (; next < argc; next++) CT_PUSH(arena, &command, argv[next]);
+  set_environment(&f);
+  return ct_run_keeping_output(arena, command, f.output);
+}
+
+int ct_cc_command(int argc, char **argv) {
+  ct_arena *arena = ct_arena_create();
+  const char *clang = strcmp(argv[0], "c++") ? CT_LLVM_BIN "/clang" : CT_LLVM_BIN "/clang++";
+  int status = run_clang(arena, clang, argc, argv);
+  ct_arena_destroy(arena);
+  return status;
+}

@@ -1,0 +1,66 @@
+// hooks.c: the part of the plugin that needs no C++.
+#include "driver/hooks.h"
+
+#include <llvm-c/Core.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/pipeline.h"
+#include "driver/post_ad.h"
+
+static bool is_marked(LLVMValueRef symbol) {
+  static const char *const marks[] = CT_MARKS;
+  size_t length = 0;
+  const char *name = LLVMGetValueName2(symbol, &length);
+  for (size_t i = 0; i < CT_COUNT(marks); i++)
+    if (memmem(name, length, marks[i], strlen(marks[i]))) return true;
+  return false;
+}
+
+static bool has_marks(LLVMModuleRef file) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(file); f; f = LLVMGetNextFunction(f))
+    if (is_marked(f)) return true;
+  for (LLVMValueRef g = LLVMGetFirstGlobal(file); g; g = LLVMGetNextGlobal(g))
+    if (is_marked(g)) return true;
+  return false;
+}
+
+// The link looks for marks in the bytes of its inputs. A thin archive holds only the names that its
+// members define, so a file with marks defines one too.
+static void define_mark(LLVMModuleRef file) {
+  static const char name[] = "__cotan_marked_file";
+  if (LLVMGetNamedGlobal(file, name)) return;
+  LLVMTypeRef byte = LLVMInt8TypeInContext(LLVMGetModuleContext(file));
+  LLVMValueRef mark = LLVMAddGlobal(file, byte, name);
+  LLVMSetInitializer(mark, LLVMConstNull(byte));
+  LLVMSetGlobalConstant(mark, true);
+  LLVMSetLinkage(mark, LLVMWeakODRLinkage);
+  LLVMSetVisibility(mark, LLVMHiddenVisibility);
+}
+
+bool ct_before_snapshot(LLVMModuleRef file) {
+  if (!has_marks(file)) return true;
+  define_mark(file);
+  return !getenv(CT_LINK_FOLLOWS);
+}
+
+bool ct_records_own_options(LLVMModuleRef module) {
+  ct_arena *arena = ct_arena_create();
+  ct_words lines = ct_recorded_commands(arena, module);
+  bool own = lines.len > 0;
+  CT_EACH(i, lines) own &= ct_starts_with(lines.items[i], CT_OPTIONS_TAG);
+  ct_arena_destroy(arena);
+  return own;
+}
+
+bool ct_link_and_report(LLVMModuleRef program) {
+  ct_diag diag = {.arena = ct_arena_create()};
+  bool ok = ct_link_time(program, &diag) == CT_OK;
+  CT_EACH(i, diag.messages) {
+    (void)fprintf(stderr, "%s\n", diag.messages.items[i].text);
+    ok &= !diag.messages.items[i].is_error;
+  }
+  ct_arena_destroy(diag.arena);
+  return ok;
+}

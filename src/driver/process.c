@@ -1,0 +1,136 @@
+// process.c: command lines, response files, and running other programs.
+#include "driver/process.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_RESPONSE_DEPTH = 16, READ_SIZE = 1 << 16 };
+
+void ct_add_words(ct_arena *arena, ct_words *words, const char *const *more, size_t count) {
+  for (size_t i = 0; i < count; i++) CT_PUSH(arena, words, more[i]);
+}
+
+bool ct_starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ct_is_one_of(const char *word, const char *choices) {
+  size_t length = strlen(word);
+  while (*choices) {
+    size_t span = strcspn(choices, " ");
+    if (span == length && !strncmp(choices, word, length)) return true;
+    choices += span + (choices[span] == ' ');
+  }
+  return false;
+}
+
+// Copies one word to `*out`, without its quoting, and returns the text after it.
+static const char *copy_word(const char *text, char **out) {
+  char quote = 0;
+  for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
+    if (*text == '\\' && text[1]) *(*out)++ = *++text;
+    else if (*text == quote) quote = 0;
+    else if (!quote && (*text == '"' || *text == '\'')) quote = *text;
+    else *(*out)++ = *text;
+  }
+  *(*out)++ = 0;
+  return text;
+}
+
+ct_words ct_split_words(ct_arena *arena, const char *text) {
+  ct_words words = {0};
+  char *out = ct_alloc(arena, strlen(text) + 1, 1);
+  for (;;) {
+    while (isspace((unsigned char)*text)) text++;
+    if (!*text) return words;
+    CT_PUSH(arena, &words, out);
+    text = copy_word(text, &out);
+  }
+}
+
+bool ct_is_file(const char *path) {
+  struct stat info;
+  return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+static char *read_all(ct_arena *arena, int fd, size_t *length) {
+  CT_VEC(char) text = {0};
+  for (ssize_t count = 1; count; text.len += (size_t)count) {
+    CT_RESERVE(arena, &text, text.len + READ_SIZE + 1);
+    count = TEMP_FAILURE_RETRY(read(fd, text.items + text.len, READ_SIZE));
+    if (count < 0) return NULL;
+  }
+  if (length) *length = text.len;
+  return text.items;
+}
+
+char *ct_file_contents(ct_arena *arena, const char *path, size_t *length) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return NULL;
+  char *text = read_all(arena, fd, length);
+  close(fd);
+  return text;
+}
+
+// A file that cannot be read, or that names itself, stays a word for the real tool to report.
+static void add_expanded(ct_arena *arena, ct_words *words, const char *argument, int depth) {
+  bool expands = argument[0] == '@' && depth < MAX_RESPONSE_DEPTH;
+  const char *text = expands ? ct_file_contents(arena, argument + 1, NULL) : NULL;
+  if (!text) {
+    CT_PUSH(arena, words, argument);
+    return;
+  }
+  ct_words inner = ct_split_words(arena, text);
+  CT_EACH(i, inner) add_expanded(arena, words, inner.items[i], depth + 1);
+}
+
+void ct_add_expanded(ct_arena *arena, ct_words *words, const char *argument) {
+  add_expanded(arena, words, argument, 0);
+}
+
+const char *ct_installed(ct_arena *arena, const char *relative) {
+  char path[PATH_MAX] = "";
+  if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) return relative;
+  for (int up = 0; up < 2; up++) {
+    char *slash = strrchr(path, '/');
+    if (slash) *slash = 0;
+  }
+  return ct_format(arena, "%s/%s", path, relative);
+}
+
+static char *const *as_argv(ct_arena *arena, ct_words command) {
+  CT_PUSH(arena, &command, NULL);
+  return (char *const *)command.items;
+}
+
+int ct_exec(ct_arena *arena, ct_words command) {
+  execv(command.items[0], as_argv(arena, command));
+  (void)fprintf(stderr, "cotan: error: cannot run %s: %s\n", command.items[0], strerror(errno));
+  return 1;
+}
+
+const char *ct_output_of(ct_arena *arena, ct_words command) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC)) return NULL;
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  int error =
+      posix_spawn(&child, command.items[0], &actions, NULL, as_argv(arena, command), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  const char *output = error ? NULL : read_all(arena, ends[0], NULL);
+  close(ends[0]);
+  if (!error) waitpid(child, NULL, 0);
+  return output;
+}

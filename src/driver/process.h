@@ -1,0 +1,40 @@
+// process.h: command lines, response files, and running other programs. No shell is involved.
+#ifndef CT_DRIVER_PROCESS_H
+#define CT_DRIVER_PROCESS_H
+
+#include "base/arena.h"
+
+typedef CT_VEC(const char *) ct_words;
+
+#define CT_ADD_WORDS(arena, words, ...)                     \
+  ct_add_words(arena, words, (const char *[]){__VA_ARGS__}, \
+               sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *))
+void ct_add_words(ct_arena *arena, ct_words *words, const char *const *more, size_t count);
+
+bool ct_starts_with(const char *text, const char *prefix);
+
+// `choices` has spaces between its words.
+bool ct_is_one_of(const char *word, const char *choices);
+
+// Splits at white space, with the quotes and backslashes of a response file.
+ct_words ct_split_words(ct_arena *arena, const char *text);
+
+// Adds `argument`, or for "@FILE" the words in that file, which may name further files.
+void ct_add_expanded(ct_arena *arena, ct_words *words, const char *argument);
+
+bool ct_is_file(const char *path);  // a regular one
+
+// The whole file with a zero after it, or null. `length` may be null.
+char *ct_file_contents(ct_arena *arena, const char *path, size_t *length);
+
+// The path of a file of cotan's own, given from the folder that holds bin/, lib/ and include/.
+const char *ct_installed(ct_arena *arena, const char *relative);
+#define CT_PLUGIN_FILE "lib/cotan/cotan-plugin.so"
+
+// Becomes the command. If that fails, says why and returns the exit status to use.
+int ct_exec(ct_arena *arena, ct_words command);
+
+// What the command prints, or null. Its errors are dropped.
+const char *ct_output_of(ct_arena *arena, ct_words command);
+
+#endif
