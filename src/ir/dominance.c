@@ -97,7 +97,8 @@ bool ct_is_reachable(const ct_dominance *dominance, const ct_block *block) {
   return node_of(dominance, block) != NULL;
 }
 
-bool ct_dominates(const ct_dominance *dominance, const ct_block *upper, const ct_block *lower) {
+bool ct_block_dominates(const ct_dominance *dominance, const ct_block *upper,
+                        const ct_block *lower) {
   const node *a = node_of(dominance, upper), *b = node_of(dominance, lower);
   return a && b && a->start <= b->start && b->start < a->start + a->size;
 }

@@ -13,6 +13,7 @@ typedef struct {
 ct_dominance ct_find_dominance(ct_arena *arena, const ct_func *func);
 bool ct_is_reachable(const ct_dominance *dominance, const ct_block *block);
 // A block dominates itself. False if either is not reachable.
-bool ct_dominates(const ct_dominance *dominance, const ct_block *upper, const ct_block *lower);
+bool ct_block_dominates(const ct_dominance *dominance, const ct_block *upper,
+                        const ct_block *lower);
 
 #endif

@@ -142,8 +142,12 @@ static const char *exchange_fault(ct_arena *arena, const ct_op *op, const ct_typ
   return fault ? ct_format(arena, "of @%s %s", op->symbol->name, fault) : NULL;
 }
 
+bool ct_calls_one_sweep(const ct_op *call) {
+  return call->text && (!strcmp(call->text, "forward") || !strcmp(call->text, "reverse"));
+}
+
 static const char *call_fault(ct_arena *arena, const ct_op *op) {
-  if (op->text && (!strcmp(op->text, "forward") || !strcmp(op->text, "reverse"))) return NULL;
+  if (ct_calls_one_sweep(op)) return NULL;
   ct_type_vec results = op->symbol->results;
   results.cap = results.len;  // so that adding to the list copies it first
   if (op->flags & CT_CATCHES) {

@@ -47,7 +47,7 @@ static bool is_visible(const verifier *v, const ct_value *value) {
   if (value->index >= list->len || list->items[value->index] != value) return false;
   const ct_block *home = ct_block_of(value);
   return home->parent || home == v->top || !ct_is_reachable(&v->dominance, v->top) ||
-         ct_dominates(&v->dominance, home, v->top);
+         ct_block_dominates(&v->dominance, home, v->top);
 }
 
 static ct_status check_operands(const verifier *v, const ct_op *op) {

@@ -1,0 +1,204 @@
+// interp.c: control. Each call has a frame with a slot for every value of its function.
+// An op's operands are first copied to the frame's `passed`, so that a branch or a yield can assign
+// its targets in any order.
+#include <stdlib.h>
+
+#include "interp/machine.h"
+#include "ir/signature.h"
+
+enum { MAX_DEPTH = 4000 };  // of calls and regions together
+
+typedef struct {
+  unsigned slots;
+  size_t most_operands;
+} frame_size;
+
+typedef struct {
+  ct_machine *m;
+  ct_datum *values, *passed;
+} frame;
+
+static ct_status run_block(frame *f, const ct_block *block);
+static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum *args,
+                              ct_datum *results);
+
+static ct_status give_slots(ct_machine *m, frame_size *size, const ct_value_vec *values,
+                            const ct_loc *loc) {
+  CT_EACH(i, *values) {
+    const ct_value *value = values->items[i];
+    if (value->type->bits > 128)
+      return ct_error(m->module->diag, loc, "the interpreter holds at most 128 bits, not %s",
+                      value->type->text);
+    m->slots[value->id] = size->slots++;
+  }
+  return CT_OK;
+}
+
+static ct_status lay_out(ct_machine *m, const ct_func *func, frame_size *size) {
+  for (const ct_block *block = func->body; block; block = block->next) {
+    CT_TRY(give_slots(m, size, &block->args, func->loc));
+    CT_EACH_NESTED(op, block) {
+      if (op->code == CT_OP_TURN || op->code == CT_OP_RECALL)
+        return ct_trap(m, op, "the interpreter cannot run %s; plan what is saved first",
+                       ct_ops[op->code].text);
+      if (op->operands.len > size->most_operands) size->most_operands = op->operands.len;
+      CT_TRY(give_slots(m, size, &op->results, op->loc));
+      CT_EACH_BLOCK(inner, op) CT_TRY(give_slots(m, size, &inner->args, op->loc));
+    }
+  }
+  return CT_OK;
+}
+
+static ct_datum *slot(const frame *f, const ct_value *value) {
+  return &f->values[f->m->slots[value->id]];
+}
+
+static void assign(frame *f, const ct_value_vec *values, size_t skip, const ct_datum *data) {
+  for (size_t i = skip; i < values->len; i++) *slot(f, values->items[i]) = data[i - skip];
+}
+
+static ct_status decide(frame *f, const ct_op *op, bool *outcome) {
+  *outcome = f->passed[0].bits;
+  return f->passed[0].poison ? ct_trap(f->m, op, "%s branches on poison", ct_ops[op->code].text)
+                             : CT_OK;
+}
+
+static ct_status run_if(frame *f, const ct_op *op) {
+  bool taken;
+  CT_TRY(decide(f, op, &taken));
+  CT_TRY(run_block(f, op->regions[!taken]));
+  assign(f, &op->results, 0, f->passed);
+  return CT_OK;
+}
+
+static ct_status run_for(frame *f, const ct_op *op) {
+  const ct_block *body = op->regions[0];
+  const ct_type *type = ct_operand(op, 0)->type;
+  const ct_datum *x = f->passed, *carried = x + 3;
+  if (x[0].poison || x[1].poison || x[2].poison)
+    return ct_trap(f->m, op, "scf.for has a bound or step that is poison");
+  __int128 index = ct_signed_of(type, x[0]), upper = ct_signed_of(type, x[1]),
+           step = ct_signed_of(type, x[2]);
+  if (step <= 0) return ct_trap(f->m, op, "scf.for needs a positive step");
+  while (index < upper) {
+    *slot(f, body->args.items[0]) = (ct_datum){(ct_bits)index & ct_mask(type->bits), 0};
+    assign(f, &body->args, 1, carried);
+    CT_TRY(run_block(f, body));
+    carried = f->passed;
+    if (__builtin_add_overflow(index, step, &index)) break;
+  }
+  assign(f, &op->results, 0, carried);
+  return CT_OK;
+}
+
+static ct_status run_while(frame *f, const ct_op *op) {
+  const ct_block *body = op->regions[0];
+  const ct_datum *carried = f->passed;
+  for (bool again = true; again; carried = f->passed + 1) {
+    assign(f, &body->args, 0, carried);
+    CT_TRY(run_block(f, body));
+    CT_TRY(decide(f, body->last, &again));
+  }
+  assign(f, &op->results, 0, carried);
+  return CT_OK;
+}
+
+// The results of an op have neighbouring slots. Nothing unwinds here, so a catch gives zeros.
+static ct_status run_call(frame *f, const ct_op *op, ct_datum *results) {
+  const ct_func *callee = op->symbol;
+  if (ct_calls_one_sweep(op))
+    return ct_trap(f->m, op,
+                   "the interpreter cannot run one sweep of '%s'; plan what is saved first",
+                   callee->display);
+  CT_EACH(i, op->results) results[i] = (ct_datum){0};
+  if (callee->body) return run_function(f->m, callee, f->passed, results);
+  if (ct_is_allocator(callee)) return ct_run_memory(f->m, op, f->passed, results);
+  return ct_trap(f->m, op, "the interpreter cannot call '%s', which has no body", callee->display);
+}
+
+static ct_status run_op(frame *f, const ct_op *op) {
+  ct_machine *m = f->m;
+  ct_form form = ct_ops[op->code].form;
+  ct_datum *result = op->results.len ? slot(f, ct_result(op)) : f->passed;
+  if (form >= CT_FORM_INT_BINARY && form <= CT_FORM_OFFSET)
+    return ct_run_arithmetic(m, op, f->passed, result);
+  switch (op->code) {
+    case CT_OP_CONSTANT:
+    case CT_OP_NULL: *result = (ct_datum){op->bits, 0}; return CT_OK;
+    case CT_OP_POISON: *result = ct_poisoned(ct_result(op)->type); return CT_OK;
+    case CT_OP_IF: return run_if(f, op);
+    case CT_OP_FOR: return run_for(f, op);
+    case CT_OP_WHILE: return run_while(f, op);
+    case CT_OP_CALL: return run_call(f, op, result);
+    case CT_OP_FAIL: return ct_trap(m, op, "%s", op->text);
+    case CT_OP_UNREACHABLE:
+      return ct_trap(m, op, "control reaches code that is marked unreachable");
+    case CT_OP_DERIVATIVE:
+      return ct_trap(m, op, "the interpreter cannot run a derivative request; differentiate first");
+    case CT_OP_FOREIGN:
+      return ct_trap(m, op, "the interpreter cannot run the foreign op '%s'",
+                     op->text ? op->text : "");
+    default:
+      return ct_ops[op->code].effects & CT_CONTROL ? CT_OK
+                                                   : ct_run_memory(m, op, f->passed, result);
+  }
+}
+
+// Leaves the operands of the block's terminator in `passed`.
+static ct_status run_block(frame *f, const ct_block *block) {
+  ct_machine *m = f->m;
+  if (++m->depth > MAX_DEPTH)
+    return ct_trap(m, block->first, "calls and regions are nested more than %d deep", MAX_DEPTH);
+  CT_EACH_OP(op, block) {
+    if (m->max_steps && ++m->steps > m->max_steps)
+      return ct_trap(m, op, "the program runs too long");
+    CT_EACH(i, op->operands) f->passed[i] = *slot(f, ct_operand(op, i));
+    CT_TRY(run_op(f, op));
+  }
+  m->depth--;
+  return CT_OK;
+}
+
+static ct_status run_body(frame *f, const ct_block *block, const ct_datum *args) {
+  for (;;) {
+    assign(f, &block->args, 0, args);
+    CT_TRY(run_block(f, block));
+    const ct_op *end = block->last;
+    bool first = true;
+    if (end->code == CT_OP_RETURN) return CT_OK;
+    if (end->code == CT_OP_COND_BR) CT_TRY(decide(f, end, &first));
+    args = f->passed + (end->code == CT_OP_COND_BR) + (first ? 0 : end->targets[0]->args.len);
+    block = end->targets[!first];
+  }
+}
+
+static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum *args,
+                              ct_datum *results) {
+  frame_size *size = ct_map_get(&m->frame_sizes, (uintptr_t)func);
+  if (!size) {
+    size = CT_NEW(m->arena, frame_size);
+    CT_TRY(lay_out(m, func, size));
+    ct_map_put(m->arena, &m->frame_sizes, (uintptr_t)func, size);
+  }
+  ct_datum *data = calloc(size->slots + size->most_operands + 1, sizeof(ct_datum));
+  if (!data) return ct_error(m->module->diag, func->loc, "out of memory");
+  frame f = {m, data, data + size->slots};
+  size_t height = m->stack.len;
+  ct_status status = run_body(&f, func->body, args);
+  for (size_t i = 0; status == CT_OK && i < func->results.len; i++) results[i] = f.passed[i];
+  ct_pop_stack(m, height);
+  free(data);
+  return status;
+}
+
+ct_status ct_interpret(const ct_func *func, const ct_datum *args, ct_datum *results,
+                       uint64_t max_steps) {
+  ct_module *module = func->module;
+  if (!func->body) return ct_error(module->diag, func->loc, "'%s' has no body", func->display);
+  ct_machine m = {.module = module, .arena = ct_arena_create(), .max_steps = max_steps};
+  m.slots = CT_NEW_ARRAY(m.arena, unsigned, module->value_count);
+  ct_status status = run_function(&m, func, args, results);
+  ct_free_memory(&m);
+  ct_arena_destroy(m.arena);
+  return status;
+}

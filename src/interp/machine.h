@@ -1,0 +1,43 @@
+// machine.h: the interpreter's state, shared by control (interp.c), arithmetic and memory.
+#ifndef CT_INTERP_MACHINE_H
+#define CT_INTERP_MACHINE_H
+
+#include "interp/interp.h"
+
+typedef struct ct_object ct_object;
+typedef CT_VEC(ct_object *) ct_object_vec;
+
+typedef struct {
+  ct_module *module;
+  ct_arena *arena;
+  void *libm[CT_OP_COUNT][3];  // for float, double and long double, found on first use
+
+  ct_object_vec objects;  // all that ever were, so that no address is used twice
+  ct_object_vec stack, tape, deferred;
+  ct_map globals;
+  size_t open_marks;  // on the tape, and not released yet
+  uint64_t live_bytes;
+
+  unsigned *slots;  // by value id: where the value is in the frame of its function
+  ct_map frame_sizes;
+  unsigned depth;
+  uint64_t steps, max_steps;
+} ct_machine;
+
+#define ct_trap(m, op, ...) ct_error((m)->module->diag, (op)->loc, __VA_ARGS__)
+
+static inline ct_datum ct_poisoned(const ct_type *type) {
+  return (ct_datum){0, (unsigned)ct_mask(type->size < 16 ? type->size : 16)};
+}
+
+// An op of a form from INT_BINARY to OFFSET.
+ct_status ct_run_arithmetic(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
+ct_datum ct_add_reals(const ct_type *type, ct_datum x, ct_datum y);
+
+// An op that takes, gives back, names, reads or writes memory.
+ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
+bool ct_is_allocator(const ct_symbol *symbol);  // or deallocator; a call to one is such an op too
+void ct_pop_stack(ct_machine *m, size_t height);
+void ct_free_memory(ct_machine *m);
+
+#endif

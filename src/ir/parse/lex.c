@@ -1,0 +1,237 @@
+// lex.c: tokens, read on demand from a copy of the text that ends in a zero, and located errors.
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/parse/syntax.h"
+
+enum { EXCERPT_REACH = 100 };  // how much of a long line is shown on each side of the caret
+
+static bool is_in(char c, const char *set) { return c && strchr(set, c); }
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static bool starts_word(char c) { return c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z'); }
+static bool continues_word(char c) { return starts_word(c) || is_digit(c) || is_in(c, "$."); }
+
+static int hex_digit(char c) {
+  if (!isxdigit((unsigned char)c)) return -1;
+  return is_digit(c) ? c - '0' : (c | ' ') - 'a' + 10;
+}
+
+// Moves on to the first token at or after `from`.
+static void advance(ct_reader *r, const char *from) {
+  if (r->failed) return;
+  for (r->at = from;; r->at++) {
+    if (r->at[0] == '/' && r->at[1] == '/') r->at += strcspn(r->at, "\n");
+    if (!is_in(*r->at, " \t\r\n")) return;
+    if (*r->at != '\n') continue;
+    r->line++;
+    r->line_start = r->at + 1;
+  }
+}
+
+ct_reader ct_reader_open(ct_module *module, ct_arena *arena, const char *file, const char *text,
+                         size_t length) {
+  ct_reader r = {.module = module, .arena = arena, .line = 1};
+  r.file = ct_copy_text(module->arena, file, strlen(file));
+  r.start = ct_copy_text(arena, text, length);
+  r.end = r.start + length;
+  if (!strncmp(r.start, "\xEF\xBB\xBF", 3)) r.start += 3;
+  r.line_start = r.start;
+  advance(&r, r.start);
+  return r;
+}
+
+ct_loc ct_here(const ct_reader *r) {
+  return (ct_loc){r->file, r->line, (unsigned)(r->at - r->line_start) + 1, NULL};
+}
+
+// The line of `loc`, and under it a caret. Tabs are kept in both, so that they line up.
+static const char *excerpt(const ct_reader *r, ct_loc loc) {
+  const char *line = r->start;
+  for (unsigned n = 1; n < loc.line && line < r->end; line++) n += *line == '\n';
+  const char *place = line + loc.column - 1;
+  if (place - line > EXCERPT_REACH) line = place - EXCERPT_REACH;
+  char shown[(2 * EXCERPT_REACH) + 1] = "", indent[EXCERPT_REACH + 1] = "";
+  size_t width = 0;
+  for (size_t i = 0; i + 1 < sizeof shown && line + i < r->end && line[i] != '\n'; i++) {
+    unsigned char c = (unsigned char)line[i];
+    if (c == '\r' && line[i + 1] == '\n') break;
+    shown[i] = (char)((c < ' ' && c != '\t') || c == 0x7F ? '?' : c);
+    if (line + i < place && (c & 0xC0) != 0x80) indent[width++] = c == '\t' ? '\t' : ' ';
+  }
+  return ct_format(r->arena, "%s\n%s^", shown, indent);
+}
+
+void ct_complain(ct_reader *r, ct_loc loc, const char *format, ...) {
+  if (r->failed) return;
+  va_list args;
+  va_start(args, format);
+  const char *text = ct_vformat(r->arena, format, args);
+  va_end(args);
+  ct_report(r->module->diag, true, &loc, "%s\n%s", text, excerpt(r, loc));
+  r->failed = true;
+  r->at = r->end;
+}
+
+void ct_expected(ct_reader *r, const char *what) {
+  ct_complain(r, ct_here(r), "expected %s%s", what, r->at == r->end ? ", but the text ends" : "");
+}
+
+void ct_refuse_unsupported(ct_reader *r, ct_loc loc, const char *name) {
+  static const char *const later[] = {"memref", "tensor", "linalg", "vector", "affine", "dense"};
+  size_t length = strcspn(name, "._");
+  for (size_t i = 0; i < CT_COUNT(later); i++)
+    if (strlen(later[i]) == length && !strncmp(name, later[i], length))
+      ct_complain(r, loc, "'%s' is not supported yet; use scalars, !llvm.ptr and scf loops", name);
+}
+
+void ct_descend(ct_reader *r) {
+  if (++r->depth > CT_MAX_NESTING)
+    ct_complain(r, ct_here(r), "this is nested more than %d deep", CT_MAX_NESTING);
+}
+
+bool ct_sees(const ct_reader *r, const char *token) {
+  size_t length = strlen(token);
+  if (strncmp(r->at, token, length) != 0) return false;
+  return !continues_word(token[length - 1]) || !continues_word(r->at[length]);
+}
+
+bool ct_accept(ct_reader *r, const char *token) {
+  bool is_there = ct_sees(r, token);
+  if (is_there) advance(r, r->at + strlen(token));
+  return is_there;
+}
+
+void ct_expect(ct_reader *r, const char *token) {
+  if (!ct_accept(r, token)) ct_expected(r, ct_format(r->arena, "'%s'", token));
+}
+
+bool ct_has_item(ct_reader *r, size_t count, const char *close) {
+  if (ct_accept(r, close)) return false;
+  if (count && !ct_accept(r, ",")) ct_expected(r, ct_format(r->arena, "',' or '%s'", close));
+  return !r->failed;
+}
+
+bool ct_sees_word(const ct_reader *r) { return starts_word(*r->at); }
+
+static const char *take(ct_reader *r, const char *from, const char *to) {
+  advance(r, to);
+  return ct_copy_text(r->arena, from, (size_t)(to - from));
+}
+
+const char *ct_read_word(ct_reader *r) {
+  if (!ct_sees_word(r)) ct_expected(r, "a word");
+  const char *end = r->at;
+  while (continues_word(*end)) end++;
+  return take(r, r->at, end);
+}
+
+// The byte that the escape at `*cursor` stands for, or 0.
+static char read_escape(const char **cursor) {
+  const char *c = *cursor + 1;
+  if (hex_digit(c[0]) >= 0 && hex_digit(c[1]) >= 0) {
+    *cursor += 2;
+    return (char)((hex_digit(c[0]) * 16) + hex_digit(c[1]));
+  }
+  ++*cursor;
+  if (is_in(*c, "nt")) return *c == 'n' ? '\n' : '\t';
+  return (char)(is_in(*c, "\"\\") ? *c : 0);
+}
+
+const char *ct_read_string(ct_reader *r) {
+  CT_VEC(char) bytes = {0};
+  if (*r->at != '"') ct_expected(r, "a string");
+  if (r->failed) return "";
+  const char *c = r->at + 1;
+  for (; *c != '"'; c++) {
+    char byte = *c;
+    if (!byte || byte == '\n') ct_complain(r, ct_here(r), "this string does not end");
+    if (byte == '\\') byte = read_escape(&c);
+    if (!byte) ct_complain(r, ct_here(r), "this string has a bad escape or a zero byte");
+    if (r->failed) return "";
+    CT_PUSH(r->arena, &bytes, byte);
+  }
+  advance(r, c + 1);
+  return ct_copy_text(r->arena, bytes.items, bytes.len);
+}
+
+const char *ct_read_symbol(ct_reader *r) {
+  if (!ct_accept(r, "@")) ct_expected(r, "a symbol, such as @f");
+  return *r->at == '"' ? ct_read_string(r) : ct_read_word(r);
+}
+
+static ct_atom *intern(ct_reader *r, const char *text) {
+  for (uintptr_t key = ct_hash_text(text);; key = ct_hash_word(key, 1)) {
+    ct_atom *atom = ct_map_get(&r->atoms, key);
+    if (atom && strcmp(atom->text, text) != 0) continue;
+    if (atom) return atom;
+    atom = CT_NEW(r->arena, ct_atom);
+    atom->text = text;
+    ct_map_put(r->arena, &r->atoms, key, atom);
+    return atom;
+  }
+}
+
+ct_name ct_read_name(ct_reader *r, char sigil) {
+  ct_name name = {.loc = ct_here(r)};
+  const char *end = r->at + (*r->at == sigil);
+  while (continues_word(*end) || (*end == '-' && end[1] != '>')) end++;
+  if (*r->at != sigil || end == r->at + 1) {
+    ct_expected(r, ct_format(r->arena, "a name that starts with '%c'", sigil));
+    end = r->at;
+  }
+  name.atom = intern(r, take(r, r->at, end));
+  return name;
+}
+
+static void read_integer(ct_reader *r, ct_attribute *number) {
+  int base = number->is_hex ? 16 : 10;
+  const char *c = r->at + (number->is_hex ? 2 : 0);
+  for (; hex_digit(*c) >= 0 && hex_digit(*c) < base; c++) {
+    if (number->magnitude > (ct_mask(128) - (unsigned)hex_digit(*c)) / (unsigned)base)
+      ct_complain(r, number->loc, "this number has more than 128 bits");
+    number->magnitude = (number->magnitude * (unsigned)base) + (unsigned)hex_digit(*c);
+  }
+  advance(r, c);
+}
+
+void ct_read_number(ct_reader *r, ct_attribute *number) {
+  number->is_negative = ct_accept(r, "-");
+  if (!is_digit(*r->at)) ct_expected(r, "a number");
+  number->is_hex = !strncmp(r->at, "0x", 2) && hex_digit(r->at[2]) >= 0;
+  bool is_real = r->at[strspn(r->at, "0123456789")] == '.';
+  number->kind = is_real ? CT_ATTRIBUTE_REAL : CT_ATTRIBUTE_INTEGER;
+  if (!is_real) {
+    read_integer(r, number);
+    return;
+  }
+  char *end;
+  number->real = copysign(strtod(r->at, &end), number->is_negative ? -1 : 1);
+  advance(r, end);
+}
+
+uint64_t ct_read_count(ct_reader *r, uint64_t most) {
+  ct_attribute number = {.loc = ct_here(r)};
+  if (!is_digit(*r->at)) ct_expected(r, "a count");
+  read_integer(r, &number);
+  if (number.magnitude > most) ct_complain(r, number.loc, "this count is too large");
+  return r->failed ? 0 : (uint64_t)number.magnitude;
+}
+
+void ct_skip_brackets(ct_reader *r, ct_attribute_vec *words) {
+  size_t open = 0;
+  do {
+    if (*r->at == '"' || ct_sees_word(r)) {
+      ct_attribute *word = ct_new_attribute(r, CT_ATTRIBUTE_STRING);
+      word->text = *r->at == '"' ? ct_read_string(r) : ct_read_word(r);
+      if (words) CT_PUSH(r->arena, words, word);
+    } else if (!*r->at) {
+      ct_expected(r, "a closing bracket");
+    } else if (!ct_accept(r, "->")) {
+      open += is_in(*r->at, "<([{");
+      open -= open && is_in(*r->at, ">)]}");
+      advance(r, r->at + 1);
+    }
+  } while (open && !r->failed);
+}
