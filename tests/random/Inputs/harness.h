@@ -1,0 +1,233 @@
+// harness.h: runs generated programs and prints what they did, for judge.py to compare.
+// A program maps its memory and one scalar to new memory and a result. Each line of output is a
+// seed, a name and numbers. Each program runs in a process of its own, so a crash names its seed.
+//   -DREFERENCE  prints finite differences, with `single` widened to double and branches traced
+//   -DPLAIN      only calls the programs
+//   otherwise    also differentiates them in both modes
+#ifndef HARNESS_H
+#define HARNESS_H
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NOINLINE __attribute__((noinline))
+
+// Every array holds at least n elements, and n is at most CAPACITY.
+enum { CAPACITY = 8, MEMORY = 2 * CAPACITY, VALUES = MEMORY + 1 };
+
+#ifdef REFERENCE
+typedef double single;
+
+static uint64_t trace;
+static double margin = 1;  // how close any comparison came to going the other way
+
+static inline int traced_less(double a, double b) {
+  trace = trace * 1099511628211U + 1 + (a < b);
+  margin = fmin(margin, fabs(a - b));
+  return a < b;
+}
+static inline double traced_abs(double a) { return traced_less(a, 0) ? -a : a; }
+static inline double traced_max(double a, double b) { return traced_less(a, b) ? b : a; }
+static inline double traced_min(double a, double b) { return traced_less(a, b) ? a : b; }
+#define LESS traced_less
+#define ABS traced_abs
+#define MAX traced_max
+#define MIN traced_min
+#define SINGLE_SIN sin
+#else
+typedef float single;
+#define LESS(a, b) ((a) < (b))
+#define ABS fabs
+#define MAX fmax
+#define MIN fmin
+#define SINGLE_SIN sinf
+#endif
+
+typedef struct {
+  int index;
+  single weight;
+  double value;
+  double *array;
+  char flag;
+  double pair[2];
+} record;
+
+typedef struct {
+  int is_real;
+  union {
+    double real;
+    long whole;
+  } as;
+} variant;
+
+typedef struct cell {
+  struct cell *next;
+  double value;
+} cell;
+
+// x and y point into one active memory, and may overlap. c and w are marked constant.
+typedef struct {
+  double *x, *y, *c, *w, a;
+  int n;
+} arguments;
+
+typedef struct {
+  long seed;
+  int n, y_offset;
+  double *global;
+  double (*plain)(double *x, double *y, const double *c, double *w, double a, int n);
+  double (*forward)(const arguments *p, double *dx, double *dy, double da);
+  double (*reverse)(const arguments *p, double *dx, double *dy);
+} program;
+
+static unsigned counter;    // a hash of the side effects, in order
+static double last_result;  // requests do not return it
+
+#if defined(REFERENCE) || defined(PLAIN)
+#define REQUESTS(seed)
+#define REQUEST_NAMES(seed) NULL, NULL
+#else
+extern int enzyme_dup, enzyme_const, enzyme_out;
+double __enzyme_autodiff(void *, ...);
+double __enzyme_fwddiff(void *, ...);
+
+#define POINTERS enzyme_dup, p->x, dx, enzyme_dup, p->y, dy, enzyme_const, p->c, enzyme_const, p->w
+#define REQUESTS(seed)                                                                            \
+  static double forward##seed(const arguments *p, double *dx, double *dy, double da) {            \
+    return __enzyme_fwddiff((void *)f##seed, POINTERS, enzyme_dup, p->a, da, enzyme_const, p->n); \
+  }                                                                                               \
+  static double reverse##seed(const arguments *p, double *dx, double *dy) {                       \
+    return __enzyme_autodiff((void *)f##seed, POINTERS, enzyme_out, p->a, enzyme_const, p->n);    \
+  }
+#define REQUEST_NAMES(seed) forward##seed, reverse##seed
+#endif
+
+#define PROGRAM(seed, n, y_offset)                                       \
+  REQUESTS(seed)                                                         \
+  static const program program##seed = {seed,         n,       y_offset, \
+                                        global##seed, f##seed, REQUEST_NAMES(seed)};
+
+// The same numbers in (-1, 1) for one seed and stream.
+static void fill(double *values, int count, const program *p, unsigned stream) {
+  uint64_t state = (uint64_t)p->seed * 16 + stream;
+  for (int i = 0; i < count; i++) {
+    state = (state ^ state >> 29) * 6364136223846793005U + 1442695040888963407U;
+    state = (state ^ state >> 31) * 6364136223846793005U + 1;
+    values[i] = (double)(state >> 11) * 0x1p-52 - 1;
+  }
+}
+
+enum { POINT, DIRECTION, WEIGHT, CONSTANTS, WORKSPACE, GLOBAL };
+
+static void print(const program *p, const char *name, const double *values, int count) {
+  printf("%ld %s", p->seed, name);
+  for (int i = 0; i < count; i++) printf(" %.17g", values[i]);
+  printf("\n");
+}
+
+// Resets all state, and moves the inputs by `step` along the direction.
+static arguments prepare(const program *p, double step) {
+  static double memory[MEMORY], constants[CAPACITY], workspace[CAPACITY];
+  double point[VALUES], direction[VALUES];
+  fill(point, VALUES, p, POINT);
+  fill(direction, VALUES, p, DIRECTION);
+  fill(constants, CAPACITY, p, CONSTANTS);
+  fill(workspace, CAPACITY, p, WORKSPACE);
+  fill(p->global, CAPACITY, p, GLOBAL);
+  for (int i = 0; i < MEMORY; i++) memory[i] = point[i] + step * direction[i];
+  counter = 0;
+  last_result = 0;
+  double a = point[MEMORY] + step * direction[MEMORY];
+  return (arguments){memory, memory + p->y_offset, constants, workspace, a, p->n};
+}
+
+static double call(const program *p, const arguments *in) {
+  return p->plain(in->x, in->y, in->c, in->w, in->a, in->n);
+}
+
+// Lines of one name add up to one list.
+static void print_effects(const program *p, const char *name, const arguments *in) {
+  print(p, name, in->x, MEMORY);
+  print(p, name, in->c, CAPACITY);
+  print(p, name, in->w, CAPACITY);
+  print(p, name, p->global, CAPACITY);
+  print(p, name, (double[]){last_result, counter}, 2);
+}
+
+#ifdef REFERENCE
+// Fourth-order central differences. Returns whether all samples took the expected branches.
+static int differences(const program *p, double h, uint64_t expected, double *slope) {
+  const double offset[] = {-2, -1, 1, 2}, weight[] = {1, -8, 8, -1};
+  for (int k = 0; k < 4; k++) {
+    arguments in = prepare(p, offset[k] * h);
+    trace = 0;
+    slope[MEMORY] += weight[k] * call(p, &in) / (12 * h);
+    for (int i = 0; i < MEMORY; i++) slope[i] += weight[k] * in.x[i] / (12 * h);
+    if (trace != expected) return 0;
+  }
+  return 1;
+}
+
+// Prints two estimates, whose distance bounds their error, or none if a kink is too close.
+static void examine(const program *p) {
+  const uint64_t expected = trace;
+  print(p, "margin", &margin, 1);
+  for (int halvings = 14; halvings <= 20; halvings += 3) {
+    double h = ldexp(1, -halvings), coarse[VALUES] = {0}, fine[VALUES] = {0};
+    if (!differences(p, h, expected, coarse) || !differences(p, h / 2, expected, fine)) continue;
+    print(p, "coarse", coarse, VALUES);
+    print(p, "fine", fine, VALUES);
+    return;
+  }
+}
+#else
+static void examine(const program *p) {
+  if (!p->forward) return;
+  double shadow[VALUES];
+  fill(shadow, VALUES, p, DIRECTION);
+  print(p, "direction", shadow, VALUES);
+  arguments in = prepare(p, 0);
+  shadow[MEMORY] = p->forward(&in, shadow, shadow + p->y_offset, shadow[MEMORY]);
+  print(p, "tangent", shadow, VALUES);
+  print_effects(p, "forward", &in);
+
+  fill(shadow, MEMORY, p, WEIGHT);
+  shadow[MEMORY] = 1;
+  print(p, "weight", shadow, VALUES);
+  in = prepare(p, 0);
+  shadow[MEMORY] = p->reverse(&in, shadow, shadow + p->y_offset);
+  print(p, "gradient", shadow, VALUES);
+  print_effects(p, "reverse", &in);
+}
+#endif
+
+static void run(const program *p) {
+  alarm(10);
+  arguments in = prepare(p, 0);
+  call(p, &in);
+  print_effects(p, "plain", &in);
+  examine(p);
+}
+
+static int run_all(const program *const *programs) {
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  for (; *programs; programs++) {
+    pid_t child = fork();
+    if (child == 0) {
+      run(*programs);
+      exit(0);
+    }
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) < 0) return 1;
+    double code = WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
+    print(*programs, "status", &code, 1);
+  }
+  return 0;
+}
+
+#endif
