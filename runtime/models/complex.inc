@@ -109,16 +109,15 @@ static C F(like_atanh)(C z) {
   C slope = -F(times)(F(constant_inverse)(F(minus_one)(z0)), F(constant_inverse)(F(plus_one)(z0)));
   C q = F(times)(F(delta)(z), slope);
   C w = F(small_quotient)(q, -F(times)(z0, q));
-  return (F(small_log1p)(w) - F(small_log1p)(-w)) * (T)0.5;
+  return (F(small_log1p)(w) - F(small_log1p)(-w)) * 0.5F;
 }
 
 // acosh z = log(z + root), where root = sqrt(z - 1) sqrt(z + 1). Halves keep the sum finite.
 static C F(like_acosh)(C z) {
   C z0 = F(frozen)(z), d = F(delta)(z), below = F(minus_one)(z0), above = F(plus_one)(z0);
-  C half_root = F(times)(REAL(F(csqrt))(below) * (T)0.5, REAL(F(csqrt))(above));
-  C growth = F(small_exp)((F(like_log)(below, d) + F(like_log)(above, d)) * (T)0.5);
-  return F(like_log)(z0 * (T)0.5 + half_root,
-                     d * (T)0.5 + F(times)(half_root, F(minus_one)(growth)));
+  C half_root = F(times)(REAL(F(csqrt))(below) * 0.5F, REAL(F(csqrt))(above));
+  C growth = F(small_exp)((F(like_log)(below, d) + F(like_log)(above, d)) * 0.5F);
+  return F(like_log)(z0 * 0.5F + half_root, d * 0.5F + F(times)(half_root, F(minus_one)(growth)));
 }
 
 static C F(like_acos)(C z) {
@@ -176,7 +175,7 @@ C MODEL(F(clog))(C z) {
 
 C MODEL(F(csqrt))(C z) {
   C z0 = F(frozen)(z), value = REAL(F(csqrt))(z0);
-  return F(surrogate)(value, F(times)(value, F(small_exp)(F(like_log)(z0, F(delta)(z)) * (T)0.5)));
+  return F(surrogate)(value, F(times)(value, F(small_exp)(F(like_log)(z0, F(delta)(z)) * 0.5F)));
 }
 
 C MODEL(F(cpow))(C z, C w) {

@@ -31,7 +31,8 @@ static T F(extreme_length)(T x, T y, T length) {
   T unit = REAL(F(hypot))(x0 / larger, y0 / larger);
   T cosine = x0 / larger / unit, sine = y0 / larger / unit;
   T along = cosine * dx + sine * dy, across = cosine * dy - sine * dx;
-  T slope = across / (F(fmax)(FROZEN(length), LIMIT(MIN)) + along);
+  T inverse = 1 / F(fmax)(FROZEN(length), LIMIT(MIN));
+  T slope = across * inverse / (1 + along * inverse);
   return along + across * slope / (1 + F(sqrt)(1 + slope * slope));
 }
 
@@ -52,7 +53,7 @@ static T F(stirling)(T x) {
   sum = (T)1 / 1188 + q * ((T)-691 / 360360 + q * sum);
   sum = (T)1 / 1260 + q * ((T)-1 / 1680 + q * sum);
   sum = (T)1 / 12 + q * ((T)-1 / 360 + q * sum);
-  return (x - (T)0.5) * (F(log)(x) - 1) + r * sum;
+  return (x - 0.5F) * (F(log)(x) - 1) + r * sum;
 }
 
 // Gamma(x) = Gamma(x + 1) / x climbs to where the series is exact to rounding.

@@ -1,16 +1,12 @@
 // sort.c: qsort, qsort_r and bsearch.
 // The sort is a stable merge sort of indices. Elements then move whole, so that their derivatives
 // travel with them and the comparison only ever sees the caller's own array.
-#define _GNU_SOURCE 1
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "model.h"
-
-DECLARE(qsort);
-DECLARE(qsort_r);
-__typeof__(bsearch) MODEL(bsearch);
 
 typedef int comparison(const void *, const void *);
 typedef int comparison_with_context(const void *, const void *, void *);
@@ -21,7 +17,8 @@ typedef int comparison_with_context(const void *, const void *, void *);
 typedef struct {
   char *base;
   size_t count, size;
-  comparison *plain;  // or else with_context
+  bool has_context;
+  comparison *plain;
   comparison_with_context *with_context;
   void *context;
 } sort_job;
@@ -29,7 +26,7 @@ typedef struct {
 static void *allocate(size_t count, size_t size) {
   void *memory = malloc(count * size);
   if (memory) return memory;
-  fputs("cotan: out of memory while differentiating qsort\n", stderr);
+  (void)fputs("cotan: out of memory while differentiating qsort\n", stderr);
   abort();
 }
 
@@ -37,7 +34,7 @@ static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 INLINE int compare(const sort_job *job, size_t i, size_t j) {
   const char *a = job->base + i * job->size, *b = job->base + j * job->size;
-  return job->with_context ? job->with_context(a, b, job->context) : job->plain(a, b);
+  return job->has_context ? job->with_context(a, b, job->context) : job->plain(a, b);
 }
 
 INLINE void merge_runs(const sort_job *job, const size_t *from, size_t *to, size_t width) {
@@ -81,7 +78,8 @@ void MODEL(qsort)(void *base, size_t count, size_t size, comparison *order) {
 
 void MODEL(qsort_r)(void *base, size_t count, size_t size, comparison_with_context *order,
                     void *context) {
-  sort(&(sort_job){base, count, size, .with_context = order, .context = context});
+  sort(&(sort_job){base, count, size, .has_context = true, .with_context = order,
+                   .context = context});
 }
 
 void *MODEL(bsearch)(const void *key, const void *base, size_t count, size_t size,

@@ -30,7 +30,7 @@ static double beside_strings(const double *x, int n) {
 DEFINE_CHECK(beside_strings)
 
 static double with_noise(const double *x, int n) {
-  std::mt19937 engine(7);
+  std::mt19937 engine(n);
   std::normal_distribution<double> normal(x[0], 1 + x[1] * x[1]);
   std::uniform_real_distribution<double> uniform(-1, 2 + x[2]);
   std::uniform_int_distribution<int> index(0, n - 1);

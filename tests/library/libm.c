@@ -66,7 +66,7 @@ static void check_reverse(int row, const T *x) {
   gradient(row, x, dx, y);
   check_value(row, x, y);
   for (int i = 0; i < INPUTS; i++)
-    check_close(rows[row].text, (double)dx[i], (double)slope(row, x, i, 0), tolerance);
+    check_close(rows[row].text, dx[i], (double)slope(row, x, i, 0), tolerance);
 }
 
 static void check_forward(int row, const T *x) {
@@ -84,7 +84,7 @@ static void check_second_order(int row, const T *x) {
   __enzyme_fwddiff((void *)gradient_alone, enzyme_const, row, enzyme_dup, x, direction, enzyme_dup,
                    dx, ddx);
   for (int i = 0; i < INPUTS; i++)
-    check_close(rows[row].text, (double)ddx[i], (double)curvature(row, x, i), tolerance);
+    check_close(rows[row].text, ddx[i], (double)curvature(row, x, i), tolerance);
 }
 
 int main(void) {

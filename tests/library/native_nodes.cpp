@@ -31,7 +31,7 @@ decltype(qsort) model_qsort MODEL(qsort);
 decltype(bsearch) model_bsearch MODEL(bsearch);
 
 static size_t below(size_t n) {
-  static std::mt19937 engine(1);
+  static std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed,cert-*)
   return engine() % n;
 }
 

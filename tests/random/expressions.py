@@ -4,6 +4,7 @@ Every stored value stays within LIMIT, so no program overflows however long it l
 every comparison and kink is shifted by an odd constant, so that copies of one value never tie.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
@@ -44,7 +45,7 @@ UNARY = (
     ("ABS({0} + {odd})", lambda a: a + 0.5),
     ("({0} * {odd})", lambda a: a / 2),
 )
-BINARY = (
+BINARY: tuple[tuple[str, Callable[[float, float], float]], ...] = (
     *[("({0} + {1})", lambda a, b: a + b), ("({0} * {1})", lambda a, b: a * b)] * 4,
     ("({0} - {1})", lambda a, b: a + b),
     ("({0} / (1 + {1} * {1}))", lambda a, _: a),

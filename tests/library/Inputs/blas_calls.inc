@@ -17,16 +17,18 @@ typedef struct {
   T a[SIZE], b[SIZE], c[SIZE], alpha, beta;
 } NAME(operands);
 
+// NOLINTBEGIN(bugprone-narrowing-conversions): T may be float
 // The factors are active, and have exactly the values in `call` at the point under test.
 static void NAME(load)(NAME(operands) * o, const double *x, int n) {
   for (int i = 0; i < SIZE; i++) {
-    o->a[i] = (T)x[i];
-    o->b[i] = (T)x[SIZE + i];
-    o->c[i] = (T)x[2 * SIZE + i];
+    o->a[i] = x[i];
+    o->b[i] = x[SIZE + i];
+    o->c[i] = x[2 * SIZE + i];
   }
-  o->alpha = (T)(call.alpha + (x[n - 2] - spread(n - 2)));
-  o->beta = (T)(call.beta + (x[n - 1] - spread(n - 1)));
+  o->alpha = call.alpha + (x[n - 2] - spread(n - 2));
+  o->beta = call.beta + (x[n - 1] - spread(n - 1));
 }
+// NOLINTEND(bugprone-narrowing-conversions)
 
 static double NAME(summarize)(const NAME(operands) * o) {
   double sum = 0;

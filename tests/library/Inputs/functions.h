@@ -141,21 +141,20 @@ typedef struct {
 
 #define AS_ROW(expression, ...) {#expression, {__VA_ARGS__}},
 
-#define AS_BRANCH(expression, ...)       \
-  if (row-- == 0) result = (expression); \
-  else
+#define AS_BRANCH(expression, ...) \
+  if (row-- == 0) result = (expression);
 
 // Defines a function that evaluates one row of a table, with the current meaning of T and F.
-#define DEFINE_EVALUATOR(name, table)                                            \
-  static void name(int row, const T *x, T *y) {                                  \
-    T a = x[0], b = x[1], c = x[2], d = x[3];                                    \
-    _Complex T z = __builtin_complex(a, b), w = __builtin_complex(c, d), result; \
-    int k = 0;                                                                   \
-    (void)z, (void)w, (void)k;                                                   \
-    y[1] = 0;                                                                    \
-    table(AS_BRANCH) abort();                                                    \
-    y[0] = __real__ result;                                                      \
-    y[1] += __imag__ result;                                                     \
+#define DEFINE_EVALUATOR(name, table)                                                  \
+  static void name(int row, const T *x, T *y) {                                        \
+    T a = x[0], b = x[1], c = x[2], d = x[3];                                          \
+    _Complex T z = __builtin_complex(a, b), w = __builtin_complex(c, d), result = NAN; \
+    int k = 0;                                                                         \
+    (void)z, (void)w, (void)k;                                                         \
+    y[1] = 0;                                                                          \
+    table(AS_BRANCH);                                                                  \
+    y[0] = __real__ result;                                                            \
+    y[1] += __imag__ result;                                                           \
   }
 
 #endif
