@@ -1,19 +1,43 @@
-# A thin front for CMake and Ninja. BUILD=dir picks the build folder.
+# A thin front for CMake and Ninja. Each target first installs what it needs.
+#
+#   make           build/bin/cotan
+#   make demo      fit a model to real data
+#   make test      all tests, or TESTS="tests/api ..."
+#   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
+#
+# BUILD=dir picks the build folder. SANITIZE=ON, with a new folder, builds under ASan and UBSan.
 BUILD ?= build
-LLVM ?= /usr/lib/llvm-22
-TESTS ?=
+SANITIZE ?= OFF
+DEMO = examples/lotka_volterra
 
-.PHONY: all test clean
+# The shell looks for LLVM, since set-up may have installed it only just now.
+LLVM = $$(scripts/setup.sh where)
+TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-all: $(BUILD)/build.ninja
-	@ninja -C $(BUILD)
+.PHONY: all demo test lint format clean
+.NOTPARALLEL:
 
-$(BUILD)/build.ninja:
-	cmake -G Ninja -S . -B $(BUILD) -DCOTAN_LLVM=$(LLVM)
+all: setup-build
+	@test -f "$(BUILD)/build.ninja" || $(TOOLS) cmake -G Ninja -S . -B "$(BUILD)" \
+	  -DCOTAN_LLVM="$(LLVM)" -DCOTAN_SANITIZE=$(SANITIZE)
+	@$(TOOLS) ninja -C "$(BUILD)"
 
-test: all
-	@ninja -C $(BUILD) unit-tests
-	@python3 tests/run.py --build $(BUILD) $(TESTS)
+demo: all
+	"$(BUILD)/bin/cotan" cc -O2 $(DEMO)/*.c -o "$(BUILD)/lotka_volterra" -lm
+	"$(BUILD)/lotka_volterra" $(DEMO)/hare_lynx.csv "$(BUILD)/lotka_volterra.svg"
+
+test: setup-test all
+	@$(TOOLS) ninja -C "$(BUILD)" unit-tests
+	@$(TOOLS) python3 tests/run.py --build "$(BUILD)" $(TESTS)
+
+lint: setup-lint all
+	@$(TOOLS) python3 scripts/lint.py --build "$(BUILD)" $(FILES)
+
+format: setup-lint
+	@$(TOOLS) python3 scripts/lint.py --fix $(FILES)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf "$(BUILD)"
+
+setup-%:
+	@scripts/setup.sh $*

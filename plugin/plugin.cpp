@@ -41,7 +41,9 @@ void compile(llvm::Module &module) {
 }
 
 void link(llvm::Module &module) {
-  if (ct_link_and_report(llvm::wrap(&module))) return forget_command_lines(module);
+  const bool ok = ct_link_and_report(llvm::wrap(&module));
+  forget_command_lines(module);
+  if (ok) return;
   empty(module);
   module.getContext().emitError("cotan stopped the link, for the reasons above");
 }

@@ -57,7 +57,9 @@ def has_tools(*names: str) -> bool:
 
 
 features = {
-    "mlir": all((llvm / "bin" / f"mlir-{tool}").exists() for tool in ("opt", "translate", "runner")),
+    "mlir": all(
+        (llvm / "bin" / f"mlir-{tool}").exists() for tool in ("opt", "translate", "runner")
+    ),
     "valgrind": has_tools("valgrind"),
     "cmake": has_tools("cmake", "ninja"),
     "eigen": has_header("eigen3/Eigen/Core"),

@@ -31,7 +31,7 @@ static bool file_has_marks(const char *path) {
   if (fd < 0) return false;
   struct stat info;
   size_t size = fstat(fd, &info) ? 0 : (size_t)info.st_size;
-  void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+  void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
   close(fd);
   if (bytes == MAP_FAILED) return false;
   bool found = !is_shared_library(bytes, size) && bytes_have_marks(bytes, size);

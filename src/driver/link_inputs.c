@@ -55,7 +55,8 @@ static ct_words own_arguments(ct_arena *arena) {
   size_t length = 0;
   ct_words words = {0};
   const char *line = ct_file_contents(arena, "/proc/self/cmdline", &length);
-  for (size_t at = line ? strlen(line) + 1 : 0; at < length; at += strlen(line + at) + 1)
+  if (!line) return words;
+  for (size_t at = strlen(line) + 1; at < length; at += strlen(line + at) + 1)
     ct_add_expanded(arena, &words, line + at);
   return words;
 }
@@ -64,8 +65,9 @@ static ct_words own_arguments(ct_arena *arena) {
 // and in a shared library the name may end in "@VERSION".
 static const char *definer(ct_arena *arena, const char *input, const char *name, bool dynamic) {
   ct_words nm = {0};
-  CT_ADD_WORDS(arena, &nm, CT_LLVM_BIN "/llvm-nm", "--print-file-name", "--portability",
-               "--defined-only", "--extern-only", "--no-llvm-bc");
+  CT_PUSH(arena, &nm, CT_LLVM_BIN "/llvm-nm");
+  CT_ADD_WORDS(arena, &nm, "--print-file-name", "--portability", "--defined-only", "--extern-only",
+               "--no-llvm-bc");
   if (dynamic) CT_PUSH(arena, &nm, "--dynamic");
   CT_ADD_WORDS(arena, &nm, "--", input);
   const char *list = ct_output_of(arena, nm);

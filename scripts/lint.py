@@ -1,0 +1,75 @@
+"""Checks the sources with clang-format, ruff and clang-tidy, or with --fix formats them."""
+
+import argparse
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+RUFF = str(ROOT / ".tools/venv/bin/ruff")
+FOLDERS = ["bench", "examples", "include", "plugin", "runtime", "scripts", "src", "tests"]
+
+# For what CMake does not list: the runtime, and programs that `cotan cc` compiles.
+USER_FLAGS = [
+    "-isysteminclude",
+    "-isystem/usr/include/eigen3",
+    "-Itests/support",
+    "-Iruntime",
+    "-D_GNU_SOURCE",
+    "-Wno-unknown-attributes",
+]
+
+
+def files_under(paths: list[str]) -> list[Path]:
+    return sorted(file for path in map(Path, paths) for file in (path, *path.rglob("*")))
+
+
+def is_script(path: Path) -> bool:
+    if path.suffix or not path.is_file():
+        return path.suffix == ".py"
+    return path.read_bytes().startswith(b"#!/usr/bin/env python")
+
+
+def passes(*command: str | Path) -> bool:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        print(done.stdout + done.stderr, end="", flush=True)
+    return done.returncode == 0
+
+
+def is_tidy(source: Path, build: str) -> bool:
+    if source.is_relative_to("tests/unit") or source.parts[0] in ("src", "plugin"):
+        return passes("clang-tidy", "--quiet", "-p", build, source)
+    return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", default="build")
+    parser.add_argument("--fix", action="store_true")
+    parser.add_argument("paths", nargs="*", default=FOLDERS)
+    args = parser.parse_args()
+    os.chdir(ROOT)
+    files = files_under(args.paths)
+    sources = [file for file in files if file.suffix in (".c", ".cpp", ".h", ".hpp")]
+    scripts = [file for file in files if is_script(file)]
+
+    results = []
+    if sources:
+        mode = ["-i"] if args.fix else ["--dry-run", "--Werror"]
+        results.append(passes("clang-format", *mode, *sources))
+    if scripts:
+        results.append(passes(RUFF, "format", *([] if args.fix else ["--diff"]), *scripts))
+    if scripts and not args.fix:
+        results.append(passes(RUFF, "check", *scripts))
+    if not args.fix:
+        units = [source for source in sources if source.suffix in (".c", ".cpp")]
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            results += pool.map(lambda unit: is_tidy(unit, args.build), units)
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

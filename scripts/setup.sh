@@ -1,0 +1,127 @@
+#!/bin/sh
+# Installs what is missing, and says so. With nothing missing it is silent and needs no network.
+#
+#   setup.sh build|test|lint   install what that job needs
+#   setup.sh where             print the folder of the LLVM 22 to use
+#
+# Packages come from apt. Where apt has no LLVM 22, or with COTAN_FROM_CONDA=1, the whole tool chain
+# comes from conda-forge into .tools/. COTAN_LLVM names an LLVM 22 that you installed yourself.
+# shellcheck disable=SC2086  # lists of package names are split on purpose
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/.tools
+conda_prefix=$tools/llvm
+conda_done=$conda_prefix/.complete
+conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=22 clang-tools=22
+                lit cmocka cmake ninja"
+ruff_version=0.14.0
+
+say() { echo "cotan: $*" >&2; }
+fail() { say "error: $*"; exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+where() {
+  if [ -n "${COTAN_LLVM:-}" ]; then echo "$COTAN_LLVM"
+  elif [ -e "$conda_done" ] || [ -n "${COTAN_FROM_CONDA:-}" ]; then echo "$conda_prefix"
+  else echo /usr/lib/llvm-22
+  fi
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"
+  elif have sudo; then sudo "$@"
+  else say "there is no sudo here; run as root: $*"; return 1
+  fi
+}
+
+missing() {
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+      printf '%s ' "$package"
+  done
+}
+
+apt_updated=
+apt_has() {
+  have apt-get || return 1
+  if [ -z "$apt_updated" ]; then
+    apt_updated=yes
+    say "updating apt's package lists"
+    as_root apt-get update -qq || true
+  fi
+  apt-get install --simulate "$@" >/dev/null 2>&1
+}
+
+apt_install() {
+  packages=$(missing "$@")
+  [ -n "$packages" ] || return 0
+  apt_has $packages || return 1
+  say "installing with apt: $packages"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $packages
+}
+
+pip_install() {
+  if [ ! -x "$tools/venv/bin/pip" ]; then
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv ||
+      fail "install Python 3 with its venv module"
+    python3 -m venv "$tools/venv"
+  fi
+  say "installing with pip, into .tools/venv: $1"
+  "$tools/venv/bin/pip" install --quiet --disable-pip-version-check "$1"
+}
+
+conda_create() {
+  for client in micromamba mamba conda; do
+    have $client || continue
+    $client create --quiet --yes --prefix "$conda_prefix" --override-channels -c conda-forge "$@"
+    return
+  done
+  pip_install py-rattler
+  "$tools/venv/bin/python" "$root/scripts/conda_create.py" "$conda_prefix" "$@"
+}
+
+conda_install() {
+  [ ! -e "$conda_done" ] || return 0
+  [ "$(uname -m)" = x86_64 ] ||
+    fail "apt has no LLVM 22. Install it with clang and lld, and set COTAN_LLVM to its folder"
+  say "installing from conda-forge, into .tools/llvm:" $conda_packages
+  rm -rf "$conda_prefix"
+  conda_create $conda_packages
+  touch "$conda_done"
+}
+
+# Tests that need one of these are skipped by name without it.
+install_optional() {
+  for tool in "$@"; do
+    apt_install "$tool" || say "cannot install $tool; the tests that need it will be skipped"
+  done
+}
+
+install_for() {
+  llvm="clang-22 lld-22 llvm-22 llvm-22-dev"
+  others=
+  have cmake || others="cmake"
+  have ninja || others="$others ninja-build"
+  case $1 in
+    test) llvm="$llvm llvm-22-tools libclang-rt-22-dev" others="$others python3 libcmocka-dev" ;;
+    lint) llvm="$llvm clang-format-22 clang-tidy-22" others="$others python3 libcmocka-dev" ;;
+  esac
+  if [ -n "${COTAN_LLVM:-}" ]; then
+    [ -x "$COTAN_LLVM/bin/clang" ] || fail "COTAN_LLVM is set, but $COTAN_LLVM/bin/clang is missing"
+    apt_install $others || say "cannot install with apt: $others"
+  elif [ "$(where)" = "$conda_prefix" ] || { [ -n "$(missing $llvm)" ] && ! apt_has $llvm; }; then
+    conda_install
+  else
+    apt_install $llvm $others || fail "cannot install: $(missing $llvm $others)"
+    [ "$1" != test ] || install_optional mlir-22-tools
+  fi
+  [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev
+  [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
+}
+
+case ${1:-} in
+  where) where ;;
+  build | test | lint) install_for "$1" ;;
+  *) echo "usage: setup.sh build|test|lint|where" >&2; exit 2 ;;
+esac
