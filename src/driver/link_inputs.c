@@ -1,5 +1,5 @@
 // link_inputs.c: reads a linker's command line, and asks llvm-nm about the files on it.
-// Linker scripts are not followed. They stand for libc and libm, which nobody should rebuild.
+// Linker scripts are not followed: in practice they stand for libc and libm.
 #include "driver/link_inputs.h"
 
 #include <string.h>
@@ -46,7 +46,7 @@ ct_words ct_link_inputs(ct_arena *arena, ct_words arguments) {
     else if (ct_is_one_of(word, "-Bdynamic -dy -call_shared")) is_static = false;
     else if (ct_is_one_of(word, "-o --output -soname --soname -h -dynamic-linker -Map -plugin"))
       i++;
-    else if (file && ct_is_file(file)) CT_PUSH(arena, &inputs, file);
+    else if (file && file[0] != '-' && ct_is_file(file)) CT_PUSH(arena, &inputs, file);
   }
   return inputs;
 }
@@ -69,7 +69,7 @@ static const char *definer(ct_arena *arena, const char *input, const char *name,
   CT_ADD_WORDS(arena, &nm, "--print-file-name", "--portability", "--defined-only", "--extern-only",
                "--no-llvm-bc");
   if (dynamic) CT_PUSH(arena, &nm, "--dynamic");
-  CT_ADD_WORDS(arena, &nm, "--", input);
+  CT_PUSH(arena, &nm, input);
   const char *list = ct_output_of(arena, nm);
   if (!list) return NULL;
   const char *end = strstr(list, ct_format(arena, ": %s ", name));
@@ -80,7 +80,15 @@ static const char *definer(ct_arena *arena, const char *input, const char *name,
   return ct_copy_text(arena, start, (size_t)(end - start));
 }
 
+// Nobody should be told to rebuild these.
+static bool is_language_library(ct_arena *arena, const char *path) {
+  const char *file = basename(path);
+  const char *stem = ct_copy_text(arena, file, strcspn(file, "."));
+  return ct_is_one_of(stem, "libc libm libstdc++ libc++ libc++abi libgcc libgcc_s libgcc_eh");
+}
+
 static const char *advise_on_input(ct_arena *arena, const char *input, const char *name) {
+  if (is_language_library(arena, input)) return NULL;
   if (definer(arena, input, name, true))
     return ct_format(arena,
                      "It is defined in the shared library %s: compile that library's sources with "

@@ -5,6 +5,7 @@
 #include "driver/post_ad.h"
 
 #include <llvm-c/Core.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
@@ -117,11 +118,17 @@ LLVMTargetMachineRef ct_target_machine_create(LLVMModuleRef program) {
   return machine;
 }
 
+// `default<O2>` overrides the pass builder's switches for the vectorizers, but not LLVM's own.
+// These last as long as the process, which is one link.
+static void set_llvm_option(const char *option) {
+  LLVMParseCommandLineOptions(2, (const char *[]){"cotan", option}, "");
+}
+
 static LLVMPassBuilderOptionsRef options_create(tuning t) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   bool full = t.level > 1;
-  LLVMPassBuilderOptionsSetLoopVectorization(options, full && !t.no_vectorize);
-  LLVMPassBuilderOptionsSetSLPVectorization(options, full && !t.no_slp);
+  if (t.no_vectorize) set_llvm_option("-vectorize-loops=false");
+  if (t.no_slp) set_llvm_option("-vectorize-slp=false");
   LLVMPassBuilderOptionsSetLoopUnrolling(options, full && !t.no_unroll);
   LLVMPassBuilderOptionsSetLoopInterleaving(options, full && !t.no_unroll);
   return options;
