@@ -18,7 +18,8 @@ static bool decode(const ct_type *type, ct_bits bits, double *out) {
 
 // Short significands make ties, and the exponents span the narrow types' subnormals and overflow.
 static double random_real(generator *g) {
-  static const double special[] = {0, INFINITY, DBL_MAX, DBL_MIN, DBL_TRUE_MIN, FLT_MAX, 65504, 65520};
+  static const double special[] = {0,       INFINITY, DBL_MAX, DBL_MIN, DBL_TRUE_MIN,
+                                   FLT_MAX, 65504,    65520};
   static const int reaches[] = {30, 160, 1080};
   int digits = 1 + (int)below(g, 53), reach = PICK(g, reaches);
   double significand = (double)(random_word(g) >> (64 - digits));

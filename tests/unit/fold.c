@@ -12,24 +12,29 @@ static ct_bits random_bits(generator *g, const ct_type *type) {
   static const double reals[] = {0, -0.0, 1, -1, 2, 0.1, INFINITY, -INFINITY, NAN};
   ct_bits top = (ct_bits)1 << (type->bits - 1), any = random_word(g);
   any = any << 64 | random_word(g);
-  const ct_bits ints[] = {0, 0, 1, 1, 2, 7, ~(ct_bits)0, ~(ct_bits)0, top, top - 1, type->bits, any};
+  const ct_bits ints[] = {0,           0,           1,   1,       2,          7,
+                          ~(ct_bits)0, ~(ct_bits)0, top, top - 1, type->bits, any};
   if (type->kind == CT_FLOAT) return ct_float_bits(type, PICK(g, reals));
   return PICK(g, ints) & ct_mask(type->bits);
 }
 
 static const ct_type *random_type(generator *g, ct_module *module) {
-  const ct_type *types[] = {&ct_i1,  &ct_i8,  &ct_i32, &ct_i64, ct_int_type(module, 24), ct_int_type(module, 128),
-                            &ct_f16, &ct_f32, &ct_f64, &ct_ptr};
+  const ct_type *types[] = {
+      &ct_i1,  &ct_i8,  &ct_i32, &ct_i64, ct_int_type(module, 24), ct_int_type(module, 128),
+      &ct_f16, &ct_f32, &ct_f64, &ct_ptr};
   return PICK(g, types);
 }
 
-static ct_op *random_op(generator *g, ct_builder *b, ct_opcode code, const ct_type *type, int depth);
+static ct_op *random_op(generator *g, ct_builder *b, ct_opcode code, const ct_type *type,
+                        int depth);
 
 // An argument, a constant, poison, or another op of the same code, since some folds undo one.
-static ct_value *random_operand(generator *g, ct_builder *b, ct_opcode code, const ct_type *type, int depth) {
+static ct_value *random_operand(generator *g, ct_builder *b, ct_opcode code, const ct_type *type,
+                                int depth) {
   ct_func *func = b->block->func;
   ct_op *inner = NULL;
-  if (depth && one_in(g, 3)) inner = random_op(g, b, code == CT_OP_TRUNCI ? CT_OP_EXTSI : code, type, depth - 1);
+  if (depth && one_in(g, 3))
+    inner = random_op(g, b, code == CT_OP_TRUNCI ? CT_OP_EXTSI : code, type, depth - 1);
   if (inner && ct_result(inner)->type == type) return ct_result(inner);
   if (one_in(g, 20)) return ct_poison(b, type);
   if (type != &ct_ptr && !one_in(g, 3)) return ct_const_bits(b, type, random_bits(g, type));
@@ -37,7 +42,8 @@ static ct_value *random_operand(generator *g, ct_builder *b, ct_opcode code, con
   return ct_add_arg(b->block, type);
 }
 
-static ct_op *random_op(generator *g, ct_builder *b, ct_opcode code, const ct_type *type, int depth) {
+static ct_op *random_op(generator *g, ct_builder *b, ct_opcode code, const ct_type *type,
+                        int depth) {
   ct_module *module = b->block->func->module;
   ct_form form = ct_ops[code].form;
   size_t count = form == CT_FORM_UNARY || form == CT_FORM_CAST ? 1 : 2;
@@ -47,7 +53,8 @@ static ct_op *random_op(generator *g, ct_builder *b, ct_opcode code, const ct_ty
   for (size_t i = 0; i < count; i++) {
     const ct_type *own = form == CT_FORM_OFFSET && i ? &ct_i64 : from;
     if (form == CT_FORM_SELECT && !i) own = &ct_i1;
-    x[i] = i && x[i - 1]->type == own && one_in(g, 6) ? x[i - 1] : random_operand(g, b, code, own, depth);
+    x[i] = i && x[i - 1]->type == own && one_in(g, 6) ? x[i - 1]
+                                                      : random_operand(g, b, code, own, depth);
   }
   ct_op *op = ct_build(b, code, count, x);
   ct_add_result(op, form == CT_FORM_COMPARE ? &ct_i1 : type);
@@ -75,7 +82,8 @@ static void compare(generator *g, ct_builder *b, ct_op *op, ct_value *folded) {
   for (int run = 0; run < 4; run++) {
     ct_datum args[16] = {0}, results[2];
     CT_EACH(i, func->params) args[i].bits = random_bits(g, func->params.items[i]);
-    if (ct_interpret(func, args, results, 0) != CT_OK || refines(op, results[0], results[1])) continue;
+    if (ct_interpret(func, args, results, 0) != CT_OK || refines(op, results[0], results[1]))
+      continue;
     ct_print_func(stderr, func);
     fail_msg("the two results differ");
   }

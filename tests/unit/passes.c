@@ -19,9 +19,12 @@ typedef struct {
 static const struct {
   const char *name;
   ct_status (*run)(ct_func *);
-} passes[] = {{"reducible", ct_make_reducible}, {"structure", ct_structure},
-              {"simplify", ct_simplify},        {"dce", ct_dce},
-              {"raise-loops", ct_raise_loops},  {"simplify", ct_simplify},
+} passes[] = {{"reducible", ct_make_reducible},
+              {"structure", ct_structure},
+              {"simplify", ct_simplify},
+              {"dce", ct_dce},
+              {"raise-loops", ct_raise_loops},
+              {"simplify", ct_simplify},
               {"dce", ct_dce}};
 
 // The result, or the error.
@@ -34,7 +37,9 @@ static const char *outcome(const ct_func *func, uint64_t seed, unsigned run, uin
 }
 
 // A run that never ends, or that depends on poison, may become anything.
-static bool is_defined(const char *outcome) { return !strstr(outcome, "poison") && !strstr(outcome, "too long"); }
+static bool is_defined(const char *outcome) {
+  return !strstr(outcome, "poison") && !strstr(outcome, "too long");
+}
 
 static const char *text_of(const ct_func *func) {
   char *text = NULL;
@@ -50,8 +55,11 @@ static const char *text_of(const ct_func *func) {
 static const char *find_fault(const ct_func *func, uint64_t seed, const char *const *wanted) {
   if (ct_verify(func->module) != CT_OK) return take_message(func->module);
   for (unsigned run = 0; run < RUNS; run++) {
-    const char *found = is_defined(wanted[run]) ? outcome(func, seed, run, 100 * (uint64_t)MOST_STEPS) : wanted[run];
-    if (strcmp(found, wanted[run]) != 0) return ct_format(func->module->arena, "'%s' became '%s'", wanted[run], found);
+    const char *found = is_defined(wanted[run])
+                            ? outcome(func, seed, run, 100 * (uint64_t)MOST_STEPS)
+                            : wanted[run];
+    if (strcmp(found, wanted[run]) != 0)
+      return ct_format(func->module->arena, "'%s' became '%s'", wanted[run], found);
   }
   return NULL;
 }
@@ -131,7 +139,8 @@ TEST(a_dominator_is_a_block_whose_removal_cuts_another_off) {
       flood(func->body, dominance.order.items[i], reached);
       CT_EACH(k, dominance.order) {
         const ct_block *lower = dominance.order.items[k];
-        assert_int_equal(ct_block_dominates(&dominance, dominance.order.items[i], lower), !reached[lower->id]);
+        assert_int_equal(ct_block_dominates(&dominance, dominance.order.items[i], lower),
+                         !reached[lower->id]);
       }
     }
     close_module(module);

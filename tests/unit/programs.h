@@ -45,7 +45,8 @@ static ct_value *any_condition(writer *w) {
   if (one_in(&w->g, 12)) return ct_consti(&w->b, &ct_i1, one_in(&w->g, 2));
   ct_value *x = any_value(w), *y = any_value(w);
   if (one_in(&w->g, 3)) return ct_compare(&w->b, (int)below(&w->g, CT_UGE + 1), x, y);
-  x = ct_binary_imm(&w->b, CT_OP_SHRUI, ct_load(&w->b, &ct_i64, w->cell, 0), (int64_t)below(&w->g, 20));
+  x = ct_binary_imm(&w->b, CT_OP_SHRUI, ct_load(&w->b, &ct_i64, w->cell, 0),
+                    (int64_t)below(&w->g, 20));
   return ct_resize(&w->b, x, &ct_i1, false);
 }
 
@@ -79,13 +80,17 @@ static ct_value *stepped(writer *w, ct_value *index, int64_t stride) {
 
 // Goes to `stay` while `tested` compares with `bound` in some way, and else to `leave`. Most
 // loops move towards their bound, so that they end soon.
-static ct_op *write_test(writer *w, ct_value *tested, ct_value *bound, int64_t stride, ct_block *stay, ct_block *leave) {
-  static const int opposite[] = {CT_NE, CT_EQ, CT_SGE, CT_SGT, CT_SLE, CT_SLT, CT_UGE, CT_UGT, CT_ULE, CT_ULT};
-  static const int rising[] = {CT_SLT, CT_SLE, CT_ULT, CT_ULE}, falling[] = {CT_SGT, CT_SGE, CT_UGT, CT_UGE};
+static ct_op *write_test(writer *w, ct_value *tested, ct_value *bound, int64_t stride,
+                         ct_block *stay, ct_block *leave) {
+  static const int opposite[] = {CT_NE,  CT_EQ,  CT_SGE, CT_SGT, CT_SLE,
+                                 CT_SLT, CT_UGE, CT_UGT, CT_ULE, CT_ULT};
+  static const int rising[] = {CT_SLT, CT_SLE, CT_ULT, CT_ULE},
+                   falling[] = {CT_SGT, CT_SGE, CT_UGT, CT_UGE};
   bool swaps = one_in(&w->g, 2), negates = one_in(&w->g, 2);
   int predicate = (stride > 0) != swaps ? PICK(&w->g, rising) : PICK(&w->g, falling);
   if (one_in(&w->g, 8)) predicate = one_in(&w->g, 2) ? CT_NE : (int)below(&w->g, CT_UGE + 1);
-  ct_value *test = ct_compare(&w->b, negates ? opposite[predicate] : predicate, swaps ? bound : tested, swaps ? tested : bound);
+  ct_value *test = ct_compare(&w->b, negates ? opposite[predicate] : predicate,
+                              swaps ? bound : tested, swaps ? tested : bound);
   ct_op *branch = ct_build(&w->b, CT_OP_COND_BR, CT_VALUES(test));
   branch->targets[negates] = stay;
   branch->targets[!negates] = leave;
@@ -114,9 +119,11 @@ static void write_counted_loop(writer *w, int depth) {
   }
   write_arithmetic(w);
   if (depth && one_in(&w->g, 4)) write_counted_loop(w, depth - 1);
-  ct_value *next = stepped(w, index, stride), *total = ct_binary(&w->b, CT_OP_ADDI, sum, any_value(w));
-  ct_op *back = tests_first ? ct_build(&w->b, CT_OP_BR, 0, NULL)
-                            : write_test(w, one_in(&w->g, 2) ? next : index, bound, stride, head, after);
+  ct_value *next = stepped(w, index, stride),
+           *total = ct_binary(&w->b, CT_OP_ADDI, sum, any_value(w));
+  ct_op *back = tests_first
+                    ? ct_build(&w->b, CT_OP_BR, 0, NULL)
+                    : write_test(w, one_in(&w->g, 2) ? next : index, bound, stride, head, after);
   if (tests_first) back->targets[0] = head;
   ct_add_operand(back, next);
   ct_add_operand(back, total);
@@ -130,21 +137,25 @@ static void write_counted_loop(writer *w, int depth) {
 static void write_graph(writer *w, ct_block **nodes, size_t count) {
   for (size_t i = 0; i < count; i++) {
     nodes[i] = i ? add_block(w) : w->func->body;
-    for (size_t n = i ? 1 + below(&w->g, 3) : 0; n; n--) ct_add_arg(nodes[i], &ct_i64);  // fuel first
+    for (size_t n = i ? 1 + below(&w->g, 3) : 0; n; n--)
+      ct_add_arg(nodes[i], &ct_i64);  // fuel first
   }
   for (size_t i = 0; i < count; i++) {
     ct_opcode code = one_in(&w->g, 4) ? CT_OP_BR : CT_OP_COND_BR;
-    if (i + 1 == count || (i > 1 && one_in(&w->g, 8))) code = one_in(&w->g, i + 1 == count ? 20 : 2) ? CT_OP_UNREACHABLE : CT_OP_RETURN;
+    if (i + 1 == count || (i > 1 && one_in(&w->g, 8)))
+      code = one_in(&w->g, i + 1 == count ? 20 : 2) ? CT_OP_UNREACHABLE : CT_OP_RETURN;
     ct_op *end = ct_insert(nodes[i], NULL, code, NULL);
     if (code == CT_OP_COND_BR) end->targets[0] = nodes[1 + below(&w->g, count - 1)];
     if (code == CT_OP_COND_BR || code == CT_OP_BR)
-      end->targets[code == CT_OP_COND_BR] = nodes[i + 1 + (one_in(&w->g, 2) ? 0 : below(&w->g, count - i - 1))];
+      end->targets[code == CT_OP_COND_BR] =
+          nodes[i + 1 + (one_in(&w->g, 2) ? 0 : below(&w->g, count - i - 1))];
   }
 }
 
 static void write_ending(writer *w, ct_op *end, const ct_block *node, ct_value *fuel) {
   ct_builder *b = &w->b;
-  if (end->code == CT_OP_UNREACHABLE) ct_fail(b, ct_format(w->func->module->arena, "stop %u", node->id));
+  if (end->code == CT_OP_UNREACHABLE)
+    ct_fail(b, ct_format(w->func->module->arena, "stop %u", node->id));
   if (end->code == CT_OP_RETURN) ct_add_operand(end, ct_load(b, &ct_i64, w->cell, 0));
   if (end->code == CT_OP_COND_BR) {
     ct_value *taken = any_condition(w);
@@ -177,7 +188,8 @@ static void write_node(writer *w, ct_block *node, size_t loop_odds) {
 // Small graphs have more counted loops. Blocks that nothing reaches get code too.
 static ct_func *random_program(ct_module *module, uint64_t seed) {
   writer w = {.g = seeded(seed), .func = ct_add_symbol(module, "f")};
-  for (int i = 0; i < 3; i++) CT_PUSH(module->arena, i ? &w.func->params : &w.func->results, &ct_i64);
+  for (int i = 0; i < 3; i++)
+    CT_PUSH(module->arena, i ? &w.func->params : &w.func->results, &ct_i64);
   ct_add_body(w.func);
   ct_block *nodes[MOST_NODES];
   ct_value_vec pools[MOST_NODES];
@@ -189,7 +201,9 @@ static ct_func *random_program(ct_module *module, uint64_t seed) {
     if (!ct_is_reachable(&dominance, nodes[i])) CT_PUSH(module->arena, &order, nodes[i]);
   CT_EACH(i, order) {
     size_t nearest = i;
-    while (nearest && (nearest == i || !ct_block_dominates(&dominance, order.items[nearest], order.items[i]))) nearest--;
+    while (nearest &&
+           (nearest == i || !ct_block_dominates(&dominance, order.items[nearest], order.items[i])))
+      nearest--;
     w.pool = i ? pools[nearest] : (ct_value_vec){0};
     w.pool.cap = w.pool.len;  // so that adding to it copies it first
     write_node(&w, order.items[i], count);

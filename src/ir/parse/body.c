@@ -64,11 +64,13 @@ static ct_status import_operands(ct_import *it) {
   return CT_OK;
 }
 
+static bool is_stand_in(const ct_value *value) { return !value->op && !value->owner; }
+
 // An op that lowers to nothing may give a stand-in. Names get a copy, so stand-ins never chain.
 static void copy_stand_ins(ct_import *it) {
   CT_EACH(i, it->results) {
     ct_value *value = it->results.items[i];
-    if (value->op || value->owner) continue;
+    if (!is_stand_in(value)) continue;
     ct_value *always = ct_consti(&it->b, &ct_i1, 1);
     ct_op *copy = ct_build(&it->b, CT_OP_SELECT, CT_VALUES(always, value, value));
     it->results.items[i] = ct_add_result(copy, value->type);
@@ -205,6 +207,7 @@ static ct_status replace_stand_ins(ct_importer *im) {
     if (!atom->in_scope && !use.any_scope)
       return ct_refuse(im->r, use.name.loc, "%s is not visible outside its region", atom->text);
     CT_TRY(look_up(im->r, use.name, use.stand_in->type, &value));
+    if (is_stand_in(value)) return ct_refuse(im->r, use.name.loc, "%s is not defined", atom->text);
     ct_map_value(&mapping, use.stand_in, value);
   }
   for (ct_block *block = im->func->body; block; block = block->next) ct_remap(&mapping, block);
