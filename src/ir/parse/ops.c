@@ -95,9 +95,10 @@ static void read_label(ct_reader *r, ct_text_block *block) {
 
 // `entry` holds the arguments that the op's own syntax has declared, or is null.
 static void read_region(ct_reader *r, ct_text_op *op, ct_text_block *entry) {
-  if (op->region_count == CT_COUNT(op->regions))
+  if (op->region_count >= CT_COUNT(op->regions)) {
     ct_complain(r, ct_here(r), "no op has this many regions");
-  if (r->failed) return;
+    return;
+  }
   ct_text_region *region = &op->regions[op->region_count++];
   ct_descend(r);
   ct_expect(r, "{");

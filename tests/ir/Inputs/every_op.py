@@ -68,7 +68,9 @@ def add_row(program, op, form):
                 if is_defined(op, *pair):
                     program.apply(op, pair, kind)
     elif form == "COMPARE":
-        kind, samples = ("i8", [-7, 3]) if op == "arith.cmpi" else ("f64", [*REALS[:2], NANS["f64"]])
+        kind, samples = (
+            ("i8", [-7, 3]) if op == "arith.cmpi" else ("f64", [*REALS[:2], NANS["f64"]])
+        )
         for predicate in PREDICATES[op].split():
             for pair in itertools.product(samples, repeat=2):
                 program.apply(f"{op} {predicate},", pair, kind, result="i1")
@@ -98,7 +100,8 @@ def write(flavour, table):
     body, results = "\n".join(program.lines), program.results
     if flavour == "cotan":
         types = ", ".join(["f64"] * len(results))
-        print(f"func.func @main() -> ({types}) {{\n{body}\n  return {', '.join(results)} : {types}\n}}")
+        print(f"func.func @main() -> ({types}) {{\n{body}")
+        print(f"  return {', '.join(results)} : {types}\n}}")
         return
     print('llvm.mlir.global constant @format("%.17g\\0A\\00")')
     print(f"llvm.func @printf(!llvm.ptr, ...) -> i32\nfunc.func @main() {{\n{body}")
