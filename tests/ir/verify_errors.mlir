@@ -121,3 +121,7 @@ func.func @f() {
 ^entry:
   cf.br ^entry  // error: cannot go to the entry block
 }
+
+func.func @f() {
+  "llvm.store"() : () -> ()  // error: needs 2 operands, not 0
+}

@@ -96,7 +96,8 @@ static ct_status define_results(ct_import *it) {
 }
 
 ct_op *ct_import_plainly(ct_import *it, ct_opcode code) {
-  ct_op *op = ct_build(&it->b, code, it->operands.len, it->operands.items);
+  ct_op *op = ct_insert(it->b.block, NULL, code, it->b.loc);  // ct_build trusts its operands
+  CT_EACH(i, it->operands) ct_add_operand(op, it->operands.items[i]);
   CT_EACH(i, it->result_types) ct_add_result(op, it->result_types.items[i]);
   it->results = op->results;
   ct_import_facts(it, op);
