@@ -5,6 +5,8 @@
 #ifndef CT_IR_IR_H
 #define CT_IR_IR_H
 
+#include <stdio.h>
+
 #include "base/diag.h"
 #include "base/map.h"
 #include "ir/ops.h"
@@ -136,13 +138,16 @@ struct ct_symbol {
   const char *display;  // its name in the user's language
   const ct_loc *loc;
   void *origin;  // the front end's own definition; what has none is compiled from `body`
+  void *like;    // the front end's function whose target it is compiled for
   bool is_variable;
   bool is_public;  // a function that stays when nothing calls it
 
   ct_type_vec params, results;
   ct_block *body;
   ct_summary summary;
+  unsigned returned_bytes;  // of a result that it writes through its first argument
   uint64_t restricted;  // bit i: argument i is the only way to the memory that it points to
+  const char *advice;   // how to give it a body, where the front end knows
   struct {              // the user's own rules; docs/c.md has their signatures
     ct_symbol *forward, *augmented, *reverse;
   } rule;
@@ -167,6 +172,7 @@ struct ct_module {
   struct {
     bool strict;           // derivatives get no floating-point licences of their own
     bool save_everything;  // the planner's oracle: recompute nothing
+    FILE *memory_log;      // takes the results of the memory analysis
   } options;
 };
 
@@ -212,6 +218,11 @@ unsigned ct_effects(const ct_op *op);  // with those of the ops in its regions
 // The address that a load, store, copy or fill reads, and the one that it writes; or null.
 ct_value *ct_read_address(const ct_op *op);
 ct_value *ct_written_address(const ct_op *op);
+
+static inline const ct_type *ct_accessed_type(const ct_op *load_or_store) {
+  const ct_op *op = load_or_store;
+  return op->code == CT_OP_LOAD ? ct_result(op)->type : ct_operand(op, 0)->type;
+}
 
 bool ct_int_value(const ct_value *value, int64_t *out);  // a constant that fits, sign-extended
 bool ct_is_int(const ct_value *value, int64_t wanted);

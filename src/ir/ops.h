@@ -89,10 +89,10 @@ typedef enum {
   X(DIVF,      "arith.divf",          BINARY,     CT_PURE,  divf,      NULL)                      \
   X(NEGF,      "arith.negf",          UNARY,      CT_PURE,  negf,      NULL)                      \
   X(REMF,      "arith.remf",          BINARY,     CT_PURE,  remf,      "fmod")                    \
-  X(MINNUMF,   "arith.minnumf",       BINARY,     CT_PURE,  minnum,    "fmin")                    \
-  X(MAXNUMF,   "arith.maxnumf",       BINARY,     CT_PURE,  maxnum,    "fmax")                    \
-  X(MINIMUMF,  "arith.minimumf",      BINARY,     CT_PURE,  minimum,   NULL)                      \
-  X(MAXIMUMF,  "arith.maximumf",      BINARY,     CT_PURE,  maximum,   NULL)                      \
+  X(MINNUMF,   "arith.minnumf",       BINARY,     CT_PURE,  extremum,  "fmin")                    \
+  X(MAXNUMF,   "arith.maxnumf",       BINARY,     CT_PURE,  extremum,  "fmax")                    \
+  X(MINIMUMF,  "arith.minimumf",      BINARY,     CT_PURE,  extremum,  NULL)                      \
+  X(MAXIMUMF,  "arith.maximumf",      BINARY,     CT_PURE,  extremum,  NULL)                      \
   X(FMA,       "math.fma",            TERNARY,    CT_PURE,  fma,       "fma")                     \
   X(FMULADD,   "llvm.intr.fmuladd",   TERNARY,    CT_PURE,  fma,       NULL)                      \
   X(ABSF,      "math.absf",           UNARY,      CT_PURE,  absf,      "fabs")                    \
@@ -153,13 +153,15 @@ typedef enum {
   X(TAPE_RELEASE, "cotan.tape_release", GENERIC,  CT_WRITES,    none, NULL)                       \
   /* T -> T: in a reverse sweep, what a value of the forward sweep was; it need not be in scope */ \
   X(RECALL,    "cotan.recall",        GENERIC,    CT_PURE,      none, NULL)                       \
-  /* results... -> seeds...: ends a function's forward sweep and starts its reverse sweep */      \
+  /* results... -> seeds...: ends a function's forward sweep and starts its reverse sweep, */     \
+  /* which the planner moves to `symbol` */ \
   X(TURN,      "cotan.turn",          GENERIC,    CT_WRITES,    none, NULL)                       \
   /* asks for a derivative of `symbol`; `request` says which, and fixes operands and results */   \
   X(DERIVATIVE, "cotan.derivative",   GENERIC,    CT_READS | CT_WRITES, none, NULL)               \
   /* stops the program with the message `text` */                                                 \
   X(FAIL,      "cotan.fail",          GENERIC,    CT_WRITES,    none, NULL)                       \
-  /* any -> any: the front end's instruction `origin`, named `text`; `imm` is its effects */      \
+  /* any -> any: the front end's instruction `origin`, named `text`; `imm` is its effects, */     \
+  /* and `bits` is its ct_summary */  \
   X(FOREIGN,   "cotan.foreign",       GENERIC,    CT_PURE,      none, NULL)                       \
   X(CALL,      "func.call",           CALL,       CT_READS | CT_WRITES, none, NULL)               \
   X(IF,        "scf.if",              IF,         CT_PURE,      none, NULL)                       \
@@ -180,6 +182,7 @@ typedef struct {
   const char *text;
   ct_form form;
   unsigned effects;
+  const char *partials;
   const char *libm;
 } ct_op_info;
 

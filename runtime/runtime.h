@@ -1,0 +1,44 @@
+// runtime.h: what generated derivatives call. It is linked into users' programs as bitcode, and
+// needs libc alone. A request that is differentiated again differentiates this code too.
+#ifndef COTAN_RUNTIME_H
+#define COTAN_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Prints the message and ends the program.
+_Noreturn void cotan_fail(const char *message);
+
+// tape.c
+void *cotan_tape_alloc(size_t bytes, size_t align);
+void *cotan_tape_mark(void);
+void cotan_tape_release(void *mark);
+typedef void cotan_deallocator(void *memory, size_t second, size_t third);
+void cotan_tape_defer(cotan_deallocator *deallocate, void *memory, size_t second, size_t third);
+void *cotan_tape_begin(void);
+void *cotan_tape_detach(void *outer, void *frame);
+void *cotan_tape_attach(void *handle);
+void *cotan_tape_frame(void *handle);
+void cotan_tape_dispose(void *outer);
+
+// redo.c
+void cotan_redo_note(void **log, void *address, size_t bytes);
+void cotan_redo(void **log);
+
+// untyped.c
+uint64_t cotan_untyped_seed(uint64_t word);
+uint64_t cotan_untyped_sum(uint64_t a, uint64_t b);
+
+// table.c. Each address comes with its twin.
+typedef struct cotan_table cotan_table;
+cotan_table *cotan_table_create(size_t is_forward);
+void cotan_table_read(cotan_table *table, const char *at, char *twin, char *shadow, size_t bytes);
+void cotan_table_write(cotan_table *table, const char *at, char *twin, char *shadow, size_t bytes);
+void cotan_table_copy(cotan_table *table, const char *to, char *to_twin, const char *from, char *from_twin, size_t bytes, size_t unused);
+void cotan_table_take(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes);
+void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes);
+void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes);
+void cotan_table_copy_back(cotan_table *table, const char *to, char *to_twin, const char *from, char *from_twin, size_t bytes, size_t seeds);
+
+#endif

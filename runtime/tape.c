@@ -1,0 +1,150 @@
+// tape.c: each thread's tape, a stack of chunks with a bump pointer.
+// Chunks stay with the thread between requests, since fresh pages cost more than the derivative.
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "runtime.h"
+
+enum { GRAIN = 16, FIRST_CHUNK = 1 << 16, LARGEST_STEP = 1 << 26 };
+
+typedef struct chunk {
+  struct chunk *newer;
+  char *end;
+  _Alignas(GRAIN) char bytes[];
+} chunk;
+
+typedef struct deferred {
+  struct deferred *older;
+  cotan_deallocator *deallocate;
+  void *memory;
+  size_t second, third;
+} deferred;
+
+typedef struct {
+  char *next, *end;
+  chunk *current;
+  deferred *frees;
+} position;
+
+typedef struct {
+  position top;
+  chunk *first;
+  void *frame;  // of a tape that waits for its reverse sweep
+} tape;
+
+static _Thread_local tape own;
+static pthread_key_t owner;
+static pthread_once_t owner_once = PTHREAD_ONCE_INIT;
+static bool has_owner;
+
+static void free_chunks(void *unused) {
+  (void)unused;
+  for (chunk *c = own.first, *newer; c; c = newer) {
+    newer = c->newer;
+    free(c);
+  }
+  own = (tape){0};
+}
+
+static void create_owner(void) { has_owner = pthread_key_create(&owner, free_chunks) == 0; }
+
+// The last thread runs no key's destructor, and an unloaded library must leave none behind.
+__attribute__((destructor)) static void at_unload(void) {
+  free_chunks(NULL);
+  if (has_owner) pthread_key_delete(owner);
+}
+
+static void *checked(void *memory) {
+  if (!memory) cotan_fail("error: out of memory for the tape of a derivative");
+  return memory;
+}
+
+static chunk *new_chunk(size_t bytes) {
+  size_t step = own.top.current ? 2 * (size_t)(own.top.end - own.top.current->bytes) : FIRST_CHUNK;
+  if (step > LARGEST_STEP) step = LARGEST_STEP;
+  if (bytes < step) bytes = step;
+  chunk *fresh = checked(bytes < SIZE_MAX / 2 ? malloc(sizeof(chunk) + bytes) : NULL);
+  fresh->end = fresh->bytes + bytes;
+  pthread_once(&owner_once, create_owner);
+  if (has_owner) (void)pthread_setspecific(owner, &own);
+  return fresh;
+}
+
+// Moves on to a chunk with room for `bytes`. One that is too small for them is replaced.
+__attribute__((cold, noinline, preserve_most)) static void advance(size_t bytes) {
+  chunk **link = own.top.current ? &own.top.current->newer : &own.first;
+  if (!*link || (size_t)((*link)->end - (*link)->bytes) < bytes) {
+    chunk *fresh = new_chunk(bytes);
+    fresh->newer = *link ? (*link)->newer : NULL;
+    free(*link);
+    *link = fresh;
+  }
+  own.top.current = *link;
+  own.top.next = (*link)->bytes;
+  own.top.end = (*link)->end;
+}
+
+__attribute__((always_inline)) void *cotan_tape_alloc(size_t bytes, size_t align) {
+  size_t slack = align > GRAIN ? align - GRAIN : 0;
+  size_t room = (bytes < SIZE_MAX / 2 ? (bytes + GRAIN - 1) & -(size_t)GRAIN : SIZE_MAX / 2) + slack;
+  // Not `<`, so that even an empty allocation is not null.
+  if (__builtin_expect((size_t)((uintptr_t)own.top.end - (uintptr_t)own.top.next) <= room, 0)) advance(room + GRAIN);
+  char *memory = own.top.next;
+  own.top.next = memory + room;
+  return slack ? memory + (-(uintptr_t)memory & (align - 1)) : memory;
+}
+
+void *cotan_tape_mark(void) {
+  position before = own.top, *mark = cotan_tape_alloc(sizeof *mark, 0);
+  *mark = before;
+  if (!before.current) *mark = (position){own.first->bytes, own.first->end, own.first, NULL};
+  return mark;
+}
+
+__attribute__((noinline)) static void run_frees(const deferred *stop) {
+  while (own.top.frees != stop) {
+    const deferred *d = own.top.frees;
+    own.top.frees = d->older;
+    d->deallocate(d->memory, d->second, d->third);
+  }
+}
+
+void cotan_tape_release(void *mark) {
+  const position *before = mark;
+  if (own.top.frees != before->frees) run_frees(before->frees);
+  own.top = *before;
+}
+
+void cotan_tape_defer(cotan_deallocator *deallocate, void *memory, size_t second, size_t third) {
+  deferred *d = cotan_tape_alloc(sizeof *d, 0);
+  *d = (deferred){own.top.frees, deallocate, memory, second, third};
+  own.top.frees = d;
+}
+
+// Split mode. A handle holds whichever of the two tapes is not in use.
+static void *exchange(tape *handle) {
+  tape other = *handle;
+  *handle = own;
+  own = other;
+  return handle;
+}
+
+void *cotan_tape_begin(void) { return exchange(checked(calloc(1, sizeof(tape)))); }
+
+void *cotan_tape_detach(void *outer, void *frame) {
+  own.frame = frame;
+  return exchange(outer);
+}
+
+void *cotan_tape_attach(void *handle) {
+  if (!handle) cotan_fail("error: the reverse sweep was given no tape; pass the one that the forward sweep gave");
+  return exchange(handle);
+}
+
+void *cotan_tape_frame(void *handle) { return (void)handle, own.frame; }
+
+void cotan_tape_dispose(void *outer) {
+  run_frees(NULL);
+  free_chunks(NULL);
+  free(exchange(outer));
+}

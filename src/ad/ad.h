@@ -1,0 +1,14 @@
+// ad.h: the two passes that make derivatives.
+#ifndef CT_AD_AD_H
+#define CT_AD_AD_H
+
+#include "ir/builder.h"
+
+// Replaces each DERIVATIVE op by calls. Takes structured IR with raised loops. A reverse sweep only
+// names, with RECALL, the values that it needs.
+ct_status ct_differentiate(ct_module *module);
+
+// Decides how each of those values comes back, and splits a function that has a TURN in two.
+ct_status ct_plan_saving(ct_func *func);
+
+#endif

@@ -1,0 +1,119 @@
+// engine.h: what the parts of the AD engine share while they serve one request.
+//
+// The engine changes the request's own copy of the code in place. Both modes first give values
+// their shadows: twins for pointers, and in forward mode tangents for floats. Reverse mode then
+// appends a reverse sweep. With several directions, each rule runs once for each lane.
+#ifndef CT_AD_ENGINE_H
+#define CT_AD_ENGINE_H
+
+#include "ad/ad.h"
+#include "analysis/memory.h"
+
+// A function that the request changes, as it was before.
+typedef struct {
+  ct_value_vec args, returned;
+  ct_func *reverse;  // takes the tape and the seeds, and gives the adjoints
+} ct_derived;
+
+typedef struct {
+  ct_module *module;
+  ct_arena *arena;
+  ct_memory memory;
+  ct_status status;
+  bool is_reverse, has_table;
+  bool keeps_tape;   // nothing on the tape may go before the request ends
+  bool has_untyped;  // adjoints may travel in bytes whose type nothing reveals
+  unsigned width, lane;
+
+  ct_map derived;    // by function
+  ct_map originals;  // by block: the ops that it had before
+  ct_map undone;     // the writes that the reverse sweep may take back
+  ct_map tapes;      // by call: what its forward sweep left for its reverse sweep
+  bool *sure;
+  ct_value **shadows, **adjoints;  // by value, then lane
+  ct_symbol_vec globals;           // those with shadows
+
+  // In the function at hand: for each lane, the table and the twins of the globals.
+  ct_value_vec environment;
+  ct_value *redo_log;
+  bool needs_redo;
+  bool in_reverse_sweep;
+} ct_ad;
+
+#define CT_EACH_LANE(ad) for ((ad)->lane = 0; (ad)->lane < (ad)->width; (ad)->lane++)
+
+static inline bool ct_active(const ct_ad *ad, const ct_value *v) { return ct_is_active(&ad->memory, v); }
+static inline unsigned ct_facts(const ct_ad *ad, const ct_value *v) { return ct_facts_of(&ad->memory, v); }
+static inline bool ct_has_shadow(const ct_ad *ad, const ct_value *v) {
+  return ct_has_twin(&ad->memory, v) || (!ad->is_reverse && ct_active(ad, v));
+}
+static inline const ct_derived *ct_derived_callee(const ct_ad *ad, const ct_op *op) {
+  return op->code == CT_OP_CALL ? ct_map_get(&ad->derived, (uintptr_t)op->symbol) : NULL;
+}
+
+// values.c: the lane's shadow and adjoint of a value, and helpers for all rules.
+ct_value **ct_shadow_slot(const ct_ad *ad, const ct_value *v);
+ct_value **ct_adjoint_slot(const ct_ad *ad, const ct_value *v);
+// `v` where the builder stands: in a reverse sweep, recalled.
+ct_value *ct_here(const ct_ad *ad, ct_builder *b, ct_value *v);
+// For want of one, a pointer is its own shadow and any other has zero.
+ct_value *ct_shadow(const ct_ad *ad, ct_builder *b, ct_value *v);
+ct_value *ct_adjoint_or_zero(const ct_ad *ad, ct_builder *b, const ct_value *v);
+// The sum of two derivatives of `v`, either of which may be null.
+ct_value *ct_sum(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *x, ct_value *y);
+void ct_add_adjoint(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *more);
+ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, const ct_loc *loc);
+ct_value *ct_table(const ct_ad *ad, ct_builder *b);
+ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global);  // or null
+// Calls a function of runtime/, and gives its result if `type` is not null.
+ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
+                          ct_value *const *operands);
+void ct_fail_when(ct_builder *b, ct_value *condition, const char *text);
+
+// partials.c: `derivative` times the partial of an elementwise op by one operand.
+ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,
+                           ct_value *derivative);
+
+// places.c: reading and writing the shadow of one address, in whichever class of memory it lies.
+typedef struct {
+  ct_value *pointer, *twin;
+  ct_value *is_real;  // the twin is not the pointer
+  unsigned facts, group, align;
+} ct_place;
+
+ct_place ct_place_of(const ct_ad *ad, ct_builder *b, ct_value *pointer, unsigned align);
+ct_place ct_place_after(ct_builder *b, ct_place place, ct_value *bytes, int64_t multiple_of);
+ct_value *ct_read_shadow(const ct_ad *ad, ct_builder *b, ct_place from, const ct_type *type);
+void ct_write_shadow(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *value);
+void ct_mirror(ct_builder *b, ct_place to, ct_value *integer);
+// Reads and zeroes the adjoint of a piece, and adds to it. For a piece without a type, raw bits.
+ct_value *ct_take_adjoint(const ct_ad *ad, ct_builder *b, ct_place from, const ct_piece *piece);
+void ct_give_adjoint(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *adjoint);
+// Stops the program if `write` is about to lose derivatives for want of a shadow.
+void ct_require_shadow(const ct_ad *ad, ct_op *write);
+
+// The rules for one op and one lane. The first of each pair builds just after the op.
+void ct_shadow_access(ct_ad *ad, ct_builder *b, ct_op *op);  // accesses.c
+void ct_reverse_access(ct_ad *ad, ct_builder *b, const ct_op *op);
+void ct_shadow_copy(ct_ad *ad, ct_builder *b, ct_op *op);  // copies.c
+void ct_reverse_copy(ct_ad *ad, ct_builder *b, const ct_op *op);
+ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op);  // carriers.c
+void ct_reverse_bits(const ct_ad *ad, ct_builder *b, const ct_op *op);
+ct_value *ct_sum_bits(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *x, ct_value *y);
+
+// The rules for one op and all lanes.
+void ct_shadow_lifetime(ct_ad *ad, ct_builder *b, ct_op *op);  // lifetimes.c
+bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts);
+void ct_apply_rule(ct_ad *ad, ct_builder *b, ct_op *call);  // rules.c
+void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call);
+void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write);  // undo.c
+
+// The two drivers. Each takes the body of a function.
+void ct_shadow_block(ct_ad *ad, ct_block *block);                   // forward.c
+void ct_reverse_block(ct_ad *ad, ct_builder *b, ct_block *block);  // reverse.c
+
+// signatures.c: differentiates every function of the request, and gives the root, whose operands
+// and results are then those of the request.
+void ct_derive_functions(ct_ad *ad);
+
+#endif

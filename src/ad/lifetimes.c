@@ -1,0 +1,84 @@
+// lifetimes.c: the rules for making and freeing memory.
+// A shadow is zeroed where it is made. In reverse mode it and its original must outlive the forward
+// sweep: they move to the tape if nobody else sees them, and otherwise their frees wait for its end.
+#include <string.h>
+
+#include "ad/engine.h"
+
+bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts) {
+  if (facts & CT_DETACHED) return true;
+  if (facts & CT_GIVEN_SHADOW) return false;  // the caller may free it
+  return ad->is_reverse || (facts & (CT_GIVEN_CONSTANT | CT_FOREIGN));
+}
+
+static bool lasts_through_both_sweeps(const ct_ad *ad, const ct_op *alloca) {
+  return alloca->block == ad->memory.funcs.items[0]->body && ad->memory.request->mode == CT_REVERSE &&
+         ct_is(ct_operand(alloca, 0), CT_OP_CONSTANT);
+}
+
+static ct_value *size_of(const ct_op *op) {
+  return ct_operand(op, op->code == CT_OP_ALLOCATE ? (size_t)op->imm : 0);
+}
+
+static void move_to_tape(ct_op *op) {
+  op->operands.items[0] = size_of(op);
+  op->operands.len = 1;
+  op->code = CT_OP_TAPE_ALLOC;
+  op->symbol = NULL;
+  op->origin = NULL;
+  op->imm = 0;
+}
+
+static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, unsigned facts) {
+  ct_value *bytes = size_of(op);
+  bool is_heap = op->code == CT_OP_ALLOCATE;
+  // realloc copies all that the allocator gave, which may be more than was asked for.
+  if (is_heap && (facts & CT_PINNED) && !strcmp(op->symbol->name, "malloc"))
+    bytes = ct_call_runtime(b, "malloc_usable_size", &ct_i64, CT_VALUES(ct_result(op)));
+  ct_value *twin;
+  if (is_heap && ct_shadow_goes_on_tape(ad, facts)) {
+    twin = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, op->align);
+  } else {
+    ct_op *copy = ct_clone_bare(b, op);
+    CT_EACH(i, op->operands) ct_add_operand(copy, ct_operand(op, i) == size_of(op) ? bytes : ct_operand(op, i));
+    twin = ct_add_result(copy, &ct_ptr);
+  }
+  if (ct_is(twin, CT_OP_ALLOCATE)) {
+    ct_value *null = ct_zero(b, &ct_ptr), *exists = ct_compare(b, CT_NE, ct_result(op), null);
+    ct_fail_when(b, ct_binary(b, CT_OP_ANDI, exists, ct_compare(b, CT_EQ, twin, null)),
+                 "out of memory for the shadow of this allocation");
+    bytes = ct_select(b, exists, bytes, ct_index(b, 0));
+  }
+  ct_clear(b, twin, bytes);
+  return twin;
+}
+
+static void shadow_allocation(ct_ad *ad, ct_builder *b, ct_op *op) {
+  unsigned facts = ct_facts(ad, ct_result(op));
+  if (!(facts & (CT_SHADOWED | CT_RULED))) return;
+  bool moves = op->code == CT_OP_ALLOCA ? !lasts_through_both_sweeps(ad, op) : !(facts & CT_VISIBLE);
+  if (ad->is_reverse && moves) move_to_tape(op);
+  if (!(facts & CT_SHADOWED) || (facts & CT_HOMELESS)) return;
+  CT_EACH_LANE(ad) *ct_shadow_slot(ad, ct_result(op)) = make_shadow(ad, b, op, facts);
+}
+
+static void shadow_free(ct_ad *ad, ct_builder *b, ct_op *op) {
+  ct_value *pointer = ct_operand(op, 0);
+  unsigned facts = ct_facts(ad, pointer);
+  if (!(facts & (CT_SHADOWED | CT_RULED))) return;
+  if (ad->is_reverse) op->flags |= CT_DEFERRED;
+  if (ad->is_reverse && !(facts & CT_VISIBLE)) ct_erase(op);
+  if (!(facts & CT_SHADOWED) || (facts & CT_HOMELESS) || ct_shadow_goes_on_tape(ad, facts)) return;
+  CT_EACH_LANE(ad) {
+    ct_place place = ct_place_of(ad, b, pointer, 0);
+    ct_builder guarded = ct_when(b, place.is_real);
+    ct_op *copy = ct_clone_bare(&guarded, op);
+    CT_EACH(i, op->operands) ct_add_operand(copy, i ? ct_operand(op, i) : place.twin);
+  }
+}
+
+void ct_shadow_lifetime(ct_ad *ad, ct_builder *b, ct_op *op) {
+  if (op->code == CT_OP_FREE) shadow_free(ad, b, op);
+  else if (op->code != CT_OP_TAPE_RELEASE) shadow_allocation(ad, b, op);
+  else if (ad->keeps_tape) ct_erase(op);  // that of a nested request
+}

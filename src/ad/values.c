@@ -1,0 +1,82 @@
+// values.c: the tables of shadows and adjoints, and helpers that all rules use.
+#include <assert.h>
+
+#include "ad/engine.h"
+
+static size_t slot_of(const ct_ad *ad, const ct_value *v) {
+  assert(v->id - ad->memory.first_id < ad->memory.id_count);
+  return ((size_t)(v->id - ad->memory.first_id) * ad->width) + ad->lane;
+}
+
+ct_value **ct_shadow_slot(const ct_ad *ad, const ct_value *v) { return &ad->shadows[slot_of(ad, v)]; }
+ct_value **ct_adjoint_slot(const ct_ad *ad, const ct_value *v) { return &ad->adjoints[slot_of(ad, v)]; }
+
+ct_value *ct_here(const ct_ad *ad, ct_builder *b, ct_value *v) {
+  if (!ad->in_reverse_sweep) return v;
+  if (v->op && ct_ops[v->op->code].form <= CT_FORM_ADDRESS)
+    return ct_add_result(ct_clone_bare(b, v->op), v->type);
+  return ct_add_result(ct_build(b, CT_OP_RECALL, CT_VALUES(v)), v->type);
+}
+
+ct_value *ct_shadow(const ct_ad *ad, ct_builder *b, ct_value *v) {
+  ct_value *shadow = ct_has_shadow(ad, v) ? *ct_shadow_slot(ad, v) : NULL;
+  if (!shadow && v->type != &ct_ptr) return ct_zero(b, v->type);
+  return ct_here(ad, b, shadow ? shadow : v);
+}
+
+ct_value *ct_adjoint_or_zero(const ct_ad *ad, ct_builder *b, const ct_value *v) {
+  ct_value *adjoint = ct_active(ad, v) ? *ct_adjoint_slot(ad, v) : NULL;
+  return adjoint ? adjoint : ct_zero(b, v->type);
+}
+
+ct_value *ct_sum(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *x, ct_value *y) {
+  if (!x || !y) return x ? x : y;
+  if (v->type->kind == CT_INT) return ct_sum_bits(ad, b, v, x, y);
+  unsigned flags = ad->module->options.strict ? 0 : CT_REASSOC | CT_NSZ;
+  return ct_compute(b, CT_OP_ADDF, v->type, 0, flags, CT_VALUES(x, y));
+}
+
+void ct_add_adjoint(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *more) {
+  if (ct_active(ad, v)) *ct_adjoint_slot(ad, v) = ct_sum(ad, b, v, *ct_adjoint_slot(ad, v), more);
+}
+
+ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, const ct_loc *loc) {
+  return (ct_builder){block, before, loc, ad->module->options.strict ? 0 : CT_CONTRACT, 0};
+}
+
+static ct_value *from_environment(const ct_ad *ad, size_t index) {
+  return ad->environment.items[(ad->lane * (ad->globals.len + ad->has_table)) + index];
+}
+
+ct_value *ct_table(const ct_ad *ad, ct_builder *b) {
+  return ct_here(ad, b, from_environment(ad, ad->globals.len));
+}
+
+ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global) {
+  CT_EACH(i, ad->globals) {
+    if (ad->globals.items[i] == global) return from_environment(ad, i);
+  }
+  return NULL;
+}
+
+ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
+                          ct_value *const *operands) {
+  ct_module *module = b->block->func->module;
+  ct_func *callee = ct_lookup(module, name);
+  if (!callee) {
+    callee = ct_add_symbol(module, name);
+    for (size_t i = 0; i < count; i++) CT_PUSH(module->arena, &callee->params, operands[i]->type);
+    if (type) CT_PUSH(module->arena, &callee->results, type);
+  }
+  ct_op *call = ct_call(b, callee, count, operands);
+  return type ? ct_result(call) : NULL;
+}
+
+void ct_fail_when(ct_builder *b, ct_value *condition, const char *text) {
+  if (ct_is_int(condition, 0)) return;
+  ct_op *branch = ct_if(b, condition);
+  ct_builder inside = ct_builder_in(branch->regions[0], b);
+  ct_fail(&inside, ct_located(b->block->func->module->arena, b->loc, "error", text));
+  ct_build(&inside, CT_OP_UNREACHABLE, 0, NULL);
+  ct_insert(branch->regions[1], NULL, CT_OP_YIELD, b->loc);
+}

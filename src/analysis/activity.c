@@ -1,0 +1,318 @@
+// activity.c: which values and regions carry derivatives, and what cannot be differentiated.
+// Values and regions are the nodes of one graph of data flow. A node is active if an input reaches
+// it (it varies) and it reaches an output (it is useful).
+#include "analysis/bits.h"
+#include "analysis/regions.h"
+#include "ir/builder.h"
+
+enum { VARIES = 1, USEFUL = 2 };
+
+typedef struct {
+  CT_VEC(unsigned) edges[2];  // outwards and inwards
+  unsigned state;
+} node;
+
+typedef struct {
+  ct_memory *m;
+  CT_VEC(node) nodes;
+  // Pointers from outside may alias. What is written through a constant one may be read through any
+  // other, or in a global; and what is written to a global may be read through a constant one.
+  unsigned via_constants, via_globals;
+} graph;
+
+static unsigned value_node(const graph *g, const ct_value *v) { return v->id - g->m->first_id; }
+static unsigned region_node(const graph *g, ct_region *r) { return g->m->id_count + ct_find(r)->index; }
+
+static unsigned add_node(graph *g) {
+  CT_PUSH(g->m->arena, &g->nodes, (node){0});
+  return (unsigned)g->nodes.len - 1;
+}
+
+static void connect(graph *g, unsigned from, unsigned to) {
+  CT_PUSH(g->m->arena, &g->nodes.items[from].edges[0], to);
+  CT_PUSH(g->m->arena, &g->nodes.items[to].edges[1], from);
+}
+
+static void flow(void *context, ct_value *from, ct_value *to) {
+  graph *g = context;
+  if (from->type != &ct_ptr && to->type != &ct_ptr && to->type->bits >= 8)
+    connect(g, value_node(g, from), value_node(g, to));
+}
+
+static void spread(graph *g, unsigned state) {
+  CT_VEC(unsigned) worklist = {0};
+  CT_EACH(i, g->nodes) {
+    if (g->nodes.items[i].state & state) CT_PUSH(g->m->arena, &worklist, (unsigned)i);
+  }
+  while (worklist.len) {
+    const node *n = &g->nodes.items[worklist.items[--worklist.len]];
+    CT_EACH(i, n->edges[state == USEFUL]) {
+      unsigned next = n->edges[state == USEFUL].items[i];
+      if (g->nodes.items[next].state & state) continue;
+      g->nodes.items[next].state |= state;
+      CT_PUSH(g->m->arena, &worklist, next);
+    }
+  }
+}
+
+static bool is(const graph *g, unsigned n, unsigned state) {
+  return (g->nodes.items[n].state & state) == state;
+}
+
+typedef CT_VEC(ct_region *) region_vec;
+
+static void reach(const graph *g, region_vec *found, ct_region *region) {
+  region = ct_find(region);
+  if (!region) return;
+  CT_EACH(i, *found) {
+    if (found->items[i] == region) return;
+  }
+  CT_PUSH(g->m->arena, found, region);
+  CT_EACH(i, region->slots) reach(g, found, region->slots.items[i].target.region);
+}
+
+static region_vec regions_reached(const graph *g, const ct_op *op) {
+  region_vec found = {0};
+  CT_EACH(i, op->operands) {
+    if (ct_operand(op, i)->type == &ct_ptr) reach(g, &found, ct_region_of(g->m, ct_operand(op, i)));
+  }
+  return found;
+}
+
+// A rule may make anything that it is given depend on anything else.
+static void connect_rule(graph *g, const ct_op *call) {
+  unsigned hub = add_node(g);
+  region_vec regions = regions_reached(g, call);
+  CT_EACH(i, regions) {
+    connect(g, region_node(g, regions.items[i]), hub);
+    connect(g, hub, region_node(g, regions.items[i]));
+  }
+  CT_EACH(i, call->operands) {
+    if (ct_operand(call, i)->type->kind == CT_FLOAT) connect(g, value_node(g, ct_operand(call, i)), hub);
+  }
+  CT_EACH(i, call->results) {
+    const ct_value *result = call->results.items[i];
+    if (result->type->kind == CT_FLOAT) connect(g, hub, value_node(g, result));
+    if (result->type == &ct_ptr) connect(g, hub, region_node(g, ct_region_of(g->m, result)));
+  }
+}
+
+static bool is_ignored(ct_value *pointer) {
+  const ct_value *base = ct_base_of(pointer);
+  return ct_is(base, CT_OP_ADDRESS) && base->op->symbol->is_inactive;
+}
+
+// The node whose floats `op` writes to memory, if there is one.
+static bool written_from(const graph *g, const ct_op *op, unsigned *from) {
+  ct_value *to = ct_written_address(op), *source = ct_operand(op, ct_ops[op->code].form == CT_FORM_COPY);
+  if (op->code == CT_OP_MEMSET || !ct_region_of(g->m, to) || is_ignored(to)) return false;
+  if (!ct_moves_floats(g->m, op)) return false;
+  if (source->type == &ct_ptr && !ct_region_of(g->m, source)) return false;
+  *from = source->type == &ct_ptr ? region_node(g, ct_region_of(g->m, source)) : value_node(g, source);
+  return true;
+}
+
+static void connect_write(graph *g, const ct_op *op) {
+  const ct_value *to = ct_written_address(op);
+  unsigned from;
+  if (!written_from(g, op, &from)) return;
+  connect(g, from, region_node(g, ct_region_of(g->m, to)));
+  if (!(ct_facts_of(g->m, to) & CT_REACHABLE)) return;
+  if (ct_doubts_of(g->m, to) & CT_MAY_BE_CONSTANT) connect(g, from, g->via_constants);
+  if (ct_facts_of(g->m, to) & CT_GLOBAL) connect(g, from, g->via_globals);
+}
+
+static void connect_op(graph *g, ct_op *op) {
+  ct_each_move(op, flow, g);
+  if (ct_has_rule(op)) connect_rule(g, op);
+  if (ct_written_address(op)) connect_write(g, op);
+  if (op->code == CT_OP_LOAD) {
+    ct_value *from = ct_operand(op, 0);
+    if (ct_region_of(g->m, from) && !is_ignored(from) && ct_moves_floats(g->m, op))
+      connect(g, region_node(g, ct_region_of(g->m, from)), value_node(g, ct_result(op)));
+  }
+  CT_EACH(i, op->operands) {
+    if (ct_flows_to_result(op, i) || ct_bit_role_of(op)) flow(g, ct_operand(op, i), ct_result(op));
+    // What a callee throws may be anything that it was given.
+    if (ct_enters(op) && (op->flags & CT_CATCHES))
+      g->nodes.items[value_node(g, ct_operand(op, i))].state |= USEFUL;
+  }
+}
+
+static void connect_outside(graph *g) {
+  const ct_memory *m = g->m;
+  CT_EACH(i, m->regions) {
+    ct_region *region = m->regions.items[i];
+    unsigned n = region_node(g, region), facts = region->facts;
+    if (region->merged) continue;
+    if (facts & CT_GIVEN_SHADOW) g->nodes.items[n].state |= VARIES | USEFUL;
+    if (!(facts & CT_REACHABLE)) continue;
+    if (facts & (CT_GIVEN_CONSTANT | CT_GLOBAL)) connect(g, g->via_constants, n);
+    if (facts & CT_GIVEN_CONSTANT) connect(g, g->via_globals, n);
+  }
+  const ct_block *body = m->funcs.items[0]->body;
+  CT_EACH(i, body->args) {
+    if (m->request->arguments[i] != 'c') g->nodes.items[value_node(g, body->args.items[i])].state |= VARIES;
+  }
+  CT_EACH(i, body->last->operands) {
+    if (m->request->results[i] != 'c') g->nodes.items[value_node(g, ct_operand(body->last, i))].state |= USEFUL;
+  }
+}
+
+static bool takes_varied_value(const graph *g, const ct_op *op) {
+  CT_EACH(i, op->operands) {
+    const ct_value *v = ct_operand(op, i);
+    if (v->type == &ct_ptr || !is(g, value_node(g, v), VARIES)) continue;
+    ct_layout layout = v->type->kind == CT_INT ? ct_layout_of_int(g->m, v) : (ct_layout){0};
+    CT_EACH(k, layout.pieces) {
+      const ct_type *type = layout.pieces.items[k].type;
+      if (type && type->kind == CT_FLOAT) return true;
+    }
+    if (v->type->kind == CT_FLOAT) return true;
+  }
+  return false;
+}
+
+static bool reaches_region(const graph *g, const ct_op *op, unsigned state) {
+  region_vec regions = regions_reached(g, op);
+  CT_EACH(i, regions) {
+    if (is(g, region_node(g, regions.items[i]), state)) return true;
+  }
+  return false;
+}
+
+static bool gives_useful_value(const graph *g, const ct_op *op) {
+  CT_EACH(i, op->results) {
+    if (is(g, value_node(g, op->results.items[i]), USEFUL)) return true;
+  }
+  return false;
+}
+
+static const char *object_to_call(const graph *g, const ct_op *op) {
+  const ct_func *callee = op->symbol;
+  const ct_module *module = callee->module;
+  ct_arena *arena = module->arena;
+  if (ct_has_rule(op)) {
+    bool is_forward = g->m->request->mode == CT_FORWARD;
+    if (is_forward ? callee->rule.forward : callee->rule.reverse) return NULL;
+    return ct_format(arena, "cannot differentiate the call to '%s': it has no rule for %s mode; add one with COTAN_%s_RULE",
+                     callee->display, is_forward ? "forward" : "reverse", is_forward ? "FORWARD" : "REVERSE");
+  }
+  if (callee->summary == CT_PRODUCES)
+    return ct_format(arena,
+                     "cannot differentiate the call to '%s': it may overwrite memory that carries "
+                     "derivatives; let it write to a separate buffer, and copy from there",
+                     callee->display);
+  const char *advice = callee->advice;
+  if (!advice && module->advise) advice = module->advise(arena, callee->name);
+  return ct_format(arena,
+                   "cannot differentiate the call to '%s': it is given values that carry "
+                   "derivatives, and its body is not available. %s Or give it a rule "
+                   "(COTAN_REVERSE_RULE, COTAN_FORWARD_RULE), or mark it COTAN_INACTIVE if no "
+                   "derivative passes through it",
+                   callee->display,
+                   advice ? advice : "Compile the file that defines it with 'cotan cc', and link that.");
+}
+
+static const char *object_to_opaque(const graph *g, const ct_op *op) {
+  ct_summary summary = ct_summary_of(op);
+  if (op->code == CT_OP_CALL) {
+    bool is_lost = summary == CT_UNKNOWN && (takes_varied_value(g, op) || reaches_region(g, op, VARIES));
+    bool overwrites = summary == CT_PRODUCES && reaches_region(g, op, VARIES | USEFUL);
+    return is_lost || overwrites ? object_to_call(g, op) : NULL;
+  }
+  bool matters = (ct_own_effects(op) & CT_WRITES) || gives_useful_value(g, op);
+  if (!matters) return NULL;
+  if (!takes_varied_value(g, op) && !(summary == CT_UNKNOWN && reaches_region(g, op, VARIES))) return NULL;
+  return ct_format(ct_module_of(op)->arena,
+                   "cannot differentiate %s; write it in plain code, or move it to a function that "
+                   "has a rule (COTAN_REVERSE_RULE, COTAN_FORWARD_RULE)",
+                   op->text);
+}
+
+static bool is_scrambling(const ct_op *op) {
+  if (!op || ct_bit_role_of(op) == CT_BITS_NONE) return false;
+  if (ct_bit_role_of(op) == CT_BITS_MOVE) return is_scrambling(ct_operand(op, 0)->op);
+  return ct_bit_role_of(op) == CT_BITS_ARITHMETIC && op->code != CT_OP_SHLI;
+}
+
+static const char *object_to_bits(const graph *g, const ct_op *op) {
+  bool converts = op->code == CT_OP_SITOFP || op->code == CT_OP_UITOFP;
+  if (!converts && !(op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op))) return NULL;
+  const ct_value *source = ct_significand_source(ct_operand(op, 0));
+  if (!source || !is(g, value_node(g, source), VARIES) || !gives_useful_value(g, op)) return NULL;
+  return "cannot differentiate integer arithmetic on the bits of a floating-point number; use "
+         "floating-point operations, or give the function a rule (COTAN_REVERSE_RULE, "
+         "COTAN_FORWARD_RULE)";
+}
+
+static const char *objection(const graph *g, const ct_op *op) {
+  if (ct_has_rule(op))
+    return takes_varied_value(g, op) || reaches_region(g, op, VARIES) ? object_to_call(g, op) : NULL;
+  return ct_is_opaque(op) ? object_to_opaque(g, op) : object_to_bits(g, op);
+}
+
+static void mark_certain(ct_memory *m, ct_map *certain, ct_func *func) {
+  if (ct_map_get(certain, (uintptr_t)func)) return;
+  ct_map_put(m->arena, certain, (uintptr_t)func, func);
+  CT_EACH_LIVE(op, func->body) {
+    if (ct_enters(op) && !(op->flags & CT_SPECULATIVE)) mark_certain(m, certain, op->symbol);
+  }
+}
+
+static ct_status refuse(const graph *g) {
+  ct_memory *m = g->m;
+  ct_status status = CT_OK;
+  ct_map certain = {0};
+  mark_certain(m, &certain, m->funcs.items[0]);
+  CT_EACH(f, m->funcs) {
+    ct_func *func = m->funcs.items[f];
+    CT_EACH_LIVE(op, func->body) {
+      const char *why = objection(g, op);
+      if (!why) continue;
+      ct_builder b = ct_builder_before(op);
+      if ((op->flags & CT_SPECULATIVE) || !ct_map_get(&certain, (uintptr_t)func))
+        ct_fail(&b, ct_located(func->module->arena, op->loc, "error", why));
+      else status = ct_error(func->module->diag, op->loc, "%s", why);
+    }
+  }
+  return status;
+}
+
+static void find_homeless(const graph *g) {
+  ct_memory *m = g->m;
+  bool may_alias = is(g, g->via_constants, VARIES | USEFUL) || is(g, g->via_globals, VARIES | USEFUL);
+  CT_EACH(i, m->regions) {
+    ct_region *region = ct_find(m->regions.items[i]);
+    if (!is(g, region_node(g, region), VARIES | USEFUL)) continue;
+    region->facts |= CT_ACTIVE | CT_SHADOWED;
+    if (may_alias && (region->facts & CT_REACHABLE) && (region->facts & (CT_GIVEN_CONSTANT | CT_GLOBAL)))
+      region->facts |= CT_HOMELESS;
+  }
+  CT_EACH(f, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) {
+      const ct_value *to = ct_written_address(op);
+      unsigned from;
+      if (!to || !(ct_doubts_of(m, to) & CT_MAY_BE_CONSTANT) || !written_from(g, op, &from)) continue;
+      if (is(g, from, VARIES) && (ct_facts_of(m, to) & CT_ACTIVE)) ct_region_of(m, to)->facts |= CT_HOMELESS;
+    }
+  }
+}
+
+ct_status ct_find_activity(ct_memory *m) {
+  graph g = {.m = m};
+  g.nodes.len = m->id_count + m->regions.len;
+  CT_RESERVE(m->arena, &g.nodes, g.nodes.len + 64);
+  g.via_constants = add_node(&g);
+  g.via_globals = add_node(&g);
+  connect_outside(&g);
+  CT_EACH(f, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) connect_op(&g, op);
+  }
+  spread(&g, VARIES);
+  spread(&g, USEFUL);
+  m->active = CT_NEW_ARRAY(m->arena, bool, m->id_count);
+  for (unsigned i = 0; i < m->id_count; i++) m->active[i] = is(&g, i, VARIES | USEFUL);
+  find_homeless(&g);
+  return refuse(&g);
+}

@@ -1,0 +1,20 @@
+// bits.h: how an op treats the bits of an integer, which may be a float or a pointer in disguise.
+#ifndef CT_ANALYSIS_BITS_H
+#define CT_ANALYSIS_BITS_H
+
+#include "ir/ir.h"
+
+typedef enum {
+  CT_BITS_NONE,        // it is no integer op
+  CT_BITS_MOVE,        // it casts, or shifts by whole bytes: its first operand's bytes only move
+  CT_BITS_MASK,        // and, or, xor
+  CT_BITS_ARITHMETIC,  // anything else
+} ct_bit_role;
+
+ct_bit_role ct_bit_role_of(const ct_op *op);
+int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
+
+// Whether an integer is plainly computed from the significand of a float; if so, that float.
+ct_value *ct_significand_source(const ct_value *value);
+
+#endif

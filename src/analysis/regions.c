@@ -1,0 +1,108 @@
+// regions.c: regions as a union-find forest, and their lists of slots.
+#include "analysis/regions.h"
+
+enum { MOST_SLOTS = 384, EXACT_CHANGES = 4 };
+
+ct_region *ct_find(ct_region *region) {
+  while (region && region->merged) {
+    if (region->merged->merged) region->merged = region->merged->merged;
+    region = region->merged;
+  }
+  return region;
+}
+
+ct_region *ct_new_region(ct_memory *m) {
+  ct_region *region = CT_NEW(m->arena, ct_region);
+  region->index = (unsigned)m->regions.len;
+  CT_PUSH(m->arena, &m->regions, region);
+  return region;
+}
+
+void ct_add_facts(ct_memory *m, ct_region *region, unsigned facts) {
+  region = ct_find(region);
+  if (!region || !(facts & ~region->facts)) return;
+  region->facts |= facts;
+  m->changed = true;
+}
+
+// The slots are only put side by side here. Each access links the ones that it meets.
+static void merge(ct_memory *m, ct_region *a, ct_region *b) {
+  if (a == b) return;
+  ct_region *kept = a->slots.len >= b->slots.len ? a : b, *gone = kept == a ? b : a;
+  gone->merged = kept;
+  kept->facts |= gone->facts;
+  CT_EACH(i, gone->slots) {
+    const ct_slot *slot = &gone->slots.items[i];
+    bool is_repeated = false;
+    for (size_t j = 0; j < kept->slots.len && slot->type != &ct_ptr; j++)
+      is_repeated |= kept->slots.items[j].type == slot->type &&
+                     ct_span_covers(kept->slots.items[j].at, slot->at);
+    if (!is_repeated) CT_PUSH(m->arena, &kept->slots, *slot);
+  }
+  m->changed = true;
+}
+
+static void follow(ct_memory *m, ct_pointer *to, ct_pointer from) {
+  m->changed |= (from.doubts & ~to->doubts) != 0;
+  to->doubts |= from.doubts;
+  if (ct_span_covers(to->at, from.at)) return;
+  ct_span both = ct_span_join(to->at, from.at);
+  if (++to->changes > EXACT_CHANGES)
+    both = ct_span_of(both.offset, both.stride, both.low < to->at.low ? -CT_FAR : both.low,
+                      both.high > to->at.high ? CT_FAR : both.high);
+  to->at = both;
+  m->changed = true;
+}
+
+void ct_link(ct_memory *m, ct_pointer *to, ct_pointer from, bool follows) {
+  if (!from.region) return;
+  if (follows) follow(m, to, from);
+  if (to->region) {
+    merge(m, ct_find(to->region), ct_find(from.region));
+  } else {
+    to->region = from.region;
+    m->changed = true;
+  }
+}
+
+// A region with too many slots takes any further one as an endless array.
+static ct_span coarsened(const ct_region *region, ct_span at, const ct_type *type) {
+  if (region->slots.len < MOST_SLOTS) return at;
+  return ct_span_of(at.offset, ct_gcd(at.stride, ct_stride(type)), -CT_FAR, CT_FAR);
+}
+
+ct_slot *ct_add_slot(ct_memory *m, ct_region *region, ct_span at, const ct_type *type) {
+  region = ct_find(region);
+  ct_slot *covering = NULL;
+  CT_EACH(i, region->slots) {
+    ct_slot *slot = &region->slots.items[i];
+    if (slot->type != type || !ct_span_covers(slot->at, at)) continue;
+    if (type != &ct_ptr || ct_span_covers(at, slot->at)) return slot;
+    covering = slot;  // a pointer keeps a slot of its own if it can, to keep its target apart
+  }
+  if (covering && region->slots.len >= MOST_SLOTS) return covering;
+  ct_slot fresh = {coarsened(region, at, type), type, {0}};
+  size_t kept = 0;
+  CT_EACH(i, region->slots) {
+    const ct_slot *slot = &region->slots.items[i];
+    if (type == &ct_ptr || slot->type != type || !ct_span_covers(fresh.at, slot->at))
+      region->slots.items[kept++] = *slot;
+  }
+  region->slots.len = kept;
+  if (type == &ct_ptr) fresh.target.region = ct_new_region(m);
+  CT_PUSH(m->arena, &region->slots, fresh);
+  m->changed = true;
+  return &region->slots.items[kept];
+}
+
+ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length) {
+  ct_span relative = ct_span_add(slot->at, ct_span_scale(start, -1));
+  relative = ct_span_clip(relative, 0, length < CT_FAR ? length - slot->type->size : CT_FAR);
+  return ct_span_align(relative, slot->type->size < 8 ? ct_stride(slot->type) : 8);
+}
+
+int64_t ct_length_of(const ct_op *copy_or_fill) {
+  int64_t length;
+  bool is_known = ct_int_value(ct_operand(copy_or_fill, 2), &length);
+  return is_known && length >= 0 && length < CT_FAR ? length : CT_FAR;
+}

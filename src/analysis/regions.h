@@ -1,0 +1,23 @@
+// regions.h: what the steps of the memory analysis share.
+#ifndef CT_ANALYSIS_REGIONS_H
+#define CT_ANALYSIS_REGIONS_H
+
+#include "analysis/memory.h"
+
+ct_region *ct_find(ct_region *region);
+ct_region *ct_new_region(ct_memory *m);
+void ct_add_facts(ct_memory *m, ct_region *region, unsigned facts);
+// Makes the two share a region. If `to` is to follow `from`, it takes its offsets and doubts too.
+void ct_link(ct_memory *m, ct_pointer *to, ct_pointer from, bool follows);
+// The slot that covers this access, made if need be. It moves when the next one is made.
+ct_slot *ct_add_slot(ct_memory *m, ct_region *region, ct_span at, const ct_type *type);
+// Where, counted from `start`, the slot lies whole within `length` bytes.
+ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length);
+ct_summary ct_summary_of(const ct_op *call_or_foreign);
+bool ct_is_opaque(const ct_op *op);  // a call or instruction that we do not see into
+
+void ct_find_regions(ct_memory *m);
+ct_status ct_find_activity(ct_memory *m);
+void ct_classify_regions(ct_memory *m);
+
+#endif

@@ -1,0 +1,76 @@
+// sure.c: which values reach an output whichever way the branches go.
+// The adjoint of any other value may be zero because nothing used it, while the value itself is not
+// finite. Products with such an adjoint need a guard.
+#include "analysis/loops.h"
+#include "analysis/regions.h"
+
+typedef struct {
+  const ct_memory *m;
+  bool *values, *regions;
+  const ct_op *user;
+  bool changed;
+} finder;
+
+static bool *flag_of(const finder *f, const ct_value *v) { return &f->values[v->id - f->m->first_id]; }
+
+static void set(finder *f, bool *flag) {
+  f->changed |= !*flag;
+  *flag = true;
+}
+
+static void use(finder *f, const ct_value *v, const ct_block *where) {
+  if (ct_is_active(f->m, v) && !*flag_of(f, v) && !ct_is_conditional(where, ct_block_of(v)))
+    set(f, flag_of(f, v));
+}
+
+static void visit_move(void *context, ct_value *from, ct_value *to) {
+  finder *f = context;
+  const ct_op *op = f->user;
+  if (!*flag_of(f, to) || op->code == CT_OP_SELECT) return;
+  // What a while loop would hand to an iteration that never comes is dropped too.
+  if (op->code == CT_OP_WHILE && !to->op && from != *ct_carried_init(op, to->index)) return;
+  const ct_block *home = ct_block_of(from);
+  if (ct_is_inside(op, from) || home->func != op->block->func) use(f, from, home);
+  else use(f, from, op->code == CT_OP_IF ? op->regions[0] : op->block);
+}
+
+static bool chooses(const ct_op *op, size_t operand) {
+  return op->code == CT_OP_MINNUMF || op->code == CT_OP_MAXNUMF || (op->code == CT_OP_SCALE && operand);
+}
+
+static void visit_access(finder *f, const ct_op *op) {
+  const ct_value *to = ct_written_address(op), *from = ct_read_address(op);
+  const ct_region *target = to ? ct_region_of(f->m, to) : NULL;
+  const ct_region *source = from ? ct_region_of(f->m, from) : NULL;
+  bool is_sure = op->code == CT_OP_LOAD ? *flag_of(f, ct_result(op))
+                 : target && (f->regions[target->index] || (target->facts & CT_GIVEN_SHADOW));
+  if (!is_sure) return;
+  if (ct_ops[op->code].form == CT_FORM_STORE) use(f, ct_operand(op, 0), op->block);
+  if (source && !f->regions[source->index] && !ct_is_conditional(op->block, NULL))
+    set(f, &f->regions[source->index]);
+}
+
+static void visit_block(finder *f, const ct_block *block) {
+  if (ct_is_dead_end(block)) return;
+  CT_EACH_OP_BACKWARD(op, block) {
+    f->user = op;
+    ct_each_move(op, visit_move, f);
+    CT_EACH_BLOCK(inner, op) visit_block(f, inner);
+    if (ct_read_address(op) || ct_written_address(op)) visit_access(f, op);
+    if (op->results.len != 1 || !*flag_of(f, ct_result(op))) continue;
+    CT_EACH(i, op->operands) {
+      if (ct_flows_to_result(op, i) && !chooses(op, i)) use(f, ct_operand(op, i), op->block);
+    }
+  }
+}
+
+bool *ct_find_sure_values(const ct_memory *m) {
+  finder f = {m, CT_NEW_ARRAY(m->arena, bool, m->id_count), CT_NEW_ARRAY(m->arena, bool, m->regions.len), NULL, true};
+  const ct_op *end = m->funcs.items[0]->body->last;
+  CT_EACH(i, end->operands) *flag_of(&f, ct_operand(end, i)) = true;
+  while (f.changed) {
+    f.changed = false;
+    CT_EACH(i, m->funcs) visit_block(&f, m->funcs.items[i]->body);
+  }
+  return f.values;
+}
