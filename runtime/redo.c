@@ -1,4 +1,5 @@
-// redo.c: put back what the reverse sweep took back, so that the caller finds the function's results.
+// redo.c: put back what the reverse sweep took back, so that the caller finds the function's
+// results.
 #include <string.h>
 
 #include "runtime.h"

@@ -35,10 +35,13 @@ typedef struct cotan_table cotan_table;
 cotan_table *cotan_table_create(size_t is_forward);
 void cotan_table_read(cotan_table *table, const char *at, char *twin, char *shadow, size_t bytes);
 void cotan_table_write(cotan_table *table, const char *at, char *twin, char *shadow, size_t bytes);
-void cotan_table_copy(cotan_table *table, const char *to, char *to_twin, const char *from, char *from_twin, size_t bytes, size_t unused);
+void cotan_table_copy(cotan_table *table, const char *to, char *to_twin, const char *from,
+                      char *from_twin, size_t bytes, size_t unused);
 void cotan_table_take(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes);
 void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes);
-void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes);
-void cotan_table_copy_back(cotan_table *table, const char *to, char *to_twin, const char *from, char *from_twin, size_t bytes, size_t seeds);
+void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint,
+                             size_t bytes);
+void cotan_table_copy_back(cotan_table *table, const char *to, char *to_twin, const char *from,
+                           char *from_twin, size_t bytes, size_t seeds);
 
 #endif

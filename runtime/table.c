@@ -3,7 +3,8 @@
 // For each byte the table may hold a shadow (a twin, or in forward mode also a tangent) and an
 // adjoint. Where the address has a twin of its own, tangents and adjoints stay there. A shadow is
 // kept with the byte that it was for, so one that foreign code has outdated reads as constant. An
-// adjoint is tagged with its type when it is added to, which is all that the reverse of a copy needs.
+// adjoint is tagged with its type when it is added to, which is all that the reverse of a copy
+// needs.
 #include <string.h>
 
 #include "runtime.h"
@@ -54,7 +55,8 @@ __attribute__((noinline)) static page *find_page(cotan_table *table, uintptr_t n
   while (p && p->number != number) p = p->next;
   if (p) return p;
   p = zeroed(sizeof *p);
-  *p = (page){*bucket, number, zeroed(PAGE), zeroed(PAGE), zeroed(PAGE), zeroed(PAGE), zeroed(PAGE)};
+  *p =
+      (page){*bucket, number, zeroed(PAGE), zeroed(PAGE), zeroed(PAGE), zeroed(PAGE), zeroed(PAGE)};
   *bucket = p;
   if (++table->page_count > table->bucket_count) enlarge(table);
   return p;
@@ -74,7 +76,8 @@ static run locate(cotan_table *table, const char *address, size_t bytes) {
 }
 
 // Fills `shadow`, and `original` with the bytes that it is for. Those it does not know stay.
-static void fetch(cotan_table *table, const char *at, const char *twin, char *shadow, unsigned char *original, size_t bytes) {
+static void fetch(cotan_table *table, const char *at, const char *twin, char *shadow,
+                  unsigned char *original, size_t bytes) {
   if (twin != at) memcpy(shadow, twin, bytes);
   else memset(shadow, 0, bytes);
   if (twin != at && table->is_forward) return;
@@ -90,7 +93,8 @@ static void fetch(cotan_table *table, const char *at, const char *twin, char *sh
   }
 }
 
-static void keep(cotan_table *table, const char *at, char *twin, const char *shadow, const void *original, size_t bytes) {
+static void keep(cotan_table *table, const char *at, char *twin, const char *shadow,
+                 const void *original, size_t bytes) {
   if (twin != at && table->is_forward) {
     memcpy(twin, shadow, bytes);
     return;
@@ -117,7 +121,8 @@ void cotan_table_write(cotan_table *table, const char *at, char *twin, char *sha
 }
 
 // After the copy itself. A null source is constant.
-void cotan_table_copy(cotan_table *table, const char *to, char *to_twin, const char *from, char *from_twin, size_t bytes, size_t unused) {
+void cotan_table_copy(cotan_table *table, const char *to, char *to_twin, const char *from,
+                      char *from_twin, size_t bytes, size_t unused) {
   (void)unused;
   char shadow[PAGE];
   unsigned char original[PAGE];
@@ -142,23 +147,25 @@ void cotan_table_take(cotan_table *table, const char *at, char *twin, char *adjo
   }
 }
 
-static void put(cotan_table *table, const char *at, char *twin, const void *adjoint, size_t bytes, size_t tag) {
+static void put(cotan_table *table, const char *at, char *twin, const void *adjoint, size_t bytes,
+                size_t tag) {
   for (size_t done = 0; done < bytes;) {
     run r = locate(table, at + done, bytes - done);
-    memcpy(twin != at ? twin + done : r.page->adjoint + r.at, (const char *)adjoint + done, r.bytes);
+    memcpy(twin != at ? twin + done : r.page->adjoint + r.at, (const char *)adjoint + done,
+           r.bytes);
     if (!done) r.page->tag[r.at] = (unsigned char)tag;
     done += r.bytes;
   }
 }
 
-#define ADD_AS(type)                                          \
-  do {                                                        \
-    type sum = 0, more = 0;                                   \
-    memcpy(&more, adjoint, bytes);                            \
-    if (more == 0) return;                                    \
-    cotan_table_take(table, at, twin, (char *)&sum, bytes);   \
-    sum += more;                                              \
-    put(table, at, twin, &sum, bytes, bytes);                 \
+#define ADD_AS(type)                                        \
+  do {                                                      \
+    type sum = 0, more = 0;                                 \
+    memcpy(&more, adjoint, bytes);                          \
+    if (more == 0) return;                                  \
+    cotan_table_take(table, at, twin, (char *)&sum, bytes); \
+    sum += more;                                            \
+    put(table, at, twin, &sum, bytes, bytes);               \
   } while (0)
 
 void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes) {
@@ -168,7 +175,8 @@ void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoi
   else cotan_table_add_untyped(table, at, twin, adjoint, bytes);
 }
 
-void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes) {
+void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint,
+                             size_t bytes) {
   for (size_t done = 0; done < bytes; done += 8) {
     size_t length = bytes - done < 8 ? bytes - done : 8;
     uint64_t sum = 0, more = 0;
@@ -192,18 +200,22 @@ static size_t tag_at(cotan_table *table, const char *address) {
 }
 
 // Takes the adjoint that starts at `p->at`, and says how long it is. False if there is none.
-static bool take_parcel(cotan_table *table, const char *to, char *twin, size_t left, size_t seeds, parcel *p) {
+static bool take_parcel(cotan_table *table, const char *to, char *twin, size_t left, size_t seeds,
+                        parcel *p) {
   size_t tag = tag_at(table, to);
   p->is_typed = tag && tag <= left;
   p->bytes = p->is_typed ? tag : 1;
-  while (!p->is_typed && p->bytes < left && ((uintptr_t)to + p->bytes) % 8 && !tag_at(table, to + p->bytes)) p->bytes++;
+  while (!p->is_typed && p->bytes < left && ((uintptr_t)to + p->bytes) % 8 &&
+         !tag_at(table, to + p->bytes))
+    p->bytes++;
   if (!p->is_typed && !tag && seeds == NO_SEEDS) return false;
   cotan_table_take(table, to, twin, p->adjoint, p->bytes);
   if (p->is_typed) return true;
   uint64_t word = 0;
   memcpy(&word, p->adjoint, p->bytes);
   p->is_typed = seeds == DOUBLE_SEEDS && p->bytes == sizeof(double);
-  bool is_seed = p->is_typed ? (word << 1 >> 53) != 0 && cotan_untyped_seed(word) : cotan_untyped_seed(word) != 0;
+  bool is_seed = p->is_typed ? (word << 1 >> 53) != 0 && cotan_untyped_seed(word)
+                             : cotan_untyped_seed(word) != 0;
   if (!is_seed) put(table, to, twin, &word, p->bytes, 0);
   return is_seed;
 }
@@ -214,12 +226,14 @@ static void give_parcel(cotan_table *table, const char *from, char *twin, parcel
 }
 
 // The reverse of a copy. If the ranges overlap, all adjoints are taken before any is given.
-void cotan_table_copy_back(cotan_table *table, const char *to, char *to_twin, const char *from, char *from_twin, size_t bytes, size_t seeds) {
+void cotan_table_copy_back(cotan_table *table, const char *to, char *to_twin, const char *from,
+                           char *from_twin, size_t bytes, size_t seeds) {
   bool overlaps = from && (uintptr_t)to - (uintptr_t)from + bytes < 2 * bytes;
   parcel one, *held = overlaps ? cotan_tape_alloc(((bytes / 2) + 2) * sizeof(parcel), 0) : NULL;
   size_t count = 0;
   for (one.at = 0; one.at < bytes; one.at += one.bytes) {
-    if (!take_parcel(table, to + one.at, to_twin + one.at, bytes - one.at, seeds, &one) || !from) continue;
+    if (!take_parcel(table, to + one.at, to_twin + one.at, bytes - one.at, seeds, &one) || !from)
+      continue;
     if (held) held[count++] = one;
     else give_parcel(table, from, from_twin, &one);
   }

@@ -86,9 +86,11 @@ __attribute__((cold, noinline, preserve_most)) static void advance(size_t bytes)
 
 __attribute__((always_inline)) void *cotan_tape_alloc(size_t bytes, size_t align) {
   size_t slack = align > GRAIN ? align - GRAIN : 0;
-  size_t room = (bytes < SIZE_MAX / 2 ? (bytes + GRAIN - 1) & -(size_t)GRAIN : SIZE_MAX / 2) + slack;
+  size_t room =
+      (bytes < SIZE_MAX / 2 ? (bytes + GRAIN - 1) & -(size_t)GRAIN : SIZE_MAX / 2) + slack;
   // Not `<`, so that even an empty allocation is not null.
-  if (__builtin_expect((size_t)((uintptr_t)own.top.end - (uintptr_t)own.top.next) <= room, 0)) advance(room + GRAIN);
+  if (__builtin_expect((size_t)((uintptr_t)own.top.end - (uintptr_t)own.top.next) <= room, 0))
+    advance(room + GRAIN);
   char *memory = own.top.next;
   own.top.next = memory + room;
   return slack ? memory + (-(uintptr_t)memory & (align - 1)) : memory;
@@ -137,7 +139,9 @@ void *cotan_tape_detach(void *outer, void *frame) {
 }
 
 void *cotan_tape_attach(void *handle) {
-  if (!handle) cotan_fail("error: the reverse sweep was given no tape; pass the one that the forward sweep gave");
+  if (!handle)
+    cotan_fail(
+        "error: the reverse sweep was given no tape; pass the one that the forward sweep gave");
   return exchange(handle);
 }
 

@@ -13,7 +13,8 @@ uint64_t cotan_untyped_seed(uint64_t word) {
 uint64_t cotan_untyped_sum(uint64_t a, uint64_t b) {
   if (a && b)
     cotan_fail(
-        "error: cannot add two derivatives in memory of unknown type: the differentiated code copies "
+        "error: cannot add two derivatives in memory of unknown type: the differentiated code "
+        "copies "
         "it as bytes or integers, and never uses it as floating-point. Copy it by assigning "
         "elements of its own type");
   return a | b;

@@ -9,7 +9,8 @@ static void shadow_load(ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_place from = ct_place_of(ad, b, ct_operand(op, 0), op->align);
   ct_value *shadow = ct_read_shadow(ad, b, from, result->type);
   ct_value *read = ct_is(shadow, CT_OP_SELECT) ? ct_operand(shadow->op, 1) : shadow;
-  if (ct_is(read, CT_OP_LOAD) && !(from.facts & CT_TABLED)) read->op->flags |= op->flags & CT_STABLE;
+  if (ct_is(read, CT_OP_LOAD) && !(from.facts & CT_TABLED))
+    read->op->flags |= op->flags & CT_STABLE;
   if (result->type == &ct_ptr && (ct_doubts_of(&ad->memory, result) || (from.facts & CT_TABLED))) {
     ct_value *is_unset = ct_compare(b, CT_EQ, shadow, ct_zero(b, &ct_ptr));
     shadow = ct_select(b, is_unset, result, shadow);
@@ -30,7 +31,9 @@ static void shadow_store(ct_ad *ad, ct_builder *b, ct_op *op) {
     if (!holds_tangent || !ct_active(ad, value)) return;
     ct_value *more = ct_shadow(ad, b, value);
     if (!(facts & CT_TRACKED)) ct_give_adjoint(ad, b, to, more);
-    else ct_write_shadow(ad, b, to, ct_sum(ad, b, value, ct_read_shadow(ad, b, to, value->type), more));
+    else
+      ct_write_shadow(ad, b, to,
+                      ct_sum(ad, b, value, ct_read_shadow(ad, b, to, value->type), more));
   } else if (holds_tangent || holds_twin) {
     ct_write_shadow(ad, b, to, ct_shadow(ad, b, value));
   } else if (contents == CT_HOLDS_INT) {
@@ -54,23 +57,28 @@ static piece_vec float_pieces(const ct_ad *ad, const ct_op *op) {
   if (type->kind != CT_INT || type->bits % 8) return pieces;
   ct_layout layout = ct_layout_of_access(&ad->memory, op);
   bool has_whole = false;
-  CT_EACH(i, layout.pieces) has_whole |= layout.pieces.items[i].type && layout.pieces.items[i].type->kind == CT_FLOAT;
+  CT_EACH(i, layout.pieces)
+    has_whole |= layout.pieces.items[i].type && layout.pieces.items[i].type->kind == CT_FLOAT;
   bool is_mixed = layout.is_ambiguous && !ct_sole_float_type(&ad->memory, pointer, type->size);
   bool is_part = !has_whole && (ct_contents(&ad->memory, pointer, type->size) & CT_HOLDS_FLOAT);
   bool is_own = !(ct_facts(ad, pointer) & (CT_GIVEN_SHADOW | CT_RULED));
   CT_EACH(i, layout.pieces) {
     ct_piece piece = is_mixed ? (ct_piece){.size = type->size} : layout.pieces.items[i];
-    bool is_raw = piece.type ? is_part && is_own && piece.type->kind == CT_INT : is_mixed || is_part || ad->has_untyped;
+    bool is_raw = piece.type ? is_part && is_own && piece.type->kind == CT_INT
+                             : is_mixed || is_part || ad->has_untyped;
     if (piece.type && piece.type->kind == CT_FLOAT) CT_PUSH(ad->arena, &pieces, piece);
     for (int64_t at = 0; is_raw && at < piece.size; at += 8)
-      CT_PUSH(ad->arena, &pieces, (ct_piece){.offset = piece.offset + at, .size = piece.size - at < 8 ? piece.size - at : 8});
+      CT_PUSH(ad->arena, &pieces,
+              (ct_piece){.offset = piece.offset + at,
+                         .size = piece.size - at < 8 ? piece.size - at : 8});
     if (is_mixed) break;
   }
   return pieces;
 }
 
 static ct_place place_of_piece(ct_builder *b, ct_place whole, const ct_piece *piece) {
-  return piece->offset ? ct_place_after(b, whole, ct_index(b, piece->offset), piece->offset) : whole;
+  return piece->offset ? ct_place_after(b, whole, ct_index(b, piece->offset), piece->offset)
+                       : whole;
 }
 
 static void reverse_load(ct_ad *ad, ct_builder *b, const ct_op *op, ct_place place) {
@@ -78,8 +86,11 @@ static void reverse_load(ct_ad *ad, ct_builder *b, const ct_op *op, ct_place pla
   piece_vec pieces = adjoint ? float_pieces(ad, op) : (piece_vec){0};
   CT_EACH(i, pieces) {
     const ct_piece *piece = &pieces.items[i];
-    const ct_type *type = piece->type ? piece->type : ct_int_type(ad->module, 8 * (unsigned)piece->size);
-    ct_value *part = type == adjoint->type ? adjoint : ct_extract_bits(b, adjoint, 8 * (unsigned)piece->offset, type);
+    const ct_type *type =
+        piece->type ? piece->type : ct_int_type(ad->module, 8 * (unsigned)piece->size);
+    ct_value *part = type == adjoint->type
+                         ? adjoint
+                         : ct_extract_bits(b, adjoint, 8 * (unsigned)piece->offset, type);
     ct_give_adjoint(ad, b, place_of_piece(b, place, piece), part);
   }
 }
@@ -91,10 +102,12 @@ static void reverse_store(ct_ad *ad, ct_builder *b, const ct_op *op, ct_place pl
   CT_EACH(i, pieces) {
     const ct_piece *piece = &pieces.items[i];
     ct_value *part = ct_take_adjoint(ad, b, place_of_piece(b, place, piece), piece);
-    if (part->type != value->type) part = ct_deposit_bits(b, part, 8 * (unsigned)piece->offset, value->type);
+    if (part->type != value->type)
+      part = ct_deposit_bits(b, part, 8 * (unsigned)piece->offset, value->type);
     adjoint = adjoint ? ct_binary(b, CT_OP_ORI, adjoint, part) : part;
   }
-  if (op->code == CT_OP_ACCUMULATE) ct_give_adjoint(ad, b, place, adjoint);  // the old value lives on
+  if (op->code == CT_OP_ACCUMULATE)
+    ct_give_adjoint(ad, b, place, adjoint);  // the old value lives on
   ct_add_adjoint(ad, b, value, adjoint);
 }
 

@@ -8,7 +8,8 @@
 
 static const char scrambled[] =
     "cannot differentiate integer arithmetic on the bits of a floating-point number; use "
-    "floating-point operations, or give the function a rule (COTAN_REVERSE_RULE, COTAN_FORWARD_RULE)";
+    "floating-point operations, or give the function a rule (COTAN_REVERSE_RULE, "
+    "COTAN_FORWARD_RULE)";
 
 typedef CT_VEC(ct_piece) piece_vec;
 
@@ -24,13 +25,15 @@ static piece_vec floats_in(const ct_ad *ad, const ct_value *v) {
 }
 
 static ct_value *bits_of(const ct_ad *ad, ct_builder *b, ct_value *whole, const ct_piece *piece) {
-  return ct_extract_bits(b, whole, 8 * (unsigned)piece->offset, ct_int_type(ad->module, piece->type->bits));
+  return ct_extract_bits(b, whole, 8 * (unsigned)piece->offset,
+                         ct_int_type(ad->module, piece->type->bits));
 }
 
 static ct_value *with_piece(ct_builder *b, ct_value *whole, const ct_piece *piece, ct_value *part) {
   unsigned shift = 8 * (unsigned)piece->offset;
   ct_value *ones = ct_consti(b, ct_int_type(b->block->func->module, part->type->bits), -1);
-  ct_value *others = ct_binary(b, CT_OP_ANDI, whole, ct_not(b, ct_deposit_bits(b, ones, shift, whole->type)));
+  ct_value *others =
+      ct_binary(b, CT_OP_ANDI, whole, ct_not(b, ct_deposit_bits(b, ones, shift, whole->type)));
   return ct_binary(b, CT_OP_ORI, others, ct_deposit_bits(b, part, shift, whole->type));
 }
 
@@ -38,7 +41,8 @@ ct_value *ct_sum_bits(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_valu
   piece_vec floats = floats_in(ad, v);
   ct_value *sum = ct_binary(b, CT_OP_ORI, x, y);
   for (unsigned at = 0; !floats.len && at < v->type->bits; at += 64) {
-    ct_value *left = ct_extract_bits(b, x, at, &ct_i64), *right = ct_extract_bits(b, y, at, &ct_i64);
+    ct_value *left = ct_extract_bits(b, x, at, &ct_i64),
+             *right = ct_extract_bits(b, y, at, &ct_i64);
     ct_call_runtime(b, "cotan_untyped_sum", &ct_i64, CT_VALUES(left, right));  // it checks the `or`
   }
   CT_EACH(i, floats) {
@@ -54,7 +58,8 @@ ct_value *ct_sum_bits(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_valu
 static ct_value *is_significant(ct_builder *b, ct_value *derivative) {
   const ct_type *type = derivative->type;
   ct_value *magnitude = ct_binary_imm(b, CT_OP_SHLI, derivative, type->bits > 8);
-  return ct_compare(b, CT_UGT, magnitude, ct_const_bits(b, type, type->bits == 64 ? ct_mask(53) : 0));
+  return ct_compare(b, CT_UGT, magnitude,
+                    ct_const_bits(b, type, type->bits == 64 ? ct_mask(53) : 0));
 }
 
 typedef struct {
@@ -63,24 +68,29 @@ typedef struct {
 } masked;
 
 // One float of `x`, under and, or or xor with `y`. Its sign may flip; its magnitude stays or goes.
-static masked mask_float(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y, ct_value *derivative) {
+static masked mask_float(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y,
+                         ct_value *derivative) {
   const ct_type *type = x->type;
   ct_value *rest = ct_const_bits(b, type, ct_mask(type->bits - 1)), *zero = ct_zero(b, type);
   ct_value *other = ct_binary(b, CT_OP_ANDI, y, rest);
   ct_value *stays = ct_compare(b, CT_EQ, other, code == CT_OP_ANDI ? rest : zero);
-  ct_value *cut = code == CT_OP_ANDI ? ct_binary_imm(b, CT_OP_SHLI, other, type->bits == 32 ? 9 : 12)
-                                     : ct_binary(b, CT_OP_ANDI, x, rest);
+  ct_value *cut = code == CT_OP_ANDI
+                      ? ct_binary_imm(b, CT_OP_SHLI, other, type->bits == 32 ? 9 : 12)
+                      : ct_binary(b, CT_OP_ANDI, x, rest);
   ct_value *goes = ct_compare(b, CT_EQ, cut, zero);
   ct_value *changes = ct_binary(b, CT_OP_XORI, x, ct_binary(b, code, x, y));
-  ct_value *flipped = ct_binary(b, CT_OP_XORI, derivative, ct_binary(b, CT_OP_ANDI, changes, ct_not(b, rest)));
+  ct_value *flipped =
+      ct_binary(b, CT_OP_XORI, derivative, ct_binary(b, CT_OP_ANDI, changes, ct_not(b, rest)));
   ct_value *is_neither = ct_not(b, ct_binary(b, CT_OP_ORI, stays, goes));
   ct_value *passed = ct_select(b, stays, flipped, zero);
   return (masked){passed, ct_binary(b, CT_OP_ANDI, is_neither, is_significant(b, derivative))};
 }
 
 // The rule is its own transpose, so it serves both modes. A broken tangent becomes all ones: a NaN.
-static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand, ct_value *derivative) {
-  ct_value *x = ct_here(ad, b, ct_operand(op, operand)), *y = ct_here(ad, b, ct_operand(op, 1 - operand));
+static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,
+                              ct_value *derivative) {
+  ct_value *x = ct_here(ad, b, ct_operand(op, operand)),
+           *y = ct_here(ad, b, ct_operand(op, 1 - operand));
   ct_value *whole = op->code == CT_OP_ANDI ? ct_binary(b, CT_OP_ANDI, derivative, y) : derivative;
   piece_vec floats = floats_in(ad, ct_result(op));
   CT_EACH(i, floats) {
@@ -94,11 +104,15 @@ static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, s
   return whole;
 }
 
-static ct_value *through_move(ct_builder *b, const ct_op *op, ct_value *derivative, bool backwards) {
+static ct_value *through_move(ct_builder *b, const ct_op *op, ct_value *derivative,
+                              bool backwards) {
   const ct_type *type = backwards ? ct_operand(op, 0)->type : ct_result(op)->type;
   int64_t shift = 8 * ct_bytes_moved(op) * (backwards ? -1 : 1);
-  if (shift) return ct_binary_imm(b, shift > 0 ? CT_OP_SHLI : CT_OP_SHRUI, derivative, shift > 0 ? shift : -shift);
-  if (type->kind == CT_INT && derivative->type->kind == CT_INT) return ct_resize(b, derivative, type, false);
+  if (shift)
+    return ct_binary_imm(b, shift > 0 ? CT_OP_SHLI : CT_OP_SHRUI, derivative,
+                         shift > 0 ? shift : -shift);
+  if (type->kind == CT_INT && derivative->type->kind == CT_INT)
+    return ct_resize(b, derivative, type, false);
   return ct_reinterpret(b, derivative, type);
 }
 
@@ -107,15 +121,18 @@ static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) 
   CT_EACH(i, op->operands) {
     ct_value *x = ct_operand(op, i);
     if (!ct_has_twin(&ad->memory, x)) continue;
-    ct_value *shadow = ct_shadow(ad, b, x), *zero = ct_index(b, 0), *distance = ct_binary(b, CT_OP_SUBI, shadow, x);
-    twin = ct_binary(b, CT_OP_ADDI, twin, ct_select(b, ct_compare(b, CT_EQ, shadow, zero), zero, distance));
+    ct_value *shadow = ct_shadow(ad, b, x), *zero = ct_index(b, 0),
+             *distance = ct_binary(b, CT_OP_SUBI, shadow, x);
+    twin = ct_binary(b, CT_OP_ADDI, twin,
+                     ct_select(b, ct_compare(b, CT_EQ, shadow, zero), zero, distance));
   }
   return twin;
 }
 
 static ct_value *shadow_of_move(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *x = ct_operand(op, 0), *result = ct_result(op), *shadow = ct_shadow(ad, b, x);
-  if (x->type == &ct_ptr) return ct_resize(b, ct_reinterpret(b, shadow, &ct_i64), result->type, false);
+  if (x->type == &ct_ptr)
+    return ct_resize(b, ct_reinterpret(b, shadow, &ct_i64), result->type, false);
   if (result->type == &ct_ptr) {
     ct_value *is_unset = ct_compare(b, CT_EQ, shadow, ct_zero(b, x->type));
     return ct_select(b, is_unset, result, ct_cast(b, CT_OP_INTTOPTR, shadow, &ct_ptr));
@@ -128,14 +145,17 @@ static ct_value *shadow_of_move(const ct_ad *ad, ct_builder *b, const ct_op *op)
 ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *result = ct_result(op), *tangent = ct_zero(b, result->type);
   ct_bit_role role = ct_bit_role_of(op);
-  bool has_floats = !ad->is_reverse && ct_active(ad, result) && result->type->kind == CT_INT && floats_in(ad, result).len;
-  bool is_address = result->type == &ct_i64 && op->operands.len == 2 && ct_has_twin(&ad->memory, result);
+  bool has_floats = !ad->is_reverse && ct_active(ad, result) && result->type->kind == CT_INT &&
+                    floats_in(ad, result).len;
+  bool is_address =
+      result->type == &ct_i64 && op->operands.len == 2 && ct_has_twin(&ad->memory, result);
   if (is_address && (!has_floats || role == CT_BITS_ARITHMETIC)) return moved_address(ad, b, op);
   if (role == CT_BITS_MOVE) return shadow_of_move(ad, b, op);
   CT_EACH(i, op->operands) {
     if (!ct_has_shadow(ad, ct_operand(op, i))) continue;
     ct_value *part = ct_shadow(ad, b, ct_operand(op, i));
-    if (role == CT_BITS_ARITHMETIC) part = ct_resize(b, is_significant(b, part), result->type, true);
+    if (role == CT_BITS_ARITHMETIC)
+      part = ct_resize(b, is_significant(b, part), result->type, true);
     else if (!ad->is_reverse) part = through_mask(ad, b, op, i, part);
     else if (op->code == CT_OP_ANDI) part = ct_binary(b, CT_OP_ANDI, part, ct_operand(op, 1 - i));
     tangent = ct_binary(b, CT_OP_ORI, tangent, part);
@@ -152,7 +172,8 @@ void ct_reverse_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   }
   CT_EACH(i, op->operands) {
     if (!ct_active(ad, ct_operand(op, i))) continue;
-    ct_value *part = role == CT_BITS_MOVE ? through_move(b, op, adjoint, true) : through_mask(ad, b, op, i, adjoint);
+    ct_value *part = role == CT_BITS_MOVE ? through_move(b, op, adjoint, true)
+                                          : through_mask(ad, b, op, i, adjoint);
     ct_add_adjoint(ad, b, ct_operand(op, i), part);
   }
 }

@@ -11,7 +11,8 @@ struct copy {
   ct_value *bytes;
   ct_layout layout;
   bool (*wants)(const copy *c, const ct_piece *piece);
-  ct_value *(*take)(const copy *c, ct_builder *b, ct_place to, ct_place from, const ct_piece *piece);
+  ct_value *(*take)(const copy *c, ct_builder *b, ct_place to, ct_place from,
+                    const ct_piece *piece);
   void (*give)(const copy *c, ct_builder *b, ct_place to, ct_place from, ct_value *value);
   ct_value *descends;  // null where the order does not matter
 };
@@ -20,8 +21,9 @@ static copy describe(ct_ad *ad, ct_builder *b, const ct_op *op) {
   copy c = {.ad = ad, .layout = ct_layout_of_write(&ad->memory, op)};
   unsigned align = op->align ? op->align : 1;
   c.to = ct_place_of(ad, b, ct_operand(op, 0), align);
-  c.from = op->code == CT_OP_MEMSET ? (ct_place){c.to.pointer, c.to.pointer, ct_consti(b, &ct_i1, 0), 0, 0, 1}
-                                    : ct_place_of(ad, b, ct_operand(op, 1), align);
+  c.from = op->code == CT_OP_MEMSET
+               ? (ct_place){c.to.pointer, c.to.pointer, ct_consti(b, &ct_i1, 0), 0, 0, 1}
+               : ct_place_of(ad, b, ct_operand(op, 1), align);
   c.bytes = ct_here(ad, b, ct_operand(op, 2));
   return c;
 }
@@ -49,14 +51,16 @@ static void move_pieces(const copy *c, ct_builder *b, const ct_layout *layout, c
     const ct_piece *piece = &layout->pieces.items[i];
     ct_value *offset = ct_binary_imm(b, CT_OP_ADDI, start, piece->offset);
     int64_t multiple = ct_gcd(layout->period, piece->offset);
-    ct_place to = ct_place_after(b, c->to, offset, multiple), from = ct_place_after(b, c->from, offset, multiple);
+    ct_place to = ct_place_after(b, c->to, offset, multiple),
+             from = ct_place_after(b, c->from, offset, multiple);
     if (step == i) taken[i] = c->take(c, b, to, from, piece);
     else c->give(c, b, to, from, taken[i]);
   }
 }
 
 // The last, incomplete period, piece by piece, if the copy runs in this direction.
-static void move_tail(const copy *c, ct_builder *b, const ct_layout *layout, ct_value *start, bool descends) {
+static void move_tail(const copy *c, ct_builder *b, const ct_layout *layout, ct_value *start,
+                      bool descends) {
   CT_EACH(n, layout->pieces) {
     ct_layout one = *layout;
     one.pieces.items += descends ? layout->pieces.len - 1 - n : n;
@@ -64,7 +68,8 @@ static void move_tail(const copy *c, ct_builder *b, const ct_layout *layout, ct_
     int64_t end = one.pieces.items->offset + one.pieces.items->size;
     if (end == layout->period) continue;
     ct_value *fits = ct_compare(b, CT_ULE, ct_binary_imm(b, CT_OP_ADDI, start, end), c->bytes);
-    if (c->descends) fits = ct_binary(b, CT_OP_ANDI, fits, descends ? c->descends : ct_not(b, c->descends));
+    if (c->descends)
+      fits = ct_binary(b, CT_OP_ANDI, fits, descends ? c->descends : ct_not(b, c->descends));
     if (ct_is_int(fits, 0)) continue;
     ct_builder inside = ct_when(b, fits);
     move_pieces(c, &inside, &one, start);
@@ -87,7 +92,8 @@ static void move_all(const copy *c, ct_builder *b) {
   ct_layout layout = select_pieces(c);
   int64_t bytes;
   if (!layout.pieces.len) return;
-  if (ct_int_value(c->bytes, &bytes) && bytes % layout.period == 0 && (bytes <= MOST_UNROLLED_BYTES || bytes == layout.period)) {
+  if (ct_int_value(c->bytes, &bytes) && bytes % layout.period == 0 &&
+      (bytes <= MOST_UNROLLED_BYTES || bytes == layout.period)) {
     layout = unrolled(c, &layout, bytes);
     move_pieces(c, b, &layout, ct_index(b, 0));
     return;
@@ -100,7 +106,8 @@ static void move_all(const copy *c, ct_builder *b) {
     ct_value *last = ct_binary_imm(&inside, CT_OP_SUBI, count, 1);
     index = ct_select(&inside, c->descends, ct_binary(&inside, CT_OP_SUBI, last, index), index);
   }
-  move_pieces(c, &inside, &layout, ct_binary_nsw(&inside, CT_OP_MULI, index, ct_index(&inside, layout.period)));
+  move_pieces(c, &inside, &layout,
+              ct_binary_nsw(&inside, CT_OP_MULI, index, ct_index(&inside, layout.period)));
   move_tail(c, b, &layout, tail, false);
 }
 
@@ -110,7 +117,8 @@ static bool may_overlap(const copy *c, const ct_op *op) {
 
 static bool is_twin(const copy *c, const ct_piece *piece) { return (void)c, piece->has_twin; }
 
-static ct_value *take_twin(const copy *c, ct_builder *b, ct_place to, ct_place from, const ct_piece *piece) {
+static ct_value *take_twin(const copy *c, ct_builder *b, ct_place to, ct_place from,
+                           const ct_piece *piece) {
   return (void)to, ct_read_shadow(c->ad, b, from, piece->type);
 }
 
@@ -123,11 +131,13 @@ static bool is_integer(const copy *c, const ct_piece *piece) {
   return (void)c, piece->type && piece->type->kind == CT_INT;
 }
 
-static ct_value *take_integer(const copy *c, ct_builder *b, ct_place to, ct_place from, const ct_piece *piece) {
+static ct_value *take_integer(const copy *c, ct_builder *b, ct_place to, ct_place from,
+                              const ct_piece *piece) {
   return (void)c, (void)from, ct_load(b, piece->type, to.pointer, 1);
 }
 
-static void give_integer(const copy *c, ct_builder *b, ct_place to, ct_place from, ct_value *value) {
+static void give_integer(const copy *c, ct_builder *b, ct_place to, ct_place from,
+                         ct_value *value) {
   (void)c, (void)from;
   ct_mirror(b, to, value);
 }
@@ -136,19 +146,23 @@ static bool is_adjoint(const copy *c, const ct_piece *piece) {
   return piece->type ? piece->type->kind == CT_FLOAT : c->ad->has_untyped && piece->size >= 4;
 }
 
-static ct_value *take_adjoint(const copy *c, ct_builder *b, ct_place to, ct_place from, const ct_piece *piece) {
+static ct_value *take_adjoint(const copy *c, ct_builder *b, ct_place to, ct_place from,
+                              const ct_piece *piece) {
   return (void)from, ct_take_adjoint(c->ad, b, to, piece);
 }
 
-static void give_adjoint(const copy *c, ct_builder *b, ct_place to, ct_place from, ct_value *adjoint) {
+static void give_adjoint(const copy *c, ct_builder *b, ct_place to, ct_place from,
+                         ct_value *adjoint) {
   (void)to;
   ct_give_adjoint(c->ad, b, from, adjoint);
 }
 
-static void call_table(const copy *c, ct_builder *b, const char *name, unsigned source_fact, int64_t mode) {
+static void call_table(const copy *c, ct_builder *b, const char *name, unsigned source_fact,
+                       int64_t mode) {
   ct_value *table = ct_table(c->ad, b), *how = ct_index(b, mode);
   ct_value *from = c->from.facts & source_fact ? c->from.pointer : ct_zero(b, &ct_ptr);
-  ct_call_runtime(b, name, NULL, CT_VALUES(table, c->to.pointer, c->to.twin, from, c->from.twin, c->bytes, how));
+  ct_call_runtime(b, name, NULL,
+                  CT_VALUES(table, c->to.pointer, c->to.twin, from, c->from.twin, c->bytes, how));
 }
 
 // Tangents and twins need no types: the shadow's bytes are copied as the original's were.
@@ -167,7 +181,8 @@ static void copy_bytes(const copy *c, ct_builder *b, const ct_op *op) {
 void ct_shadow_copy(ct_ad *ad, ct_builder *b, ct_op *op) {
   if (!(ct_facts(ad, ct_operand(op, 0)) & CT_SHADOWED)) return;
   copy c = describe(ad, b, op);
-  if (c.to.facts & c.from.facts & CT_ACTIVE && ct_moves_floats(&ad->memory, op)) ct_require_shadow(ad, op);
+  if (c.to.facts & c.from.facts & CT_ACTIVE && ct_moves_floats(&ad->memory, op))
+    ct_require_shadow(ad, op);
   if (c.to.facts & (ad->is_reverse ? CT_TABLED : CT_TRACKED)) {
     bool has_twins = ct_contents(&ad->memory, ct_operand(op, 0), ct_length_of(op)) & CT_HOLDS_TWIN;
     if (has_twins || !ad->is_reverse) call_table(&c, b, "cotan_table_copy", CT_SHADOWED, 0);

@@ -22,14 +22,16 @@ typedef struct {
 // The globals that a request names stand, each with its shadows, after the arguments.
 static size_t first_global(const ct_op *op) {
   size_t position = 0;
-  for (const char *a = op->request->arguments; *a && *a != 'g'; a++) position += *a == 'd' ? 1 + op->request->width : 1;
+  for (const char *a = op->request->arguments; *a && *a != 'g'; a++)
+    position += *a == 'd' ? 1 + op->request->width : 1;
   return position;
 }
 
 static ct_symbol_vec named_globals(ct_arena *arena, const ct_op *op) {
   ct_symbol_vec named = {0};
   size_t position = first_global(op);
-  for (const char *a = strchr(op->request->arguments, 'g'); a && *a; a++, position += 1 + op->request->width) {
+  for (const char *a = strchr(op->request->arguments, 'g'); a && *a;
+       a++, position += 1 + op->request->width) {
     const ct_value *address = ct_operand(op, position);
     CT_PUSH(arena, &named, ct_is(address, CT_OP_ADDRESS) ? address->op->symbol : NULL);
   }
@@ -62,7 +64,8 @@ static void survey(ct_ad *ad) {
   ad->keeps_tape = ad->is_reverse || ad->globals.len > m->named.len;
   CT_EACH(f, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
-      const ct_value *address = ct_written_address(op) ? ct_written_address(op) : ct_read_address(op);
+      const ct_value *address =
+          ct_written_address(op) ? ct_written_address(op) : ct_read_address(op);
       unsigned made = op->code == CT_OP_ALLOCATE ? ct_facts(ad, ct_result(op)) : 0;
       ad->has_table |= address && (ct_facts(ad, address) & CT_TABLED);
       ad->keeps_tape |= ad->has_table || ((made & CT_SHADOWED) && ct_shadow_goes_on_tape(ad, made));
@@ -80,13 +83,15 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   ct_memory *m = &ad->memory;
   CT_EACH(i, m->named) {
     if (!m->named.items[i] || !m->named.items[i]->is_variable)
-      return ct_error(ad->module->diag, op->loc, "a derivative by a global must name the global itself");
+      return ct_error(ad->module->diag, op->loc,
+                      "a derivative by a global must name the global itself");
   }
   m->first_id = ad->module->value_count;
   m->funcs = ct_specialize(ad->arena, op->symbol);
   CT_EACH(i, m->funcs) tidy(m->funcs.items[i]);
   if (ct_is_dead_end(m->funcs.items[0]->body))
-    return ct_error(ad->module->diag, op->loc, "cannot differentiate '%s': it never returns", op->symbol->display);
+    return ct_error(ad->module->diag, op->loc, "cannot differentiate '%s': it never returns",
+                    op->symbol->display);
   CT_TRY(ct_analyze_memory(m));
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
   ct_warn_of_caches(m);
@@ -102,7 +107,10 @@ static ct_status derive(const ct_op *op, bool is_nested, served *out) {
   ct_request request = *op->request;
   if (request.mode == CT_REVERSE_END) request.mode = CT_REVERSE_BEGIN;
   ct_arena *arena = ct_arena_create();
-  ct_ad ad = {.module = module, .arena = arena, .is_reverse = request.mode != CT_FORWARD, .width = request.width};
+  ct_ad ad = {.module = module,
+              .arena = arena,
+              .is_reverse = request.mode != CT_FORWARD,
+              .width = request.width};
   ad.memory = (ct_memory){.arena = arena, .request = &request, .named = named_globals(arena, op)};
   ad.status = analyze(&ad, op, is_nested);
   if (ad.status == CT_OK) {
@@ -119,12 +127,15 @@ static ct_status derive(const ct_op *op, bool is_nested, served *out) {
   return ad.status;
 }
 
-static bool is_split(const ct_request *r) { return r->mode == CT_REVERSE_BEGIN || r->mode == CT_REVERSE_END; }
+static bool is_split(const ct_request *r) {
+  return r->mode == CT_REVERSE_BEGIN || r->mode == CT_REVERSE_END;
+}
 
 static bool same_request(const ct_op *a, const ct_op *b) {
   const ct_request *x = a->request, *y = b->request;
-  return a->symbol == b->symbol && (x->mode == y->mode || (is_split(x) && is_split(y))) && x->width == y->width &&
-         !strcmp(x->arguments, y->arguments) && !strcmp(x->results, y->results) && !strchr(x->arguments, 'g');
+  return a->symbol == b->symbol && (x->mode == y->mode || (is_split(x) && is_split(y))) &&
+         x->width == y->width && !strcmp(x->arguments, y->arguments) &&
+         !strcmp(x->results, y->results) && !strchr(x->arguments, 'g');
 }
 
 static void hand_on(ct_op *op, ct_op *call, size_t count) {
@@ -140,7 +151,9 @@ static void call_begin(ct_builder *b, ct_op *op, const served *s) {
   ct_op *call = ct_call(b, s->root, op->operands.len, op->operands.items);
   size_t last = op->results.len - 1;
   hand_on(op, call, last);
-  ct_op *detach = ct_call_runtime(b, "cotan_tape_detach", &ct_ptr, CT_VALUES(outer, call->results.items[last]))->op;
+  ct_op *detach =
+      ct_call_runtime(b, "cotan_tape_detach", &ct_ptr, CT_VALUES(outer, call->results.items[last]))
+          ->op;
   detach->results.items[0] = op->results.items[last];
   *ct_result(detach) = (ct_value){&ct_ptr, detach, NULL, ct_result(detach)->id, 0};
 }
@@ -166,7 +179,8 @@ static void call_end(ct_builder *b, ct_op *op, const served *s) {
 static ct_status serve(server *s, ct_op *op, bool is_nested) {
   ct_module *module = s->module;
   if (!op->symbol->body)
-    return ct_error(module->diag, op->loc, "cannot differentiate '%s': it has no body", op->symbol->display);
+    return ct_error(module->diag, op->loc, "cannot differentiate '%s': it has no body",
+                    op->symbol->display);
   served found = {0};
   CT_EACH(i, s->served) {
     if (same_request(s->served.items[i].request, op)) found = s->served.items[i];
@@ -185,11 +199,13 @@ static ct_status serve(server *s, ct_op *op, bool is_nested) {
 
 // A speculative call cannot reach a request that is still open, or the two would nest for ever.
 static ct_status meet_open_request(const ct_op *request, ct_op *speculative_call) {
-  const char *why = "cannot differentiate a function that asks for its own derivative; give each order "
-                    "of derivative a function of its own";
+  const char *why =
+      "cannot differentiate a function that asks for its own derivative; give each order "
+      "of derivative a function of its own";
   ct_module *module = ct_module_of(request);
   if (!speculative_call) return ct_error(module->diag, request->loc, "%s", why);
-  ct_func *stand_in = ct_clone_declaration(speculative_call->symbol, speculative_call->symbol->name);
+  ct_func *stand_in =
+      ct_clone_declaration(speculative_call->symbol, speculative_call->symbol->name);
   stand_in->advice = "It asks for the derivative that is being made.";
   speculative_call->symbol = stand_in;
   return CT_OK;
@@ -200,7 +216,8 @@ static const ct_op *find_open_request(const server *s, ct_map *seen, ct_func *fu
   ct_map_put(s->module->scratch, seen, (uintptr_t)func, func);
   CT_EACH_NESTED(op, func->body) {
     if (ct_map_get(&s->open, (uintptr_t)op)) return op;
-    bool calls = (op->code == CT_OP_CALL && !(op->flags & CT_SPECULATIVE)) || op->code == CT_OP_DERIVATIVE;
+    bool calls =
+        (op->code == CT_OP_CALL && !(op->flags & CT_SPECULATIVE)) || op->code == CT_OP_DERIVATIVE;
     const ct_op *found = calls ? find_open_request(s, seen, op->symbol) : NULL;
     if (found) return found;
   }
@@ -214,16 +231,20 @@ static ct_status list_requests(server *s, ct_map *seen, ct_func *func, bool is_n
   ct_map_put(arena, seen, (uintptr_t)func, func);
   CT_EACH_NESTED(op, func->body) {
     if (op->code == CT_OP_CALL && is_nested) {
-      const ct_op *open = op->flags & CT_SPECULATIVE ? find_open_request(s, &(ct_map){0}, op->symbol) : NULL;
+      const ct_op *open =
+          op->flags & CT_SPECULATIVE ? find_open_request(s, &(ct_map){0}, op->symbol) : NULL;
       if (open) CT_TRY(meet_open_request(open, op));
-      ct_func *callees[] = {op->symbol, op->symbol->rule.forward, op->symbol->rule.augmented, op->symbol->rule.reverse};
-      for (size_t i = 0; i < CT_COUNT(callees); i++) CT_TRY(list_requests(s, seen, callees[i], true));
+      ct_func *callees[] = {op->symbol, op->symbol->rule.forward, op->symbol->rule.augmented,
+                            op->symbol->rule.reverse};
+      for (size_t i = 0; i < CT_COUNT(callees); i++)
+        CT_TRY(list_requests(s, seen, callees[i], true));
     }
     if (op->code != CT_OP_DERIVATIVE) continue;
     if (ct_map_get(&s->open, (uintptr_t)op)) return meet_open_request(op, NULL);
     if (is_nested && is_split(op->request))
       return ct_error(s->module->diag, op->loc,
-                      "cannot differentiate code that uses split reverse mode; use one call for both sweeps here");
+                      "cannot differentiate code that uses split reverse mode; use one call for "
+                      "both sweeps here");
     if (is_nested) ct_map_put(arena, &s->nested, (uintptr_t)op->symbol, op);
     if (ct_map_get(&s->listed, (uintptr_t)op)) continue;
     ct_map_put(arena, &s->open, (uintptr_t)op, op);
@@ -240,9 +261,12 @@ ct_status ct_differentiate(ct_module *module) {
   CT_EACH(i, module->symbols) {
     ct_func *func = module->symbols.items[i];
     if (func->body && func->body->next)
-      return ct_error(module->diag, func->loc, "'%s' is made of basic blocks; run the pass 'structure' first", func->display);
+      return ct_error(module->diag, func->loc,
+                      "'%s' is made of basic blocks; run the pass 'structure' first",
+                      func->display);
   }
-  CT_EACH(i, module->symbols) CT_TRY(list_requests(&s, &(ct_map){0}, module->symbols.items[i], false));
+  CT_EACH(i, module->symbols)
+    CT_TRY(list_requests(&s, &(ct_map){0}, module->symbols.items[i], false));
   ct_status status = CT_OK;
   CT_EACH(i, s.requests) {
     ct_op *op = s.requests.items[i];

@@ -42,8 +42,12 @@ typedef struct {
 
 #define CT_EACH_LANE(ad) for ((ad)->lane = 0; (ad)->lane < (ad)->width; (ad)->lane++)
 
-static inline bool ct_active(const ct_ad *ad, const ct_value *v) { return ct_is_active(&ad->memory, v); }
-static inline unsigned ct_facts(const ct_ad *ad, const ct_value *v) { return ct_facts_of(&ad->memory, v); }
+static inline bool ct_active(const ct_ad *ad, const ct_value *v) {
+  return ct_is_active(&ad->memory, v);
+}
+static inline unsigned ct_facts(const ct_ad *ad, const ct_value *v) {
+  return ct_facts_of(&ad->memory, v);
+}
 static inline bool ct_has_shadow(const ct_ad *ad, const ct_value *v) {
   return ct_has_twin(&ad->memory, v) || (!ad->is_reverse && ct_active(ad, v));
 }
@@ -109,7 +113,7 @@ void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call);
 void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write);  // undo.c
 
 // The two drivers. Each takes the body of a function.
-void ct_shadow_block(ct_ad *ad, ct_block *block);                   // forward.c
+void ct_shadow_block(ct_ad *ad, ct_block *block);                  // forward.c
 void ct_reverse_block(ct_ad *ad, ct_builder *b, ct_block *block);  // reverse.c
 
 // signatures.c: differentiates every function of the request, and gives the root, whose operands

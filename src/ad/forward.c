@@ -18,7 +18,8 @@ static ct_value *shadow_of_pure(const ct_ad *ad, ct_builder *b, const ct_op *op)
   if (op->code == CT_OP_ADDRESS) return ct_global_twin(ad, op->symbol);
   if (op->code == CT_OP_OFFSET) {
     ct_value *base = ct_shadow(ad, b, ct_operand(op, 0));
-    return ct_compute(b, CT_OP_OFFSET, &ct_ptr, op->imm, op->flags & CT_INBOUNDS, CT_VALUES(base, ct_operand(op, 1)));
+    return ct_compute(b, CT_OP_OFFSET, &ct_ptr, op->imm, op->flags & CT_INBOUNDS,
+                      CT_VALUES(base, ct_operand(op, 1)));
   }
   if (op->code != CT_OP_SELECT) return tangent_of(ad, b, op);
   ct_value *first = ct_shadow(ad, b, ct_operand(op, 1));
@@ -31,7 +32,8 @@ static void yield_shadow(const ct_ad *ad, ct_block *block, size_t i) {
 }
 
 static bool carries_shadow(const ct_ad *ad, const ct_op *op, size_t i) {
-  return ct_has_shadow(ad, op->results.items[i]) || (ct_is_loop(op) && ct_has_shadow(ad, ct_carried_arg(op, i)));
+  return ct_has_shadow(ad, op->results.items[i]) ||
+         (ct_is_loop(op) && ct_has_shadow(ad, ct_carried_arg(op, i)));
 }
 
 static void shadow_regions(ct_ad *ad, ct_op *op) {
@@ -41,7 +43,9 @@ static void shadow_regions(ct_ad *ad, ct_op *op) {
     if (!carries_shadow(ad, op, i)) continue;
     CT_EACH_LANE(ad) {
       if (!ct_is_loop(op)) ct_add_result(op, op->results.items[i]->type);
-      else *ct_shadow_slot(ad, ct_carried_arg(op, i)) = ct_carry(op, ct_shadow(ad, &ahead, *ct_carried_init(op, i)));
+      else
+        *ct_shadow_slot(ad, ct_carried_arg(op, i)) =
+            ct_carry(op, ct_shadow(ad, &ahead, *ct_carried_init(op, i)));
       *ct_shadow_slot(ad, op->results.items[i]) = op->results.items[op->results.len - 1];
     }
   }
@@ -76,7 +80,9 @@ static void shadow_call(ct_ad *ad, ct_builder *b, ct_op *call, const ct_derived 
   CT_EACH(i, ad->environment) ct_add_operand(call, ad->environment.items[i]);
   CT_EACH(i, callee->returned) {
     if (!ct_has_shadow(ad, callee->returned.items[i])) continue;
-    CT_EACH_LANE(ad) *ct_shadow_slot(ad, call->results.items[i]) = ct_add_result(call, call->results.items[i]->type);
+    CT_EACH_LANE(ad)
+      *ct_shadow_slot(ad, call->results.items[i]) =
+          ct_add_result(call, call->results.items[i]->type);
   }
   if (ad->is_reverse) ct_add_result(call, &ct_ptr);
 }
@@ -85,7 +91,8 @@ static void shadow_lane(ct_ad *ad, ct_builder *b, ct_op *op) {
   ct_form form = ct_ops[op->code].form;
   if (form == CT_FORM_LOAD || form == CT_FORM_STORE) ct_shadow_access(ad, b, op);
   else if (form == CT_FORM_COPY || form == CT_FORM_FILL) ct_shadow_copy(ad, b, op);
-  else if (op->results.len == 1 && form != CT_FORM_GENERIC && form != CT_FORM_CALL && ct_has_shadow(ad, ct_result(op)))
+  else if (op->results.len == 1 && form != CT_FORM_GENERIC && form != CT_FORM_CALL &&
+           ct_has_shadow(ad, ct_result(op)))
     *ct_shadow_slot(ad, ct_result(op)) = shadow_of_pure(ad, b, op);
 }
 

@@ -1,6 +1,7 @@
 // lifetimes.c: the rules for making and freeing memory.
 // A shadow is zeroed where it is made. In reverse mode it and its original must outlive the forward
-// sweep: they move to the tape if nobody else sees them, and otherwise their frees wait for its end.
+// sweep: they move to the tape if nobody else sees them, and otherwise their frees wait for its
+// end.
 #include <string.h>
 
 #include "ad/engine.h"
@@ -12,8 +13,8 @@ bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts) {
 }
 
 static bool lasts_through_both_sweeps(const ct_ad *ad, const ct_op *alloca) {
-  return alloca->block == ad->memory.funcs.items[0]->body && ad->memory.request->mode == CT_REVERSE &&
-         ct_is(ct_operand(alloca, 0), CT_OP_CONSTANT);
+  return alloca->block == ad->memory.funcs.items[0]->body &&
+         ad->memory.request->mode == CT_REVERSE && ct_is(ct_operand(alloca, 0), CT_OP_CONSTANT);
 }
 
 static ct_value *size_of(const ct_op *op) {
@@ -40,7 +41,8 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
     twin = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, op->align);
   } else {
     ct_op *copy = ct_clone_bare(b, op);
-    CT_EACH(i, op->operands) ct_add_operand(copy, ct_operand(op, i) == size_of(op) ? bytes : ct_operand(op, i));
+    CT_EACH(i, op->operands)
+      ct_add_operand(copy, ct_operand(op, i) == size_of(op) ? bytes : ct_operand(op, i));
     twin = ct_add_result(copy, &ct_ptr);
   }
   if (ct_is(twin, CT_OP_ALLOCATE)) {
@@ -56,7 +58,8 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
 static void shadow_allocation(ct_ad *ad, ct_builder *b, ct_op *op) {
   unsigned facts = ct_facts(ad, ct_result(op));
   if (!(facts & (CT_SHADOWED | CT_RULED))) return;
-  bool moves = op->code == CT_OP_ALLOCA ? !lasts_through_both_sweeps(ad, op) : !(facts & CT_VISIBLE);
+  bool moves =
+      op->code == CT_OP_ALLOCA ? !lasts_through_both_sweeps(ad, op) : !(facts & CT_VISIBLE);
   if (ad->is_reverse && moves) move_to_tape(op);
   if (!(facts & CT_SHADOWED) || (facts & CT_HOMELESS)) return;
   CT_EACH_LANE(ad) *ct_shadow_slot(ad, ct_result(op)) = make_shadow(ad, b, op, facts);

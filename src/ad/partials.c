@@ -14,11 +14,17 @@ static ct_value *number(rule *r, double c) { return ct_constf(r->b, ct_result(r-
 
 static ct_value *call(rule *r, ct_opcode f, ct_value *x) { return ct_unary(r->b, f, x); }
 static ct_value *negated(rule *r, ct_value *x) { return call(r, CT_OP_NEGF, x); }
-static ct_value *times(rule *r, ct_value *x, ct_value *y) { return ct_binary(r->b, CT_OP_MULF, x, y); }
+static ct_value *times(rule *r, ct_value *x, ct_value *y) {
+  return ct_binary(r->b, CT_OP_MULF, x, y);
+}
 static ct_value *squared(rule *r, ct_value *x) { return times(r, x, x); }
-static ct_value *plus(rule *r, double c, ct_value *x) { return ct_binary(r->b, CT_OP_ADDF, x, number(r, c)); }
+static ct_value *plus(rule *r, double c, ct_value *x) {
+  return ct_binary(r->b, CT_OP_ADDF, x, number(r, c));
+}
 static ct_value *scaled(rule *r, double c, ct_value *x) { return times(r, x, number(r, c)); }
-static ct_value *over(rule *r, double c, ct_value *x) { return ct_binary(r->b, CT_OP_DIVF, number(r, c), x); }
+static ct_value *over(rule *r, double c, ct_value *x) {
+  return ct_binary(r->b, CT_OP_DIVF, number(r, c), x);
+}
 
 // An irrational constant as the sum of two doubles, so that it serves the wider types too.
 static ct_value *precisely(rule *r, const double parts[2], ct_value *x) {
@@ -29,7 +35,8 @@ static const double ln2[] = {0.6931471805599453, 2.3190468138462996e-17};
 static const double ln10[] = {2.302585092994046, -2.1707562233822494e-16};
 static const double two_by_root_pi[] = {1.1283791670955126, 1.533545961316588e-17};
 
-static ct_value *choose(rule *r, int predicate, ct_value *x, ct_value *y, double c, ct_value *otherwise) {
+static ct_value *choose(rule *r, int predicate, ct_value *x, ct_value *y, double c,
+                        ct_value *otherwise) {
   ct_value *holds = ct_compare(r->b, predicate, x, y);
   return ct_select(r->b, holds, number(r, c), otherwise);
 }
@@ -69,9 +76,13 @@ PARTIAL(sinh) { return call(r, CT_OP_COSH, arg(r, 0)); }
 PARTIAL(cosh) { return call(r, CT_OP_SINH, arg(r, 0)); }
 PARTIAL(tanh) { return one_minus_square(r, result(r)); }
 PARTIAL(asinh) { return over(r, 1, call(r, CT_OP_SQRT, plus(r, 1, squared(r, arg(r, 0))))); }
-PARTIAL(acosh) { return over(r, 1, call(r, CT_OP_SQRT, negated(r, one_minus_square(r, arg(r, 0))))); }
+PARTIAL(acosh) {
+  return over(r, 1, call(r, CT_OP_SQRT, negated(r, one_minus_square(r, arg(r, 0)))));
+}
 PARTIAL(atanh) { return over(r, 1, one_minus_square(r, arg(r, 0))); }
-PARTIAL(erf) { return precisely(r, two_by_root_pi, call(r, CT_OP_EXP, negated(r, squared(r, arg(r, 0))))); }
+PARTIAL(erf) {
+  return precisely(r, two_by_root_pi, call(r, CT_OP_EXP, negated(r, squared(r, arg(r, 0)))));
+}
 PARTIAL(erfc) { return negated(r, partial_erf(r, i)); }
 
 PARTIAL(divf) {  // y = a / b  gives  1 / b  and  -y / b

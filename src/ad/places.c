@@ -43,7 +43,8 @@ static ct_value *load_twin(ct_builder *b, ct_place from, const ct_type *type) {
   return ct_select(b, from.is_real, found, ct_zero(b, type));
 }
 
-static void update_twin(ct_builder *b, ct_opcode code, ct_place to, ct_value *value, unsigned flags) {
+static void update_twin(ct_builder *b, ct_opcode code, ct_place to, ct_value *value,
+                        unsigned flags) {
   ct_builder grouped = at_twin(b, to), guarded = ct_when(&grouped, to.is_real);
   ct_op *op = ct_build(&guarded, code, CT_VALUES(value, to.twin));
   op->align = alignment(to, value->type);
@@ -64,7 +65,8 @@ static ct_value *new_buffer(ct_builder *b, const ct_type *type) {
   return ct_reserve(b, CT_OP_ALLOCA, ct_index(b, ct_stride(type)), 16);
 }
 
-static ct_value *fetch(const ct_ad *ad, ct_builder *b, const char *name, ct_place from, const ct_type *type) {
+static ct_value *fetch(const ct_ad *ad, ct_builder *b, const char *name, ct_place from,
+                       const ct_type *type) {
   ct_value *buffer = new_buffer(b, type);
   exchange(ad, b, name, from, buffer, type->size);
   return ct_load(b, type, buffer, 0);
@@ -78,7 +80,8 @@ static void send(const ct_ad *ad, ct_builder *b, const char *name, ct_place to, 
 
 ct_value *ct_read_shadow(const ct_ad *ad, ct_builder *b, ct_place from, const ct_type *type) {
   if (!(from.facts & CT_SHADOWED)) return ct_zero(b, type);
-  return is_in_table(ad, from) ? fetch(ad, b, "cotan_table_read", from, type) : load_twin(b, from, type);
+  return is_in_table(ad, from) ? fetch(ad, b, "cotan_table_read", from, type)
+                               : load_twin(b, from, type);
 }
 
 void ct_write_shadow(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *value) {
@@ -88,12 +91,14 @@ void ct_write_shadow(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *valu
 
 void ct_mirror(ct_builder *b, ct_place to, ct_value *integer) {
   if (!(to.facts & CT_GIVEN_SHADOW) || (to.facts & CT_TABLED)) return;
-  if (to.facts & (CT_GIVEN_CONSTANT | CT_HOMELESS)) to.is_real = ct_compare(b, CT_NE, to.twin, to.pointer);
+  if (to.facts & (CT_GIVEN_CONSTANT | CT_HOMELESS))
+    to.is_real = ct_compare(b, CT_NE, to.twin, to.pointer);
   update_twin(b, CT_OP_STORE, to, integer, 0);
 }
 
 ct_value *ct_take_adjoint(const ct_ad *ad, ct_builder *b, ct_place from, const ct_piece *piece) {
-  const ct_type *type = piece->type ? piece->type : ct_int_type(ad->module, 8 * (unsigned)piece->size);
+  const ct_type *type =
+      piece->type ? piece->type : ct_int_type(ad->module, 8 * (unsigned)piece->size);
   if (from.facts & CT_TRACKED) return fetch(ad, b, "cotan_table_take", from, type);
   ct_value *adjoint = load_twin(b, from, type), *left = ct_zero(b, type);
   if (!piece->type && piece->size >= 4 && (from.facts & (CT_GIVEN_SHADOW | CT_RULED))) {
@@ -126,9 +131,11 @@ void ct_give_adjoint(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *adjo
 
 void ct_require_shadow(const ct_ad *ad, ct_op *write) {
   ct_value *to = ct_written_address(write), *base = ct_base_of(to);
-  if (!(ct_doubts_of(&ad->memory, to) & CT_MAY_BE_SHARED) || (ct_facts(ad, to) & CT_TRACKED)) return;
+  if (!(ct_doubts_of(&ad->memory, to) & CT_MAY_BE_SHARED) || (ct_facts(ad, to) & CT_TRACKED))
+    return;
   ct_op *point = write;  // outside the loops, so that they still vectorize
-  while (point->block != ct_block_of(base) && !ct_is_conditional(point->block, ct_outer(point->block)))
+  while (point->block != ct_block_of(base) &&
+         !ct_is_conditional(point->block, ct_outer(point->block)))
     point = point->block->parent;
   ct_builder b = ct_builder_before(point);
   b.loc = write->loc;

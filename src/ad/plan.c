@@ -33,7 +33,9 @@ static bool is_restored(const planner *p, int64_t group) {
   return false;
 }
 
-static bool is_kept(const planner *p, const ct_op *op) { return !(op->flags & CT_UNDO) || is_restored(p, op->imm); }
+static bool is_kept(const planner *p, const ct_op *op) {
+  return !(op->flags & CT_UNDO) || is_restored(p, op->imm);
+}
 
 static bool is_free(const planner *p, const ct_value *v) {
   const ct_op *loop = v->op ? NULL : v->owner->parent;
@@ -93,11 +95,14 @@ static void connect_value(const planner *p, ct_network *network, const ct_value 
   size_t needed = node_of(p, v), recomputed = needed + 1;
   double times = ct_frequency(ct_block_of(v)), cost = cost_to_recompute(v->op);
   if (cost > 0 && p->func->module->options.save_everything) cost = CT_UNCUTTABLE;
-  if (v->op && (v->op->flags & CT_RESTORABLE) && !is_restored(p, v->op->group)) cost = CT_UNCUTTABLE;
-  ct_connect(network, needed, recomputed, times * (SAVE_COST + (SAVE_COST_PER_BYTE * v->type->size)));
+  if (v->op && (v->op->flags & CT_RESTORABLE) && !is_restored(p, v->op->group))
+    cost = CT_UNCUTTABLE;
+  ct_connect(network, needed, recomputed,
+             times * (SAVE_COST + (SAVE_COST_PER_BYTE * v->type->size)));
   ct_connect(network, recomputed, CT_SINK, cost < CT_UNCUTTABLE ? times * cost : cost);
   for (size_t i = 0; cost < CT_UNCUTTABLE && i < v->op->operands.len; i++)
-    if (node_of(p, ct_operand(v->op, i))) ct_connect(network, recomputed, node_of(p, ct_operand(v->op, i)), CT_UNCUTTABLE);
+    if (node_of(p, ct_operand(v->op, i)))
+      ct_connect(network, recomputed, node_of(p, ct_operand(v->op, i)), CT_UNCUTTABLE);
 }
 
 static double solve(const planner *p, ct_plan *plan) {
@@ -106,7 +111,8 @@ static double solve(const planner *p, ct_plan *plan) {
   CT_EACH(i, p->candidates) connect_value(p, network, p->candidates.items[i]);
   CT_EACH(i, p->recalls) {
     size_t node = node_of(p, ct_operand(p->recalls.items[i], 0));
-    if (node && is_kept(p, p->recalls.items[i])) ct_connect(network, CT_SOURCE, node, CT_UNCUTTABLE);
+    if (node && is_kept(p, p->recalls.items[i]))
+      ct_connect(network, CT_SOURCE, node, CT_UNCUTTABLE);
   }
   double cost = ct_cut(network);
   CT_EACH(i, p->undos) {
@@ -118,7 +124,8 @@ static double solve(const planner *p, ct_plan *plan) {
   for (size_t i = 0; plan && i < p->candidates.len; i++) {
     size_t node = node_of(p, p->candidates.items[i]);
     if (!ct_is_with_source(network, node)) continue;
-    CT_PUSH(p->arena, ct_is_with_source(network, node + 1) ? &plan->recomputed : &plan->saved, p->candidates.items[i]);
+    CT_PUSH(p->arena, ct_is_with_source(network, node + 1) ? &plan->recomputed : &plan->saved,
+            p->candidates.items[i]);
   }
   ct_arena_destroy(arena);
   return cost;
@@ -134,7 +141,8 @@ static ct_op_vec rank_groups(const planner *p) {
     while (at < loads.len && loads.items[at]->group != op->group) at++;
     if (at == loads.len) CT_PUSH(p->arena, &loads, op);
     else if (ct_frequency(loads.items[at]->block) >= ct_frequency(op->block)) continue;
-    for (; at && ct_frequency(loads.items[at - 1]->block) < ct_frequency(op->block); at--) loads.items[at] = loads.items[at - 1];
+    for (; at && ct_frequency(loads.items[at - 1]->block) < ct_frequency(op->block); at--)
+      loads.items[at] = loads.items[at - 1];
     loads.items[at] = op;
   }
   return loads;
@@ -146,7 +154,8 @@ static void choose_groups(planner *p) {
   if (!loads.len || p->func->module->options.save_everything) return;
   double without = solve(p, NULL);
   size_t trials = TRIAL_BUDGET / p->candidates.len;
-  for (size_t i = 0; i < loads.len && i < trials; i++) CT_PUSH(p->arena, &p->restored, loads.items[i]->group);
+  for (size_t i = 0; i < loads.len && i < trials; i++)
+    CT_PUSH(p->arena, &p->restored, loads.items[i]->group);
   double best = solve(p, NULL);
   for (size_t i = p->restored.len; i-- > 0;) {
     int64_t group = p->restored.items[i];
@@ -167,7 +176,8 @@ static void find_recalls(planner *p) {
   CT_EACH(i, p->recalls) add_candidate(p, ct_operand(p->recalls.items[i], 0));
   CT_EACH(i, p->candidates) {
     const ct_op *op = p->candidates.items[i]->op;
-    for (size_t k = 0; cost_to_recompute(op) < CT_UNCUTTABLE && k < op->operands.len; k++) add_candidate(p, ct_operand(op, k));
+    for (size_t k = 0; cost_to_recompute(op) < CT_UNCUTTABLE && k < op->operands.len; k++)
+      add_candidate(p, ct_operand(op, k));
   }
 }
 

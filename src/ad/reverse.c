@@ -1,13 +1,14 @@
 // reverse.c: build the reverse sweep of a block: its ops backwards, each handing adjoints from its
-// results to its operands. A branch becomes the same branch, and a loop a counted loop. What a region
-// adds to the adjoints of values from outside leaves it as further results.
+// results to its operands. A branch becomes the same branch, and a loop a counted loop. What a
+// region adds to the adjoints of values from outside leaves it as further results.
 #include <stdlib.h>
 
 #include "ad/engine.h"
 #include "analysis/bits.h"
 #include "analysis/loops.h"
 
-// The active values that `op` uses in its regions but does not define, with their adjoints set aside.
+// The active values that `op` uses in its regions but does not define, with their adjoints set
+// aside.
 typedef struct {
   ct_value_vec values, adjoints;
 } outsiders;
@@ -55,7 +56,9 @@ static void reverse_if(ct_ad *ad, ct_builder *b, ct_op *op) {
     ct_builder inside = ct_builder_in(back->regions[arm], b);
     for (size_t i = 0; i < op->results.len && !ct_is_dead_end(op->regions[arm]); i++) {
       if (!ct_active(ad, op->results.items[i])) continue;
-      CT_EACH_LANE(ad) ct_add_adjoint(ad, &inside, *ct_yielded(op->regions[arm], i), *ct_adjoint_slot(ad, op->results.items[i]));
+      CT_EACH_LANE(ad)
+        ct_add_adjoint(ad, &inside, *ct_yielded(op->regions[arm], i),
+                       *ct_adjoint_slot(ad, op->results.items[i]));
     }
     ct_reverse_block(ad, &inside, op->regions[arm]);
     ct_build(&inside, CT_OP_YIELD, 0, NULL);
@@ -66,7 +69,8 @@ static void reverse_if(ct_ad *ad, ct_builder *b, ct_op *op) {
     const ct_value *v = o.values.items[i / ad->width];
     ct_value *total = added[0][i] || added[1][i] ? ct_add_result(back, v->type) : NULL;
     for (int arm = 0; total && arm < 2; arm++)
-      ct_add_operand(back->regions[arm]->last, added[arm][i] ? added[arm][i] : ct_zero(&ahead, v->type));
+      ct_add_operand(back->regions[arm]->last,
+                     added[arm][i] ? added[arm][i] : ct_zero(&ahead, v->type));
     ad->lane = (unsigned)(i % ad->width);
     *ct_adjoint_slot(ad, v) = ct_sum(ad, b, v, o.adjoints.items[i], total);
   }
@@ -82,7 +86,8 @@ static ct_value *trip_count(ct_op *loop) {
 
 static bool has_own_element(const ct_op *loop, const ct_op *store) {
   ct_affine address;
-  if (store->code != CT_OP_STORE || !ct_affine_form(loop, ct_operand(store, 1), &address)) return false;
+  if (store->code != CT_OP_STORE || !ct_affine_form(loop, ct_operand(store, 1), &address))
+    return false;
   return llabs(address.stride) >= ct_accessed_type(store)->size;
 }
 
@@ -97,7 +102,9 @@ static bool has_independent_iterations(const ct_ad *ad, const ct_op *loop) {
     if (!op->group || !has_own_element(loop, op)) return false;
     CT_EACH(k, *ops) {
       const ct_op *other = ops->items[k];
-      if (other->group == op->group && ct_operand(other, other->operands.len - 1) != ct_operand(op, 1)) return false;
+      if (other->group == op->group &&
+          ct_operand(other, other->operands.len - 1) != ct_operand(op, 1))
+        return false;
     }
   }
   return true;
@@ -121,7 +128,8 @@ static ct_value_vec reverse_iteration(ct_ad *ad, ct_builder *inside, ct_op *loop
   ct_reverse_block(ad, inside, loop->regions[0]);
   CT_EACH(i, loop->results) {
     if (!carries_adjoint(ad, loop, i)) continue;
-    CT_EACH_LANE(ad) CT_PUSH(ad->arena, &next, ct_adjoint_or_zero(ad, inside, ct_carried_arg(loop, i)));
+    CT_EACH_LANE(ad)
+      CT_PUSH(ad->arena, &next, ct_adjoint_or_zero(ad, inside, ct_carried_arg(loop, i)));
   }
   return next;
 }
@@ -149,7 +157,8 @@ static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
   size_t position = 0;
   CT_EACH(i, loop->results) {
     if (!carries_adjoint(ad, loop, i)) continue;
-    CT_EACH_LANE(ad) ct_add_adjoint(ad, b, *ct_carried_init(loop, i), back->results.items[position++]);
+    CT_EACH_LANE(ad)
+      ct_add_adjoint(ad, b, *ct_carried_init(loop, i), back->results.items[position++]);
   }
 }
 
@@ -158,7 +167,8 @@ static void reverse_call(ct_ad *ad, ct_builder *b, const ct_op *call, const ct_d
   CT_PUSH(ad->arena, &operands, ct_here(ad, b, call->results.items[call->results.len - 1]));
   CT_EACH(i, callee->returned) {
     if (!ct_active(ad, callee->returned.items[i])) continue;
-    CT_EACH_LANE(ad) CT_PUSH(ad->arena, &operands, ct_adjoint_or_zero(ad, b, call->results.items[i]));
+    CT_EACH_LANE(ad)
+      CT_PUSH(ad->arena, &operands, ct_adjoint_or_zero(ad, b, call->results.items[i]));
   }
   ct_value **adjoint = ct_call(b, callee->reverse, operands.len, operands.items)->results.items;
   CT_EACH(i, callee->args) {
@@ -200,7 +210,8 @@ static void reverse_op(ct_ad *ad, ct_builder *b, ct_op *op) {
   else if (ct_is_loop(op)) reverse_loop(ad, b, op);
   else if (ct_has_rule(op)) ct_reverse_rule(ad, b, op);
   else if (ct_derived_callee(ad, op)) reverse_call(ad, b, op, ct_derived_callee(ad, op));
-  else CT_EACH_LANE(ad) reverse_lane(ad, b, op);
+  else
+    CT_EACH_LANE(ad) reverse_lane(ad, b, op);
   if (ct_map_get(&ad->undone, (uintptr_t)op)) ct_undo_write(ad, b, op);
 }
 

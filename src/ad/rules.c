@@ -1,5 +1,6 @@
-// rules.c: calls to functions that have the user's own derivative rules; docs/c.md has the contract.
-// What a rule returns goes through a stack slot, so that it reads the same under every ABI.
+// rules.c: calls to functions that have the user's own derivative rules; docs/c.md has the
+// contract. What a rule returns goes through a stack slot, so that it reads the same under every
+// ABI.
 #include "ad/engine.h"
 
 enum { SLOT_BYTES = 256 };
@@ -11,7 +12,8 @@ typedef struct {
 
 static bool is_involved(const ct_ad *ad, const ct_op *call) {
   CT_EACH(i, call->operands) {
-    if (ct_active(ad, ct_operand(call, i)) || ct_has_twin(&ad->memory, ct_operand(call, i))) return true;
+    if (ct_active(ad, ct_operand(call, i)) || ct_has_twin(&ad->memory, ct_operand(call, i)))
+      return true;
   }
   return false;
 }
@@ -27,7 +29,8 @@ static ct_value_vec rule_arguments(const ct_ad *ad, ct_builder *b, const ct_op *
   CT_EACH(i, call->operands) {
     ct_value *v = ct_operand(call, i);
     CT_PUSH(ad->arena, &args, ct_here(ad, b, v));
-    if (v->type->kind == CT_FLOAT && !ad->is_reverse) CT_PUSH(ad->arena, &args, ct_shadow(ad, b, v));
+    if (v->type->kind == CT_FLOAT && !ad->is_reverse)
+      CT_PUSH(ad->arena, &args, ct_shadow(ad, b, v));
     if (v->type != &ct_ptr) continue;
     ct_place place = ct_place_of(ad, b, v, 0);
     CT_PUSH(ad->arena, &args, ct_select(b, place.is_real, place.twin, ct_zero(b, &ct_ptr)));
@@ -46,20 +49,24 @@ static ct_value *next_result(ct_builder *b, returned *r, const ct_type *type) {
   return r->used <= r->size ? ct_load(b, type, field, 0) : NULL;
 }
 
-static returned call_rule(ct_ad *ad, ct_builder *b, const ct_op *call, ct_func *rule, ct_value_vec args) {
+static returned call_rule(ct_ad *ad, ct_builder *b, const ct_op *call, ct_func *rule,
+                          ct_value_vec args) {
   returned r = {.size = rule->returned_bytes};
   r.slot = ct_reserve(b, CT_OP_ALLOCA, ct_index(b, r.size ? r.size : SLOT_BYTES), 16);
   ct_value_vec operands = {0};
   if (r.size) CT_PUSH(ad->arena, &operands, r.slot);
   CT_EACH(i, args) CT_PUSH(ad->arena, &operands, args.items[i]);
   bool fits = operands.len == rule->params.len;
-  for (size_t i = 0; fits && i < operands.len; i++) fits = operands.items[i]->type == rule->params.items[i];
+  for (size_t i = 0; fits && i < operands.len; i++)
+    fits = operands.items[i]->type == rule->params.items[i];
   if (!fits) {
-    reject(ad, call, rule,
-           ad->is_reverse ? "its parameters must be those of the function, each pointer followed by its shadow, "
-                            "and for the reverse sweep then the seed of a floating-point result and the tape"
-                          : "its parameters must be those of the function, each pointer or floating-point value "
-                            "followed by its shadow");
+    reject(
+        ad, call, rule,
+        ad->is_reverse
+            ? "its parameters must be those of the function, each pointer followed by its shadow, "
+              "and for the reverse sweep then the seed of a floating-point result and the tape"
+            : "its parameters must be those of the function, each pointer or floating-point value "
+              "followed by its shadow");
     return r;
   }
   ct_op *made = ct_call(b, rule, operands.len, operands.items);
@@ -105,19 +112,23 @@ static void apply_augmented(ct_ad *ad, ct_builder *b, ct_op *call, ct_value *res
     bool is_value_alone = rule->results.len == 1 && rule->results.items[0] != &ct_ptr;
     if (!is_value_alone) tapes[ad->lane] = next_result(b, &r, &ct_ptr);
     if (result) value = next_result(b, &r, result->type);
-    if (result && result->type == &ct_ptr) *ct_shadow_slot(ad, result) = next_result(b, &r, &ct_ptr);
+    if (result && result->type == &ct_ptr)
+      *ct_shadow_slot(ad, result) = next_result(b, &r, &ct_ptr);
   }
   if (value || !result) replace_call(call, b, value);
 }
 
 static const char *limit_of(const ct_ad *ad, const ct_op *call) {
-  if (call->results.len > 1) return "a function with a rule must return one number or pointer, and not throw into a handler";
+  if (call->results.len > 1)
+    return "a function with a rule must return one number or pointer, and not throw into a handler";
   CT_EACH(i, call->operands) {
     unsigned facts = ct_operand(call, i)->type == &ct_ptr ? ct_facts(ad, ct_operand(call, i)) : 0;
     if (facts & CT_HOMELESS)
-      return "it is given a constant workspace that holds values with derivatives; give that a shadow";
+      return "it is given a constant workspace that holds values with derivatives; give that a "
+             "shadow";
     if ((facts & CT_SHADOWED) && ad->width > 1)
-      return "a function with a rule and pointer arguments takes one direction at a time; use a width of 1";
+      return "a function with a rule and pointer arguments takes one direction at a time; use a "
+             "width of 1";
   }
   return NULL;
 }
@@ -140,7 +151,8 @@ void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call) {
     if (call->results.len && ct_result(call)->type->kind == CT_FLOAT)
       CT_PUSH(ad->arena, &args, ct_adjoint_or_zero(ad, b, ct_result(call)));
     if (args.len + (rule->returned_bytes != 0) < rule->params.len)
-      CT_PUSH(ad->arena, &args, tapes[ad->lane] ? ct_here(ad, b, tapes[ad->lane]) : ct_zero(b, &ct_ptr));
+      CT_PUSH(ad->arena, &args,
+              tapes[ad->lane] ? ct_here(ad, b, tapes[ad->lane]) : ct_zero(b, &ct_ptr));
     returned r = call_rule(ad, b, call, rule, args);
     CT_EACH(i, call->operands) {
       const ct_value *v = ct_operand(call, i);

@@ -53,7 +53,8 @@ static void declare(ct_ad *ad, ct_func *func) {
   if (!ad->is_reverse || func == ad->memory.funcs.items[0]) return;
   d->reverse = add_reverse_function(ad, func);
   CT_EACH(i, d->returned) {
-    if (ct_active(ad, d->returned.items[i])) add_lanes(ad, &d->reverse->params, d->returned.items[i]);
+    if (ct_active(ad, d->returned.items[i]))
+      add_lanes(ad, &d->reverse->params, d->returned.items[i]);
   }
   CT_EACH(i, d->args) {
     if (ct_active(ad, d->args.items[i])) add_lanes(ad, &d->reverse->results, d->args.items[i]);
@@ -66,7 +67,8 @@ static void declare_all(ct_ad *ad) {
   for (size_t known = 0; known != ad->derived.len;) {
     known = ad->derived.len;
     for (size_t i = funcs.len; i-- > 1;)
-      if (!ct_map_get(&ad->derived, (uintptr_t)funcs.items[i]) && needs_derivative(ad, funcs.items[i]))
+      if (!ct_map_get(&ad->derived, (uintptr_t)funcs.items[i]) &&
+          needs_derivative(ad, funcs.items[i]))
         declare(ad, funcs.items[i]);
   }
 }
@@ -92,7 +94,8 @@ static void derive_callee(ct_ad *ad, ct_func *func, const ct_derived *d) {
   ct_op *end = body->last;
   CT_EACH(i, d->args) {
     if (!ct_has_shadow(ad, d->args.items[i])) continue;
-    CT_EACH_LANE(ad) *ct_shadow_slot(ad, d->args.items[i]) = ct_add_arg(body, d->args.items[i]->type);
+    CT_EACH_LANE(ad)
+      *ct_shadow_slot(ad, d->args.items[i]) = ct_add_arg(body, d->args.items[i]->type);
   }
   ad->environment = (ct_value_vec){0};
   for (size_t i = 0; i < ad->width * (ad->globals.len + ad->has_table); i++)
@@ -108,7 +111,8 @@ static void derive_callee(ct_ad *ad, ct_func *func, const ct_derived *d) {
   if (!ad->is_reverse) return;
   CT_EACH(i, d->returned) {
     if (!ct_active(ad, d->returned.items[i])) continue;
-    CT_EACH_LANE(ad) ct_add_adjoint(ad, &b, d->returned.items[i], ct_add_result(end, d->returned.items[i]->type));
+    CT_EACH_LANE(ad)
+      ct_add_adjoint(ad, &b, d->returned.items[i], ct_add_result(end, d->returned.items[i]->type));
   }
   ct_reverse_block(ad, &b, body);
   ct_value_vec adjoints = {0};
@@ -127,12 +131,14 @@ static ct_value *add_shadow_arg(ct_builder *b, ct_value *primal, size_t position
   ct_fail_when(b, ct_binary(b, CT_OP_ANDI, exists, ct_compare(b, CT_EQ, shadow, primal)),
                ct_format(b->block->func->module->arena,
                          "argument %zu of the differentiated function is its own shadow; give it a "
-                         "separate one, or mark it constant", position + 1));
+                         "separate one, or mark it constant",
+                         position + 1));
   return shadow;
 }
 
 static ct_value *private_shadow(ct_builder *b, const ct_symbol *global) {
-  ct_value *bytes = ct_index(b, (int64_t)global->size), *twin = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, 0);
+  ct_value *bytes = ct_index(b, (int64_t)global->size),
+           *twin = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, 0);
   ct_clear(b, twin, bytes);
   return twin;
 }
@@ -152,11 +158,14 @@ static void enter_root(ct_ad *ad, ct_builder *b, const ct_derived *d) {
   CT_EACH_LANE(ad) {
     CT_EACH(i, ad->globals) {  // the named ones come first
       size_t given = first_named + (i * (1 + ad->width)) + 1 + ad->lane;
-      CT_PUSH(ad->arena, &ad->environment, i < ad->memory.named.len ? body->args.items[given] : private_shadow(b, ad->globals.items[i]));
+      CT_PUSH(ad->arena, &ad->environment,
+              i < ad->memory.named.len ? body->args.items[given]
+                                       : private_shadow(b, ad->globals.items[i]));
     }
     if (!ad->has_table) continue;
     ct_value *is_forward = ct_index(b, !ad->is_reverse);
-    CT_PUSH(ad->arena, &ad->environment, ct_call_runtime(b, "cotan_table_create", &ct_ptr, CT_VALUES(is_forward)));
+    CT_PUSH(ad->arena, &ad->environment,
+            ct_call_runtime(b, "cotan_table_create", &ct_ptr, CT_VALUES(is_forward)));
   }
 }
 
@@ -173,12 +182,14 @@ static void check_same_shadows(ct_ad *ad, ct_builder *b, const ct_derived *d, ct
     CT_EACH_LANE(ad) {
       ct_value *given = add_seed(ad, end, &ct_ptr);
       ct_fail_when(b, ct_compare(b, CT_NE, given, ct_shadow(ad, b, d->args.items[i])),
-                   "the reverse sweep must be given the same shadows as the forward sweep that made its tape");
+                   "the reverse sweep must be given the same shadows as the forward sweep that "
+                   "made its tape");
     }
   }
 }
 
-static void reverse_root(ct_ad *ad, ct_builder *b, const ct_derived *d, ct_op *end, ct_value_vec *results) {
+static void reverse_root(ct_ad *ad, ct_builder *b, const ct_derived *d, ct_op *end,
+                         ct_value_vec *results) {
   const ct_request *request = ad->memory.request;
   if (end->code == CT_OP_TURN) check_same_shadows(ad, b, d, end);
   if (ad->undone.len) {
@@ -187,14 +198,16 @@ static void reverse_root(ct_ad *ad, ct_builder *b, const ct_derived *d, ct_op *e
   }
   for (size_t i = 0; request->results[i]; i++) {
     if (request->results[i] != 'a') continue;
-    CT_EACH_LANE(ad) ct_add_adjoint(ad, b, d->returned.items[i], add_seed(ad, end, d->returned.items[i]->type));
+    CT_EACH_LANE(ad)
+      ct_add_adjoint(ad, b, d->returned.items[i], add_seed(ad, end, d->returned.items[i]->type));
   }
   ct_reverse_block(ad, b, b->block);
   b->loc = end->loc;
   if (ad->needs_redo) ct_call_runtime(b, "cotan_redo", NULL, CT_VALUES(ad->redo_log));
   CT_EACH(i, d->args) {
     if (request->arguments[i] != 'a') continue;
-    CT_EACH_LANE(ad) CT_PUSH(ad->module->arena, results, ct_adjoint_or_zero(ad, b, d->args.items[i]));
+    CT_EACH_LANE(ad)
+      CT_PUSH(ad->module->arena, results, ct_adjoint_or_zero(ad, b, d->args.items[i]));
   }
 }
 
@@ -203,7 +216,9 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
   ct_op *end = root->body->last;
   ct_builder b = ct_rule_builder(ad, root->body, root->body->first, root->loc);
   bool is_split = request->mode == CT_REVERSE_BEGIN;
-  ct_value *mark = ad->keeps_tape && !is_split ? ct_add_result(ct_build(&b, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr) : NULL;
+  ct_value *mark = ad->keeps_tape && !is_split
+                       ? ct_add_result(ct_build(&b, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr)
+                       : NULL;
   enter_root(ad, &b, d);
   ct_shadow_block(ad, root->body);
   b.before = end;
@@ -224,7 +239,8 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
   if (mark) ct_build(&b, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
   if (is_split) ct_build(&b, CT_OP_RETURN, results.len, results.items);
   else end->operands = results;
-  for (size_t i = 0; is_split && i < results.len; i++) CT_PUSH(ad->module->arena, &d->reverse->results, results.items[i]->type);
+  for (size_t i = 0; is_split && i < results.len; i++)
+    CT_PUSH(ad->module->arena, &d->reverse->results, results.items[i]->type);
   take_signature_from_body(root, end);
 }
 

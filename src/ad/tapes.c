@@ -2,8 +2,8 @@
 //
 // Each block keeps its own saved values. A branch hands them to the block outside as results. A
 // counted loop keeps them in arrays, a while loop in a list of frames, and a function in one frame;
-// the address of either is one more saved value of the block outside. A recalled value comes back in
-// the block that reverses its own, just ahead of the first op that needs it.
+// the address of either is one more saved value of the block outside. A recalled value comes back
+// in the block that reverses its own, just ahead of the first op that needs it.
 #include "ad/plan.h"
 #include "analysis/loops.h"
 
@@ -42,9 +42,13 @@ static void *entry(taper *t, ct_map *map, const void *key, size_t size) {
 }
 
 static home *home_of(taper *t, const ct_value *v) { return entry(t, &t->homes, v, sizeof(home)); }
-static scope *scope_of(taper *t, const ct_block *b) { return entry(t, &t->scopes, b, sizeof(scope)); }
+static scope *scope_of(taper *t, const ct_block *b) {
+  return entry(t, &t->scopes, b, sizeof(scope));
+}
 
-static bool stays_in_scope(const taper *t, const ct_value *v) { return !t->plan->turn && ct_block_of(v) == t->func->body; }
+static bool stays_in_scope(const taper *t, const ct_value *v) {
+  return !t->plan->turn && ct_block_of(v) == t->func->body;
+}
 
 static void save(taper *t, ct_value *v) {
   if (stays_in_scope(t, v)) return;
@@ -56,7 +60,9 @@ static void save(taper *t, ct_value *v) {
 }
 
 // Vectors of single bits have no useful layout in memory.
-static const ct_type *stored_type(const ct_value *v) { return v->type == &ct_i1 ? &ct_i8 : v->type; }
+static const ct_type *stored_type(const ct_value *v) {
+  return v->type == &ct_i1 ? &ct_i8 : v->type;
+}
 
 static int64_t lay_out_record(taper *t, ct_value_vec values, int64_t size) {
   int64_t align = 1;
@@ -73,7 +79,8 @@ static int64_t lay_out_record(taper *t, ct_value_vec values, int64_t size) {
   return (size + align - 1) / align * align;
 }
 
-static ct_value *element_of(ct_builder *b, const home *h, ct_value *buffer, ct_value *count, ct_value *index) {
+static ct_value *element_of(ct_builder *b, const home *h, ct_value *buffer, ct_value *count,
+                            ct_value *index) {
   if (h->column) buffer = ct_element(b, buffer, count, h->column * h->stride);
   return ct_field(b, ct_element(b, buffer, index, h->stride), h->offset);
 }
@@ -84,15 +91,18 @@ static void store(taper *t, ct_value *v, ct_op *start, ct_value *frame) {
   ct_builder b = ct_builder_before(v->op ? v->op->next : start);
   const ct_block *block = ct_block_of(v);
   b.group = h->group;
-  ct_value *address = frame ? ct_field(&b, frame, h->offset)
-                            : element_of(&b, h, h->buffer, ct_operand(block->parent, 1), block->args.items[0]);
-  ct_store(&b, v->type == &ct_i1 ? ct_resize(&b, v, &ct_i8, false) : v, address, ct_stride(v->type) > LARGEST_ALIGNMENT ? LARGEST_ALIGNMENT : 0);
+  ct_value *address =
+      frame ? ct_field(&b, frame, h->offset)
+            : element_of(&b, h, h->buffer, ct_operand(block->parent, 1), block->args.items[0]);
+  ct_store(&b, v->type == &ct_i1 ? ct_resize(&b, v, &ct_i8, false) : v, address,
+           ct_stride(v->type) > LARGEST_ALIGNMENT ? LARGEST_ALIGNMENT : 0);
 }
 
 static ct_value *new_buffer(taper *t, ct_op *loop, int64_t bytes_each) {
   ct_builder b = ct_builder_before(loop);
   ct_value *count = ct_binary_imm(&b, CT_OP_MAXSI, ct_operand(loop, 1), 0);
-  ct_value *buffer = ct_reserve(&b, CT_OP_TAPE_ALLOC, ct_binary_imm(&b, CT_OP_MULI, count, bytes_each), 0);
+  ct_value *buffer =
+      ct_reserve(&b, CT_OP_TAPE_ALLOC, ct_binary_imm(&b, CT_OP_MULI, count, bytes_each), 0);
   save(t, buffer);
   return buffer;
 }
@@ -140,7 +150,8 @@ static void keep_in_arrays(taper *t, ct_op *loop, ct_value_vec values) {
 static ct_value *keep_in_frame(taper *t, ct_block *block, ct_value_vec values, int64_t header) {
   ct_op *start = block->first;
   ct_builder b = ct_builder_before(start);
-  ct_value *frame = ct_reserve(&b, CT_OP_TAPE_ALLOC, ct_index(&b, lay_out_record(t, values, header)), 0);
+  ct_value *frame =
+      ct_reserve(&b, CT_OP_TAPE_ALLOC, ct_index(&b, lay_out_record(t, values, header)), 0);
   CT_EACH(i, values) store(t, values.items[i], start, frame);
   return frame;
 }
@@ -188,7 +199,8 @@ static ct_value *load(taper *t, ct_builder *b, const ct_value *v, const scope *s
     address = ct_field(b, s->frame, h->offset);
   }
   b->group = h->group;
-  ct_value *found = ct_load(b, stored_type(v), address, ct_stride(v->type) > LARGEST_ALIGNMENT ? LARGEST_ALIGNMENT : 0);
+  ct_value *found = ct_load(b, stored_type(v), address,
+                            ct_stride(v->type) > LARGEST_ALIGNMENT ? LARGEST_ALIGNMENT : 0);
   return v->type == &ct_i1 ? ct_compare(b, CT_NE, found, ct_zero(b, &ct_i8)) : found;
 }
 
@@ -199,7 +211,8 @@ static ct_value *bring_back(taper *t, ct_value *v, ct_op *user) {
   const scope *s = scope_of(t, block);
   if (h->recalled) return h->recalled;
   if (h->exported) return bring_back(t, h->exported, user);
-  if (block->parent && block->parent->code == CT_OP_FOR && v == block->args.items[0]) return s->index;
+  if (block->parent && block->parent->code == CT_OP_FOR && v == block->args.items[0])
+    return s->index;
   while (user->block != s->reverse) user = user->block->parent;
   ct_builder b = ct_builder_before(user);
   return h->recalled = h->is_recomputed ? recompute(t, &b, v->op) : load(t, &b, v, s);
@@ -250,9 +263,11 @@ static ct_block *split(taper *t, ct_op *turn) {
   s->reverse = ct_add_body(turn->symbol);
   s->frame = s->reverse->args.items[0];
   while (turn->next) ct_move(turn->next, s->reverse, NULL);
-  CT_EACH(i, turn->results) ct_map_value(&t->replaced, turn->results.items[i], s->reverse->args.items[i + 1]);
+  CT_EACH(i, turn->results)
+    ct_map_value(&t->replaced, turn->results.items[i], s->reverse->args.items[i + 1]);
   ct_builder b = ct_builder_before(turn);
-  ct_add_operand(turn, s->saved.len ? keep_in_frame(t, t->func->body, s->saved, 0) : ct_zero(&b, &ct_ptr));
+  ct_add_operand(
+      turn, s->saved.len ? keep_in_frame(t, t->func->body, s->saved, 0) : ct_zero(&b, &ct_ptr));
   turn->code = CT_OP_RETURN;
   turn->results.len = 0;
   turn->symbol = NULL;

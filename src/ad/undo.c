@@ -1,6 +1,7 @@
-// undo.c: take a write back when the reverse sweep passes it, so that earlier loads can be repeated.
-// Keeping what each write destroys is cheaper than keeping what each load saw, where memory is read
-// more often than written. The planner weighs the two for each group, whose number is in `imm`.
+// undo.c: take a write back when the reverse sweep passes it, so that earlier loads can be
+// repeated. Keeping what each write destroys is cheaper than keeping what each load saw, where
+// memory is read more often than written. The planner weighs the two for each group, whose number
+// is in `imm`.
 #include "ad/engine.h"
 
 static ct_op *as_undo(ct_op *op, unsigned group) {
@@ -20,7 +21,8 @@ void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write) {
   const ct_region *region = ct_region_of(&ad->memory, address);
   bool is_scalar = ct_ops[write->code].form == CT_FORM_STORE;
   to = recall(ad, b, address, region->group);
-  bytes = is_scalar ? ct_index(b, ct_accessed_type(write)->size) : recall(ad, b, ct_operand(write, 2), region->group);
+  bytes = is_scalar ? ct_index(b, ct_accessed_type(write)->size)
+                    : recall(ad, b, ct_operand(write, 2), region->group);
   if (region->facts & CT_VISIBLE) {
     ad->needs_redo = true;
     ct_call_runtime(b, "cotan_redo_note", NULL, CT_VALUES(ad->redo_log, to, bytes));
@@ -34,7 +36,8 @@ void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write) {
     return;
   }
   ct_value *old = ct_reserve(&ahead, CT_OP_TAPE_ALLOC, ct_operand(write, 2), 0);
-  as_undo(ct_build(&ahead, CT_OP_MEMCPY, CT_VALUES(old, address, ct_operand(write, 2))), region->group);
+  as_undo(ct_build(&ahead, CT_OP_MEMCPY, CT_VALUES(old, address, ct_operand(write, 2))),
+          region->group);
   old = recall(ad, b, old, region->group);
   as_undo(ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, old, bytes)), region->group);
 }

@@ -8,8 +8,12 @@ static size_t slot_of(const ct_ad *ad, const ct_value *v) {
   return ((size_t)(v->id - ad->memory.first_id) * ad->width) + ad->lane;
 }
 
-ct_value **ct_shadow_slot(const ct_ad *ad, const ct_value *v) { return &ad->shadows[slot_of(ad, v)]; }
-ct_value **ct_adjoint_slot(const ct_ad *ad, const ct_value *v) { return &ad->adjoints[slot_of(ad, v)]; }
+ct_value **ct_shadow_slot(const ct_ad *ad, const ct_value *v) {
+  return &ad->shadows[slot_of(ad, v)];
+}
+ct_value **ct_adjoint_slot(const ct_ad *ad, const ct_value *v) {
+  return &ad->adjoints[slot_of(ad, v)];
+}
 
 ct_value *ct_here(const ct_ad *ad, ct_builder *b, ct_value *v) {
   if (!ad->in_reverse_sweep) return v;

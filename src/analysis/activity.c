@@ -21,7 +21,9 @@ typedef struct {
 } graph;
 
 static unsigned value_node(const graph *g, const ct_value *v) { return v->id - g->m->first_id; }
-static unsigned region_node(const graph *g, ct_region *r) { return g->m->id_count + ct_find(r)->index; }
+static unsigned region_node(const graph *g, ct_region *r) {
+  return g->m->id_count + ct_find(r)->index;
+}
 
 static unsigned add_node(graph *g) {
   CT_PUSH(g->m->arena, &g->nodes, (node){0});
@@ -88,7 +90,8 @@ static void connect_rule(graph *g, const ct_op *call) {
     connect(g, hub, region_node(g, regions.items[i]));
   }
   CT_EACH(i, call->operands) {
-    if (ct_operand(call, i)->type->kind == CT_FLOAT) connect(g, value_node(g, ct_operand(call, i)), hub);
+    if (ct_operand(call, i)->type->kind == CT_FLOAT)
+      connect(g, value_node(g, ct_operand(call, i)), hub);
   }
   CT_EACH(i, call->results) {
     const ct_value *result = call->results.items[i];
@@ -104,11 +107,13 @@ static bool is_ignored(ct_value *pointer) {
 
 // The node whose floats `op` writes to memory, if there is one.
 static bool written_from(const graph *g, const ct_op *op, unsigned *from) {
-  ct_value *to = ct_written_address(op), *source = ct_operand(op, ct_ops[op->code].form == CT_FORM_COPY);
+  ct_value *to = ct_written_address(op),
+           *source = ct_operand(op, ct_ops[op->code].form == CT_FORM_COPY);
   if (op->code == CT_OP_MEMSET || !ct_region_of(g->m, to) || is_ignored(to)) return false;
   if (!ct_moves_floats(g->m, op)) return false;
   if (source->type == &ct_ptr && !ct_region_of(g->m, source)) return false;
-  *from = source->type == &ct_ptr ? region_node(g, ct_region_of(g->m, source)) : value_node(g, source);
+  *from =
+      source->type == &ct_ptr ? region_node(g, ct_region_of(g->m, source)) : value_node(g, source);
   return true;
 }
 
@@ -152,10 +157,12 @@ static void connect_outside(graph *g) {
   }
   const ct_block *body = m->funcs.items[0]->body;
   CT_EACH(i, body->args) {
-    if (m->request->arguments[i] != 'c') g->nodes.items[value_node(g, body->args.items[i])].state |= VARIES;
+    if (m->request->arguments[i] != 'c')
+      g->nodes.items[value_node(g, body->args.items[i])].state |= VARIES;
   }
   CT_EACH(i, body->last->operands) {
-    if (m->request->results[i] != 'c') g->nodes.items[value_node(g, ct_operand(body->last, i))].state |= USEFUL;
+    if (m->request->results[i] != 'c')
+      g->nodes.items[value_node(g, ct_operand(body->last, i))].state |= USEFUL;
   }
 }
 
@@ -195,8 +202,11 @@ static const char *object_to_call(const graph *g, const ct_op *op) {
   if (ct_has_rule(op)) {
     bool is_forward = g->m->request->mode == CT_FORWARD;
     if (is_forward ? callee->rule.forward : callee->rule.reverse) return NULL;
-    return ct_format(arena, "cannot differentiate the call to '%s': it has no rule for %s mode; add one with COTAN_%s_RULE",
-                     callee->display, is_forward ? "forward" : "reverse", is_forward ? "FORWARD" : "REVERSE");
+    return ct_format(arena,
+                     "cannot differentiate the call to '%s': it has no rule for %s mode; add one "
+                     "with COTAN_%s_RULE",
+                     callee->display, is_forward ? "forward" : "reverse",
+                     is_forward ? "FORWARD" : "REVERSE");
   }
   if (callee->summary == CT_PRODUCES)
     return ct_format(arena,
@@ -205,25 +215,28 @@ static const char *object_to_call(const graph *g, const ct_op *op) {
                      callee->display);
   const char *advice = callee->advice;
   if (!advice && module->advise) advice = module->advise(arena, callee->name);
-  return ct_format(arena,
-                   "cannot differentiate the call to '%s': it is given values that carry "
-                   "derivatives, and its body is not available. %s Or give it a rule "
-                   "(COTAN_REVERSE_RULE, COTAN_FORWARD_RULE), or mark it COTAN_INACTIVE if no "
-                   "derivative passes through it",
-                   callee->display,
-                   advice ? advice : "Compile the file that defines it with 'cotan cc', and link that.");
+  return ct_format(
+      arena,
+      "cannot differentiate the call to '%s': it is given values that carry "
+      "derivatives, and its body is not available. %s Or give it a rule "
+      "(COTAN_REVERSE_RULE, COTAN_FORWARD_RULE), or mark it COTAN_INACTIVE if no "
+      "derivative passes through it",
+      callee->display,
+      advice ? advice : "Compile the file that defines it with 'cotan cc', and link that.");
 }
 
 static const char *object_to_opaque(const graph *g, const ct_op *op) {
   ct_summary summary = ct_summary_of(op);
   if (op->code == CT_OP_CALL) {
-    bool is_lost = summary == CT_UNKNOWN && (takes_varied_value(g, op) || reaches_region(g, op, VARIES));
+    bool is_lost =
+        summary == CT_UNKNOWN && (takes_varied_value(g, op) || reaches_region(g, op, VARIES));
     bool overwrites = summary == CT_PRODUCES && reaches_region(g, op, VARIES | USEFUL);
     return is_lost || overwrites ? object_to_call(g, op) : NULL;
   }
   bool matters = (ct_own_effects(op) & CT_WRITES) || gives_useful_value(g, op);
   if (!matters) return NULL;
-  if (!takes_varied_value(g, op) && !(summary == CT_UNKNOWN && reaches_region(g, op, VARIES))) return NULL;
+  if (!takes_varied_value(g, op) && !(summary == CT_UNKNOWN && reaches_region(g, op, VARIES)))
+    return NULL;
   return ct_format(ct_module_of(op)->arena,
                    "cannot differentiate %s; write it in plain code, or move it to a function that "
                    "has a rule (COTAN_REVERSE_RULE, COTAN_FORWARD_RULE)",
@@ -238,7 +251,8 @@ static bool is_scrambling(const ct_op *op) {
 
 static const char *object_to_bits(const graph *g, const ct_op *op) {
   bool converts = op->code == CT_OP_SITOFP || op->code == CT_OP_UITOFP;
-  if (!converts && !(op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op))) return NULL;
+  if (!converts && !(op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op)))
+    return NULL;
   const ct_value *source = ct_significand_source(ct_operand(op, 0));
   if (!source || !is(g, value_node(g, source), VARIES) || !gives_useful_value(g, op)) return NULL;
   return "cannot differentiate integer arithmetic on the bits of a floating-point number; use "
@@ -248,7 +262,8 @@ static const char *object_to_bits(const graph *g, const ct_op *op) {
 
 static const char *objection(const graph *g, const ct_op *op) {
   if (ct_has_rule(op))
-    return takes_varied_value(g, op) || reaches_region(g, op, VARIES) ? object_to_call(g, op) : NULL;
+    return takes_varied_value(g, op) || reaches_region(g, op, VARIES) ? object_to_call(g, op)
+                                                                      : NULL;
   return ct_is_opaque(op) ? object_to_opaque(g, op) : object_to_bits(g, op);
 }
 
@@ -281,20 +296,24 @@ static ct_status refuse(const graph *g) {
 
 static void find_homeless(const graph *g) {
   ct_memory *m = g->m;
-  bool may_alias = is(g, g->via_constants, VARIES | USEFUL) || is(g, g->via_globals, VARIES | USEFUL);
+  bool may_alias =
+      is(g, g->via_constants, VARIES | USEFUL) || is(g, g->via_globals, VARIES | USEFUL);
   CT_EACH(i, m->regions) {
     ct_region *region = ct_find(m->regions.items[i]);
     if (!is(g, region_node(g, region), VARIES | USEFUL)) continue;
     region->facts |= CT_ACTIVE | CT_SHADOWED;
-    if (may_alias && (region->facts & CT_REACHABLE) && (region->facts & (CT_GIVEN_CONSTANT | CT_GLOBAL)))
+    if (may_alias && (region->facts & CT_REACHABLE) &&
+        (region->facts & (CT_GIVEN_CONSTANT | CT_GLOBAL)))
       region->facts |= CT_HOMELESS;
   }
   CT_EACH(f, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
       const ct_value *to = ct_written_address(op);
       unsigned from;
-      if (!to || !(ct_doubts_of(m, to) & CT_MAY_BE_CONSTANT) || !written_from(g, op, &from)) continue;
-      if (is(g, from, VARIES) && (ct_facts_of(m, to) & CT_ACTIVE)) ct_region_of(m, to)->facts |= CT_HOMELESS;
+      if (!to || !(ct_doubts_of(m, to) & CT_MAY_BE_CONSTANT) || !written_from(g, op, &from))
+        continue;
+      if (is(g, from, VARIES) && (ct_facts_of(m, to) & CT_ACTIVE))
+        ct_region_of(m, to)->facts |= CT_HOMELESS;
     }
   }
 }

@@ -23,11 +23,12 @@ static void warn(search *s, const ct_op *read, const ct_region *region) {
     if (ct_global_region(s->m, global) != region || global->is_constant) continue;
     if (ct_map_get(&s->warned, (uintptr_t)global)) return;
     ct_map_put(s->m->arena, &s->warned, (uintptr_t)global, global);
-    ct_warn(global->module->diag, read->loc,
-            "the global '%s' is written with values that carry derivatives, and may be read here "
-            "first. What an earlier call left in it counts as constant; if it is a cache, turn that "
-            "off while differentiating",
-            global->display);
+    ct_warn(
+        global->module->diag, read->loc,
+        "the global '%s' is written with values that carry derivatives, and may be read here "
+        "first. What an earlier call left in it counts as constant; if it is a cache, turn that "
+        "off while differentiating",
+        global->display);
     return;
   }
 }

@@ -9,7 +9,8 @@ static bool has_twin(const ct_slot *slot) {
 static bool is_crowded(const ct_region *region, const ct_slot *pointer) {
   CT_EACH(i, region->slots) {
     const ct_slot *other = &region->slots.items[i];
-    if (other->type->kind == CT_FLOAT && ct_span_meets(pointer->at, 8, other->at, other->type->size))
+    if (other->type->kind == CT_FLOAT &&
+        ct_span_meets(pointer->at, 8, other->at, other->type->size))
       return true;
   }
   return false;
@@ -41,7 +42,8 @@ static void classify_write(ct_memory *m, const ct_op *op) {
   const ct_value *to = ct_written_address(op), *from = ct_read_address(op);
   ct_region *region = ct_region_of(m, to);
   if (!region || !(region->facts & CT_SHADOWED)) return;
-  if ((ct_doubts_of(m, to) & CT_MAY_BE_CONSTANT) && writes_twins(m, op)) ct_add_facts(m, region, CT_HOMELESS);
+  if ((ct_doubts_of(m, to) & CT_MAY_BE_CONSTANT) && writes_twins(m, op))
+    ct_add_facts(m, region, CT_HOMELESS);
   if (ct_ops[op->code].form == CT_FORM_STORE) return;
   unsigned both = region->facts | (from ? ct_facts_of(m, from) : 0);
   bool is_ambiguous = m->request->mode != CT_FORWARD && !(both & CT_TRACKED) &&

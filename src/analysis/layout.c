@@ -1,6 +1,6 @@
-// layout.c: which types lie where in the bytes that a copy or a fill writes, or that an integer has.
-// The slots are painted onto one period of bytes. A float wins over an integer, since an integer
-// has no derivative that adding zero to it could harm.
+// layout.c: which types lie where in the bytes that a copy or a fill writes, or that an integer
+// has. The slots are painted onto one period of bytes. A float wins over an integer, since an
+// integer has no derivative that adding zero to it could harm.
 #include "analysis/regions.h"
 
 enum { LONGEST_PERIOD = 1024 };
@@ -88,10 +88,12 @@ static ct_layout lay_out(const ct_memory *m, stroke_vec strokes, int64_t length,
   ct_piece *bytes = CT_NEW_ARRAY(m->arena, ct_piece, (size_t)layout.period);
   paint_all(&layout, bytes, strokes);
   for (int64_t period = 4; shortens && period < layout.period; period += 4)
-    if (layout.period % period == 0 && repeats(bytes, layout.period, period)) layout.period = period;
+    if (layout.period % period == 0 && repeats(bytes, layout.period, period))
+      layout.period = period;
   for (int64_t i = 0; i < layout.period;) {
     ct_piece piece = bytes[i].type ? bytes[i] : (ct_piece){.offset = i};
-    while (!piece.type && i + piece.size < layout.period && !bytes[i + piece.size].type) piece.size++;
+    while (!piece.type && i + piece.size < layout.period && !bytes[i + piece.size].type)
+      piece.size++;
     CT_PUSH(m->arena, &layout.pieces, piece);
     i += piece.size;
   }
@@ -110,7 +112,8 @@ ct_layout ct_layout_of_access(const ct_memory *m, const ct_op *load_or_store) {
   const ct_type *type = ct_accessed_type(op);
   const ct_value *pointer = ct_operand(op, op->operands.len - 1);
   ct_span start = ct_position_of(m, pointer, op->align ? op->align : ct_stride(type));
-  return lay_out(m, find_strokes(m, ct_region_of(m, pointer), start, type->size), type->size, false);
+  return lay_out(m, find_strokes(m, ct_region_of(m, pointer), start, type->size), type->size,
+                 false);
 }
 
 ct_layout ct_layout_of_int(const ct_memory *m, const ct_value *value) {

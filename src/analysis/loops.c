@@ -32,7 +32,8 @@ bool ct_is_loop_guard(const ct_op *branch) {
   const ct_value *test = ct_operand(branch, 0);
   if (!ct_is(test, CT_OP_CMPI)) return false;
   CT_EACH_BLOCK(arm, branch) {
-    if (counts_with(arm, ct_operand(test->op, 0)) || counts_with(arm, ct_operand(test->op, 1))) return true;
+    if (counts_with(arm, ct_operand(test->op, 0)) || counts_with(arm, ct_operand(test->op, 1)))
+      return true;
   }
   return false;
 }
@@ -74,7 +75,8 @@ static bool add_term(ct_affine *sum, ct_value *value, int64_t factor) {
 static bool add_scaled(const ct_op *loop, ct_affine *sum, ct_value *v, int64_t factor, int depth);
 
 // Takes an op apart if it is linear. A narrow op must promise not to wrap.
-static bool add_parts(const ct_op *loop, ct_affine *sum, const ct_op *op, int64_t factor, int depth) {
+static bool add_parts(const ct_op *loop, ct_affine *sum, const ct_op *op, int64_t factor,
+                      int depth) {
   ct_value *x = ct_operand(op, 0), *y = ct_operand(op, op->operands.len - 1);
   int64_t c = op->imm;
   if (ct_result(op)->type->bits < 64 && !(op->flags & CT_NSW)) return false;
@@ -107,11 +109,14 @@ static bool is_invariant(const ct_op *loop, const ct_value *v, int depth) {
 
 static bool add_scaled(const ct_op *loop, ct_affine *sum, ct_value *v, int64_t factor, int depth) {
   int64_t c;
-  if (v == loop->regions[0]->args.items[0]) return !__builtin_add_overflow(sum->stride, factor, &sum->stride);
+  if (v == loop->regions[0]->args.items[0])
+    return !__builtin_add_overflow(sum->stride, factor, &sum->stride);
   if (ct_int_value(v, &c))
-    return !__builtin_mul_overflow(c, factor, &c) && !__builtin_add_overflow(sum->offset, c, &sum->offset);
+    return !__builtin_mul_overflow(c, factor, &c) &&
+           !__builtin_add_overflow(sum->offset, c, &sum->offset);
   ct_affine before = *sum;
-  if (depth && v->op && v->op->operands.len && !v->op->regions[0] && add_parts(loop, sum, v->op, factor, depth - 1))
+  if (depth && v->op && v->op->operands.len && !v->op->regions[0] &&
+      add_parts(loop, sum, v->op, factor, depth - 1))
     return true;
   *sum = before;
   return is_invariant(loop, v, SEARCH_DEPTH) && add_term(sum, v, factor);
@@ -125,6 +130,7 @@ bool ct_affine_form(const ct_op *loop, ct_value *value, ct_affine *out) {
 bool ct_same_terms(const ct_affine *a, const ct_affine *b) {
   if (a->count != b->count) return false;
   for (size_t i = 0; i < a->count; i++)
-    if (a->terms[i].value != b->terms[i].value || a->terms[i].factor != b->terms[i].factor) return false;
+    if (a->terms[i].value != b->terms[i].value || a->terms[i].factor != b->terms[i].factor)
+      return false;
   return true;
 }

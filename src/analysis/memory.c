@@ -29,7 +29,9 @@ unsigned ct_facts_of(const ct_memory *m, const ct_value *value) {
   return region ? region->facts : 0;
 }
 
-unsigned ct_doubts_of(const ct_memory *m, const ct_value *pointer) { return notes(m, pointer)->doubts; }
+unsigned ct_doubts_of(const ct_memory *m, const ct_value *pointer) {
+  return notes(m, pointer)->doubts;
+}
 
 bool ct_is_active(const ct_memory *m, const ct_value *value) {
   return value->type != &ct_ptr && value->id - m->first_id < m->id_count &&
@@ -52,8 +54,11 @@ unsigned ct_contents(const ct_memory *m, const ct_value *pointer, int64_t size) 
   for (size_t i = 0; region && i < region->slots.len; i++) {
     const ct_slot *slot = &region->slots.items[i];
     if (!ct_span_meets(at, size, slot->at, slot->type->size)) continue;
-    if (slot->type != &ct_ptr) contents |= slot->type->kind == CT_FLOAT ? CT_HOLDS_FLOAT : CT_HOLDS_INT;
-    else contents |= ct_find(slot->target.region)->facts & CT_SHADOWED ? CT_HOLDS_TWIN : CT_HOLDS_POINTER;
+    if (slot->type != &ct_ptr)
+      contents |= slot->type->kind == CT_FLOAT ? CT_HOLDS_FLOAT : CT_HOLDS_INT;
+    else
+      contents |=
+          ct_find(slot->target.region)->facts & CT_SHADOWED ? CT_HOLDS_TWIN : CT_HOLDS_POINTER;
   }
   return contents;
 }

@@ -138,7 +138,7 @@ ct_value *ct_base_of(ct_value *pointer);  // without its offsets
 
 // Like CT_EACH_NESTED, but past the blocks that end the program, where no derivative matters.
 ct_op *ct_live_next(const ct_block *root, const ct_op *op);
-#define CT_EACH_LIVE(op, block)                                                \
+#define CT_EACH_LIVE(op, block)                                       \
   for (ct_op *op = ct_is_dead_end(block) ? NULL : (block)->first; op; \
        (op) = ct_live_next(block, op))
 

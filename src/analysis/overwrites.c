@@ -36,7 +36,9 @@ static uintptr_t key_of(const ct_region *region) {
 
 static void add_write(timeline *t, event write) {
   event_vec *list = ct_map_get(&t->writes, key_of(write.region));
-  if (!list) ct_map_put(t->m->arena, &t->writes, key_of(write.region), list = CT_NEW(t->m->arena, event_vec));
+  if (!list)
+    ct_map_put(t->m->arena, &t->writes, key_of(write.region),
+               list = CT_NEW(t->m->arena, event_vec));
   CT_PUSH(t->m->arena, list, write);
 }
 
@@ -63,10 +65,12 @@ static bool is_in_loop(const ct_op *op) {
 
 static void note_lifetime(timeline *t, ct_op *op, bool is_joint) {
   const ct_value *pointer = op->code == CT_OP_FREE ? ct_operand(op, 0) : ct_result(op);
-  if (!ct_region_of(t->m, pointer) || (ct_facts_of(t->m, pointer) & (CT_SHADOWED | CT_RULED))) return;
+  if (!ct_region_of(t->m, pointer) || (ct_facts_of(t->m, pointer) & (CT_SHADOWED | CT_RULED)))
+    return;
   if (op->code == CT_OP_FREE && is_joint && !is_in_loop(op)) op->flags |= CT_DEFERRED;
-  bool lasts = op->code == CT_OP_FREE ? op->flags & CT_DEFERRED
-                                      : is_joint && !op->block->parent && ct_is(ct_operand(op, 0), CT_OP_CONSTANT);
+  bool lasts = op->code == CT_OP_FREE
+                   ? op->flags & CT_DEFERRED
+                   : is_joint && !op->block->parent && ct_is(ct_operand(op, 0), CT_OP_CONSTANT);
   if (!lasts) add_write(t, describe(t, op, pointer, UINT_MAX));
 }
 
@@ -87,12 +91,14 @@ static void note_opaque(timeline *t, ct_op *op, unsigned time) {
 static void note(timeline *t, ct_op *op, period when) {
   bool is_joint = op->block->func == t->m->funcs.items[0] && t->m->request->mode == CT_REVERSE;
   const ct_value *to = ct_written_address(op);
-  if (op->code == CT_OP_LOAD) CT_PUSH(t->m->arena, &t->loads, describe(t, op, ct_operand(op, 0), when.first));
+  if (op->code == CT_OP_LOAD)
+    CT_PUSH(t->m->arena, &t->loads, describe(t, op, ct_operand(op, 0), when.first));
   if (op->code == CT_OP_FREE || op->code == CT_OP_ALLOCA) note_lifetime(t, op, is_joint);
   if (ct_is_opaque(op)) note_opaque(t, op, when.last);
   if (!to || !ct_region_of(t->m, to)) return;
   event write = describe(t, op, to, when.last);
-  write.can_undo = is_joint && !(op->flags & CT_VOLATILE) && (t->may_redo || !(write.region->facts & CT_VISIBLE));
+  write.can_undo = is_joint && !(op->flags & CT_VOLATILE) &&
+                   (t->may_redo || !(write.region->facts & CT_VISIBLE));
   add_write(t, write);
 }
 
@@ -122,8 +128,10 @@ static void walk_root(timeline *t, const ct_block *block, unsigned loop_start) {
 
 static bool may_alias(const event *load, const event *write) {
   if (!write->region) return load->region->facts & CT_VISIBLE;
-  bool is_typed_apart = (load->is_float && write->is_not_float) || (load->is_not_float && write->is_float);
-  if (load->region != write->region || write->op->code == CT_OP_CALL || write->op->code == CT_OP_FOREIGN)
+  bool is_typed_apart =
+      (load->is_float && write->is_not_float) || (load->is_not_float && write->is_float);
+  if (load->region != write->region || write->op->code == CT_OP_CALL ||
+      write->op->code == CT_OP_FOREIGN)
     return !is_typed_apart;
   bool meets = ct_span_meets(load->at, load->size, write->at, write->size);
   return meets || ((load->region->facts & CT_REACHABLE) && !is_typed_apart);
@@ -137,7 +145,8 @@ static bool follows_in_block(const ct_op *load, const ct_op *write) {
 }
 
 static bool is_steady(const timeline *t, const event *load) {
-  if (!load->region || (load->op->flags & CT_VOLATILE) || (load->region->facts & CT_FOREIGN)) return false;
+  if (!load->region || (load->op->flags & CT_VOLATILE) || (load->region->facts & CT_FOREIGN))
+    return false;
   const ct_value *base = ct_base_of(ct_operand(load->op, 0));
   bool is_literal = ct_is(base, CT_OP_ADDRESS) && base->op->symbol->is_constant;
   return is_literal || t->m->request->mode == CT_REVERSE || !(load->region->facts & CT_VISIBLE);
@@ -146,12 +155,14 @@ static bool is_steady(const timeline *t, const event *load) {
 static void judge(const timeline *t, const event *load, ct_map *undone) {
   if (!is_steady(t, load)) return;
   ct_op_vec threats = {0};
-  const event_vec *lists[] = {ct_map_get(&t->writes, key_of(NULL)), ct_map_get(&t->writes, key_of(load->region))};
+  const event_vec *lists[] = {ct_map_get(&t->writes, key_of(NULL)),
+                              ct_map_get(&t->writes, key_of(load->region))};
   for (size_t l = 0; l < 2; l++) {
     for (size_t i = 0; lists[l] && i < lists[l]->len; i++) {
       const event *write = &lists[l]->items[i];
       if (write->time < load->time || !may_alias(load, write)) continue;
-      if (!write->can_undo || write->op->block->func != load->op->block->func || follows_in_block(load->op, write->op))
+      if (!write->can_undo || write->op->block->func != load->op->block->func ||
+          follows_in_block(load->op, write->op))
         return;
       CT_PUSH(t->m->arena, &threats, write->op);
     }

@@ -101,7 +101,8 @@ static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t len
     ct_slot slot = ct_find(from.region)->slots.items[i];
     ct_span at = ct_span_add(to.at, ct_slot_within(&slot, from.at, length));
     if (!at.inhabited) continue;
-    if (widens) at = ct_span_of(at.offset, ct_gcd(at.stride, ct_stride(slot.type)), -CT_FAR, CT_FAR);
+    if (widens)
+      at = ct_span_of(at.offset, ct_gcd(at.stride, ct_stride(slot.type)), -CT_FAR, CT_FAR);
     ct_slot *twin = ct_add_slot(m, to.region, at, slot.type);
     if (slot.type == &ct_ptr) ct_link(m, &twin->target, as_read(&slot, &from), with_copy);
   }
@@ -182,7 +183,8 @@ static void visit_address_arithmetic(solver *s, const ct_op *op) {
     if (!address_in(m, ct_operand(op, i))) continue;
     ct_pointer moved = address_in(m, ct_operand(op, i))->target;
     if (moved.at.inhabited) moved.at = ct_span_any();
-    ct_link(m, &ct_add_slot(m, notes(m, result)->region, ct_span_at(0), &ct_ptr)->target, moved, true);
+    ct_link(m, &ct_add_slot(m, notes(m, result)->region, ct_span_at(0), &ct_ptr)->target, moved,
+            true);
   }
 }
 
@@ -263,11 +265,13 @@ static void visit_opaque(ct_memory *m, const ct_op *op) {
   if (ct_has_rule(op)) facts = CT_RULED | CT_REACHABLE;
   else if (summary == CT_OBSERVES) facts = 0;
   CT_EACH(i, op->operands) {
-    if (ct_operand(op, i)->type == &ct_ptr) ct_add_facts(m, notes(m, ct_operand(op, i))->region, facts);
+    if (ct_operand(op, i)->type == &ct_ptr)
+      ct_add_facts(m, notes(m, ct_operand(op, i))->region, facts);
   }
   CT_EACH(i, op->results) {
     const ct_value *result = op->results.items[i];
-    if (ct_has_rule(op) && result->type == &ct_ptr) start_object(m, result, facts, CT_MAY_BE_SHARED);
+    if (ct_has_rule(op) && result->type == &ct_ptr)
+      start_object(m, result, facts, CT_MAY_BE_SHARED);
     else start_outside(m, result);
   }
 }
@@ -323,7 +327,9 @@ static void visit(solver *s, const ct_op *op) {
       break;
     case CT_OP_CMPI:
     case CT_OP_SITOFP:
-    case CT_OP_UITOFP: CT_EACH(i, op->operands) note_integer(m, ct_operand(op, i)); break;
+    case CT_OP_UITOFP:
+      CT_EACH(i, op->operands) note_integer(m, ct_operand(op, i));
+      break;
     case CT_OP_FPTOSI:
     case CT_OP_FPTOUI: note_integer(m, ct_result(op)); break;
     default: break;
@@ -350,7 +356,8 @@ static void pass_facts_on(ct_memory *m, const ct_region *region) {
   unsigned facts = region->facts & (CT_GIVEN_SHADOW | CT_GIVEN_CONSTANT | CT_FOREIGN | CT_RULED);
   if (region->facts & CT_GLOBAL) facts |= CT_GIVEN_CONSTANT;
   if (!facts || region->merged) return;
-  CT_EACH(i, region->slots) ct_add_facts(m, region->slots.items[i].target.region, facts | CT_REACHABLE);
+  CT_EACH(i, region->slots)
+    ct_add_facts(m, region->slots.items[i].target.region, facts | CT_REACHABLE);
 }
 
 void ct_find_regions(ct_memory *m) {

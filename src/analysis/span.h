@@ -8,7 +8,7 @@
 #define CT_FAR ((int64_t)1 << 40)  // a bound this far out is no bound
 
 typedef struct {
-  bool inhabited;  // so that a zeroed span is empty
+  bool inhabited;          // so that a zeroed span is empty
   int64_t offset, stride;  // a stride of 0 means `offset` alone
   int64_t low, high;
 } ct_span;

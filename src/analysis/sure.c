@@ -11,7 +11,9 @@ typedef struct {
   bool changed;
 } finder;
 
-static bool *flag_of(const finder *f, const ct_value *v) { return &f->values[v->id - f->m->first_id]; }
+static bool *flag_of(const finder *f, const ct_value *v) {
+  return &f->values[v->id - f->m->first_id];
+}
 
 static void set(finder *f, bool *flag) {
   f->changed |= !*flag;
@@ -35,15 +37,17 @@ static void visit_move(void *context, ct_value *from, ct_value *to) {
 }
 
 static bool chooses(const ct_op *op, size_t operand) {
-  return op->code == CT_OP_MINNUMF || op->code == CT_OP_MAXNUMF || (op->code == CT_OP_SCALE && operand);
+  return op->code == CT_OP_MINNUMF || op->code == CT_OP_MAXNUMF ||
+         (op->code == CT_OP_SCALE && operand);
 }
 
 static void visit_access(finder *f, const ct_op *op) {
   const ct_value *to = ct_written_address(op), *from = ct_read_address(op);
   const ct_region *target = to ? ct_region_of(f->m, to) : NULL;
   const ct_region *source = from ? ct_region_of(f->m, from) : NULL;
-  bool is_sure = op->code == CT_OP_LOAD ? *flag_of(f, ct_result(op))
-                 : target && (f->regions[target->index] || (target->facts & CT_GIVEN_SHADOW));
+  bool is_sure = op->code == CT_OP_LOAD
+                     ? *flag_of(f, ct_result(op))
+                     : target && (f->regions[target->index] || (target->facts & CT_GIVEN_SHADOW));
   if (!is_sure) return;
   if (ct_ops[op->code].form == CT_FORM_STORE) use(f, ct_operand(op, 0), op->block);
   if (source && !f->regions[source->index] && !ct_is_conditional(op->block, NULL))
@@ -65,7 +69,8 @@ static void visit_block(finder *f, const ct_block *block) {
 }
 
 bool *ct_find_sure_values(const ct_memory *m) {
-  finder f = {m, CT_NEW_ARRAY(m->arena, bool, m->id_count), CT_NEW_ARRAY(m->arena, bool, m->regions.len), NULL, true};
+  finder f = {m, CT_NEW_ARRAY(m->arena, bool, m->id_count),
+              CT_NEW_ARRAY(m->arena, bool, m->regions.len), NULL, true};
   const ct_op *end = m->funcs.items[0]->body->last;
   CT_EACH(i, end->operands) *flag_of(&f, ct_operand(end, i)) = true;
   while (f.changed) {

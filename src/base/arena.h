@@ -34,7 +34,7 @@ char *ct_vformat(ct_arena *arena, const char *format, va_list args)
 void *ct_grow(ct_arena *arena, void *items, size_t *cap, size_t needed, size_t size)
     __attribute__((returns_nonnull));
 
-#define CT_RESERVE(arena, vec, needed)                                                     \
+#define CT_RESERVE(arena, vec, needed)                                                        \
   ((vec)->items = (__typeof__((vec)->items))ct_grow(arena, (void *)(vec)->items, &(vec)->cap, \
                                                     needed, sizeof(*(vec)->items)))
 

@@ -17,7 +17,9 @@ struct ct_network {
 
 ct_network *ct_new_network(ct_arena *arena, size_t node_count) {
   ct_network *n = CT_NEW(arena, ct_network);
-  *n = (ct_network){.arena = arena, .node_count = node_count, .first = CT_NEW_ARRAY(arena, size_t, 4 * node_count)};
+  *n = (ct_network){.arena = arena,
+                    .node_count = node_count,
+                    .first = CT_NEW_ARRAY(arena, size_t, 4 * node_count)};
   n->current = n->first + node_count;
   n->level = n->current + node_count;
   n->queue = n->level + node_count;

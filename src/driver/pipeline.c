@@ -8,8 +8,10 @@
 static const struct {
   const char *name;
   ct_status (*run)(ct_func *);
-} pipeline[] = {{"reducible", ct_make_reducible}, {"structure", ct_structure},
-                {"simplify", ct_simplify},        {"raise-loops", ct_raise_loops},
+} pipeline[] = {{"reducible", ct_make_reducible},
+                {"structure", ct_structure},
+                {"simplify", ct_simplify},
+                {"raise-loops", ct_raise_loops},
                 {"dce", ct_dce}};
 
 ct_status ct_run_passes(ct_module *module, const char *names, const ct_trace *trace) {

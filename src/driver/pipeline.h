@@ -18,7 +18,8 @@ typedef struct {
 // "default" stands for all of them, as a build runs them.
 ct_status ct_run_passes(ct_module *module, const char *names, const ct_trace *trace);
 
-// Runs all three stages on a whole program, with the settings of the environment's COTAN_ variables.
+// Runs all three stages on a whole program, with the settings of the environment's COTAN_
+// variables.
 ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag);
 
 // One line for each row of the pipeline: its stage, its name and its job.

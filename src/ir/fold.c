@@ -112,7 +112,8 @@ ct_value *ct_fold(ct_op *op) {
   b.float_flags = op->flags & CT_FAST_MATH;
   ct_value *x = ct_operand(op, 0), *y = ct_operand(op, op->operands.len > 1);
   switch (ct_ops[op->code].form) {
-    case CT_FORM_INT_BINARY: return x->type->bits > 128 ? NULL : fold_int_binary(&b, op->code, x, y);
+    case CT_FORM_INT_BINARY:
+      return x->type->bits > 128 ? NULL : fold_int_binary(&b, op->code, x, y);
     case CT_FORM_COMPARE: return op->code == CT_OP_CMPI ? fold_compare(&b, op->imm, x, y) : NULL;
     case CT_FORM_SELECT: return fold_select(&b, x, y, ct_operand(op, 2));
     case CT_FORM_CAST: return fold_cast(&b, op->code, x, ct_result(op)->type);

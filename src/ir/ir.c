@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#define AS_INFO(id, text, form, effects, partials, libm) {text, CT_FORM_##form, effects, #partials, libm},
+#define AS_INFO(id, text, form, effects, partials, libm) \
+  {text, CT_FORM_##form, effects, #partials, libm},
 const ct_op_info ct_ops[CT_OP_COUNT] = {CT_OPS(AS_INFO)};
 
 ct_module *ct_module_create(ct_diag *diag) {

@@ -146,9 +146,9 @@ struct ct_symbol {
   ct_block *body;
   ct_summary summary;
   unsigned returned_bytes;  // of a result that it writes through its first argument
-  uint64_t restricted;  // bit i: argument i is the only way to the memory that it points to
-  const char *advice;   // how to give it a body, where the front end knows
-  struct {              // the user's own rules; docs/c.md has their signatures
+  uint64_t restricted;      // bit i: argument i is the only way to the memory that it points to
+  const char *advice;       // how to give it a body, where the front end knows
+  struct {                  // the user's own rules; docs/c.md has their signatures
     ct_symbol *forward, *augmented, *reverse;
   } rule;
 
@@ -238,7 +238,7 @@ ct_op *ct_walk_next(const ct_block *root, const ct_op *op);
 #define CT_EACH_OP_BACKWARD(op, block) for (ct_op *op = (block)->last; op; (op) = (op)->prev)
 #define CT_EACH_NESTED(op, block) \
   for (ct_op *op = (block)->first; op; (op) = ct_walk_next(block, op))
-#define CT_EACH_BLOCK(inner, op)                 \
+#define CT_EACH_BLOCK(inner, op)                  \
   for (ct_block *inner = (op)->regions[0]; inner; \
        (inner) = (inner) == (op)->regions[0] ? (op)->regions[1] : NULL)
 

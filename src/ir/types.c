@@ -76,8 +76,8 @@ bool ct_float_value(const ct_value *value, double *out) {
   if (exponent == top) *out = significand ? NAN : INFINITY;
   else if (exponent == 0) *out = ldexp((double)significand, 1 - (top / 2) - (int)fraction);
   else
-    *out = ldexp((double)(significand | (ct_bits)1 << fraction),
-                 exponent - (top / 2) - (int)fraction);
+    *out =
+        ldexp((double)(significand | (ct_bits)1 << fraction), exponent - (top / 2) - (int)fraction);
   if (bits >> (type->bits - 1)) *out = -*out;
   return ct_float_bits(type, *out) == bits;
 }

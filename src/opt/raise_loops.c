@@ -23,8 +23,8 @@ static bool find_induction(const ct_op *loop, size_t i, induction *out) {
 static ct_value *value_after(ct_builder *b, const induction *v, ct_value *iterations) {
   const ct_type *type = v->arg->type;
   int64_t constant;
-  bool is_small = type->bits <= 32 ||
-                  (ct_int_value(v->step, &constant) && constant == (int32_t)constant);
+  bool is_small =
+      type->bits <= 32 || (ct_int_value(v->step, &constant) && constant == (int32_t)constant);
   unsigned flags = v->next->op->flags, nsw = is_small ? flags & CT_NSW : 0;
   ct_value *step = ct_resize(b, v->step, &ct_i64, true);
   ct_value *moved = ct_compute(b, CT_OP_MULI, &ct_i64, 0, nsw, CT_VALUES(iterations, step));
@@ -45,8 +45,8 @@ static bool is_strict(int predicate) { return predicate == CT_NE || predicate % 
 
 // Whether the test fails before the value can wrap round.
 static bool ends_in_time(const induction *v, int predicate, int64_t stride) {
-  bool rises = predicate == CT_SLT || predicate == CT_SLE || predicate == CT_ULT ||
-               predicate == CT_ULE;
+  bool rises =
+      predicate == CT_SLT || predicate == CT_SLE || predicate == CT_ULT || predicate == CT_ULE;
   if (predicate == CT_EQ || (predicate != CT_NE && rises != (stride > 0))) return false;
   if (is_strict(predicate) && (stride == 1 || stride == -1)) return true;
   unsigned flags = v->next->op->flags;

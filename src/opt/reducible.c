@@ -16,7 +16,8 @@ static void spread(const ct_node *node, const ct_node *top, bool forward, bool *
 
 // The entries of the largest cycle through `member` that lies below `top`.
 static ct_node_vec find_entries(ct_arena *arena, ct_node_vec nodes, ct_node *member, ct_node *top) {
-  bool *after = CT_NEW_ARRAY(arena, bool, nodes.len), *before = CT_NEW_ARRAY(arena, bool, nodes.len);
+  bool *after = CT_NEW_ARRAY(arena, bool, nodes.len),
+       *before = CT_NEW_ARRAY(arena, bool, nodes.len);
   spread(member, top, true, after);
   spread(member, top, false, before);
   ct_node_vec entries = {0};

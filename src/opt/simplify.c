@@ -95,7 +95,8 @@ static void simplify_loop(simplifier *s, ct_op *op) {
     ct_value *next = ct_mapped(&s->replaced, *ct_yielded(op->regions[0], i));
     if (next == arg || next == init) replace(s, arg, init);
     if (next == arg || next == init) replace(s, op->results.items[i], init);
-    else if (op->code == CT_OP_WHILE && !ct_is_inside(op, next)) replace(s, op->results.items[i], next);
+    else if (op->code == CT_OP_WHILE && !ct_is_inside(op, next))
+      replace(s, op->results.items[i], next);
   }
   simplify_block(s, op->regions[0]);
 }

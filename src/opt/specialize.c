@@ -54,7 +54,8 @@ static ct_func *copy_of(specializer *s, ct_func *func) {
   ct_func *copy = ct_clone_declaration(func, func->name);
   ct_builder b = {.block = ct_add_body(copy)};
   ct_mapping values = {.arena = s->arena};
-  CT_EACH(i, b.block->args) ct_map_value(&values, func->body->args.items[i], b.block->args.items[i]);
+  CT_EACH(i, b.block->args)
+    ct_map_value(&values, func->body->args.items[i], b.block->args.items[i]);
   copy_ops(&b, func, &values, true);
   CT_PUSH(s->arena, &s->copies, copy);
   if (c) c->copy = copy;
@@ -89,7 +90,8 @@ static void inline_call(specializer *s, ct_op *call, ct_mapping *replaced) {
   CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
   bool grows_stack = false;
   CT_EACH_NESTED(op, body) grows_stack |= op->code == CT_OP_ALLOCA && !is_fixed_alloca(op);
-  ct_builder b = ct_builder_before(call->next), top = ct_builder_before(call->block->func->body->first);
+  ct_builder b = ct_builder_before(call->next),
+             top = ct_builder_before(call->block->func->body->first);
   ct_value *stack = NULL;
   if (grows_stack) stack = ct_add_result(ct_build(&b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr);
   for (ct_op *op = body->first; op != body->last; op = op->next) {

@@ -119,7 +119,8 @@ static exit_vec join(structurer *s, ct_op *branch, const exit_vec arms[2]) {
   for (int arm = 0; arm < 2; arm++) {
     CT_EACH(i, arms[arm]) {
       exit_edge edge = arms[arm].items[i];
-      if (!find_exit(exits, edge.target)) CT_PUSH(s->arena, &exits, join_edge(s, branch, arms, edge));
+      if (!find_exit(exits, edge.target))
+        CT_PUSH(s->arena, &exits, join_edge(s, branch, arms, edge));
     }
   }
   return exits;
@@ -214,7 +215,8 @@ ct_status ct_structure(ct_func *func) {
   unify_returns(func);
   ct_node_vec nodes = ct_analyze_cfg(arena, func);
   structurer s = {arena, CT_NEW_ARRAY(arena, placement, nodes.len), {.arena = arena}};
-  for (size_t i = nodes.len; i-- > 0;) s.places[i].dead_end_ops = count_dead_end(&s, nodes.items[i]);
+  for (size_t i = nodes.len; i-- > 0;)
+    s.places[i].dead_end_ops = count_dead_end(&s, nodes.items[i]);
   for (size_t i = 1; i < nodes.len; i++) place(&s, nodes.items[i]);
   ct_builder b = {.block = ct_add_body(func), .loc = func->loc};
   exit_vec exits = emit_tree(&s, &b, nodes.items[0], b.block->args.items);

@@ -1,0 +1,54 @@
+// bridge.cpp: the few calls of LLVM's C++ API that the front end needs.
+#include "front/llvm/bridge.h"
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/InstrTypes.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <cstring>
+
+using llvm::unwrap;
+
+char *ct_llvm_demangle(const char *name) { return strdup(llvm::demangle(name).c_str()); }
+
+bool ct_llvm_inline(LLVMValueRef call) {
+  llvm::InlineFunctionInfo info;
+  return llvm::InlineFunction(*unwrap<llvm::CallBase>(call), info, true).isSuccess();
+}
+
+void ct_llvm_delete_body(LLVMValueRef function) {
+  unwrap<llvm::Function>(function)->deleteBody();
+  unwrap<llvm::Function>(function)->setComdat(nullptr);
+}
+
+void ct_llvm_drop_dead_constants(LLVMValueRef global) {
+  unwrap<llvm::Constant>(global)->removeDeadConstantUsers();
+}
+
+bool ct_llvm_constant_bits(LLVMValueRef constant, uint64_t words[2]) {
+  const auto *real = llvm::dyn_cast<llvm::ConstantFP>(unwrap(constant));
+  const llvm::APInt bits =
+      real ? real->getValueAPF().bitcastToAPInt() : unwrap<llvm::ConstantInt>(constant)->getValue();
+  const llvm::APInt wide = bits.zextOrTrunc(128);
+  words[0] = wide.getRawData()[0];
+  words[1] = wide.getRawData()[1];
+  return bits.getActiveBits() <= 128;
+}
+
+LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression) {
+  return llvm::wrap(unwrap<llvm::ConstantExpr>(expression)->getAsInstruction());
+}
+
+bool ct_llvm_may_read(LLVMValueRef instruction) {
+  return unwrap<llvm::Instruction>(instruction)->mayReadFromMemory();
+}
+
+bool ct_llvm_may_write(LLVMValueRef instruction) {
+  return unwrap<llvm::Instruction>(instruction)->mayWriteToMemory();
+}
+
+bool ct_llvm_has_effects(LLVMValueRef instruction) {
+  return unwrap<llvm::Instruction>(instruction)->mayHaveSideEffects();
+}

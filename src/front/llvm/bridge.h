@@ -1,0 +1,32 @@
+// bridge.h: what LLVM's C API lacks.
+#ifndef CT_FRONT_LLVM_BRIDGE_H
+#define CT_FRONT_LLVM_BRIDGE_H
+
+#include <llvm-c/Types.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+char *ct_llvm_demangle(const char *name);  // the caller frees it
+bool ct_llvm_inline(LLVMValueRef call);    // or an invoke; false if it cannot be done
+void ct_llvm_delete_body(LLVMValueRef function);
+// Drops the constants that refer to a global and that nothing uses.
+void ct_llvm_drop_dead_constants(LLVMValueRef global);
+
+// The bits of an integer or floating-point constant; false if there are more than 128.
+bool ct_llvm_constant_bits(LLVMValueRef constant, uint64_t words[2]);
+// A new instruction, in no block, that does what a constant expression does.
+LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression);
+
+bool ct_llvm_may_read(LLVMValueRef instruction);
+bool ct_llvm_may_write(LLVMValueRef instruction);
+bool ct_llvm_has_effects(LLVMValueRef instruction);  // writes, throws or may not return
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,55 @@
+// source.c: places and names, from LLVM's debug information and mangling.
+#include "front/llvm/source.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/DebugInfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "front/llvm/bridge.h"
+
+static const char *file_of(ct_arena *arena, LLVMMetadataRef scope) {
+  LLVMMetadataRef file = LLVMDIScopeGetFile(scope);
+  unsigned length = 0;
+  const char *name = file ? LLVMDIFileGetFilename(file, &length) : "";
+  return ct_copy_text(arena, name, length);
+}
+
+// Line 0 is where LLVM merged two places. The caller's line says more than that.
+static const ct_loc *from_metadata(ct_arena *arena, LLVMMetadataRef place) {
+  if (!place) return NULL;
+  const ct_loc *caller = from_metadata(arena, LLVMDILocationGetInlinedAt(place));
+  if (!LLVMDILocationGetLine(place)) return caller;
+  ct_loc *loc = CT_NEW(arena, ct_loc);
+  *loc = (ct_loc){file_of(arena, LLVMDILocationGetScope(place)), LLVMDILocationGetLine(place),
+                  LLVMDILocationGetColumn(place), caller};
+  return loc;
+}
+
+const ct_loc *ct_llvm_location(ct_arena *arena, LLVMValueRef value) {
+  if (LLVMIsAInstruction(value)) {
+    const ct_loc *loc = from_metadata(arena, LLVMInstructionGetDebugLoc(value));
+    if (loc) return loc;
+    value = LLVMGetBasicBlockParent(LLVMGetInstructionParent(value));
+  }
+  if (!LLVMIsAFunction(value) && !LLVMIsAGlobalVariable(value)) return NULL;
+  unsigned length = 0;
+  const char *file = LLVMGetDebugLocFilename(value, &length);
+  if (!length) return NULL;
+  ct_loc *loc = CT_NEW(arena, ct_loc);
+  *loc = (ct_loc){ct_copy_text(arena, file, length), LLVMGetDebugLocLine(value), 1, NULL};
+  return loc;
+}
+
+const char *ct_llvm_name(ct_arena *arena, LLVMValueRef value) {
+  size_t length = 0;
+  const char *name = LLVMGetValueName2(value, &length);
+  return ct_copy_text(arena, name, length);
+}
+
+const char *ct_llvm_display_name(ct_arena *arena, LLVMValueRef value) {
+  char *plain = ct_llvm_demangle(ct_llvm_name(arena, value));
+  const char *copy = ct_copy_text(arena, plain, strlen(plain));
+  free(plain);
+  return copy;
+}
