@@ -89,8 +89,8 @@ static masked mask_float(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y
 // The rule is its own transpose, so it serves both modes. A broken tangent becomes all ones: a NaN.
 static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,
                               ct_value *derivative) {
-  ct_value *x = ct_here(ad, b, ct_operand(op, operand)),
-           *y = ct_here(ad, b, ct_operand(op, 1 - operand));
+  ct_value *x = ct_recalled(ad, b, ct_operand(op, operand)),
+           *y = ct_recalled(ad, b, ct_operand(op, 1 - operand));
   ct_value *whole = op->code == CT_OP_ANDI ? ct_binary(b, CT_OP_ANDI, derivative, y) : derivative;
   piece_vec floats = floats_in(ad, ct_result(op));
   CT_EACH(i, floats) {

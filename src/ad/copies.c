@@ -24,7 +24,7 @@ static copy describe(ct_ad *ad, ct_builder *b, const ct_op *op) {
   c.from = op->code == CT_OP_MEMSET
                ? (ct_place){c.to.pointer, c.to.pointer, ct_consti(b, &ct_i1, 0), 0, 0, 1}
                : ct_place_of(ad, b, ct_operand(op, 1), align);
-  c.bytes = ct_here(ad, b, ct_operand(op, 2));
+  c.bytes = ct_recalled(ad, b, ct_operand(op, 2));
   return c;
 }
 

@@ -59,7 +59,7 @@ static inline const ct_derived *ct_derived_callee(const ct_ad *ad, const ct_op *
 ct_value **ct_shadow_slot(const ct_ad *ad, const ct_value *v);
 ct_value **ct_adjoint_slot(const ct_ad *ad, const ct_value *v);
 // `v` where the builder stands: in a reverse sweep, recalled.
-ct_value *ct_here(const ct_ad *ad, ct_builder *b, ct_value *v);
+ct_value *ct_recalled(const ct_ad *ad, ct_builder *b, ct_value *v);
 // For want of one, a pointer is its own shadow and any other has zero.
 ct_value *ct_shadow(const ct_ad *ad, ct_builder *b, ct_value *v);
 ct_value *ct_adjoint_or_zero(const ct_ad *ad, ct_builder *b, const ct_value *v);

@@ -8,8 +8,8 @@ typedef struct {
   const ct_op *op;
 } rule;
 
-static ct_value *arg(rule *r, size_t i) { return ct_here(r->ad, r->b, ct_operand(r->op, i)); }
-static ct_value *result(rule *r) { return ct_here(r->ad, r->b, ct_result(r->op)); }
+static ct_value *arg(rule *r, size_t i) { return ct_recalled(r->ad, r->b, ct_operand(r->op, i)); }
+static ct_value *result(rule *r) { return ct_recalled(r->ad, r->b, ct_result(r->op)); }
 static ct_value *number(rule *r, double c) { return ct_constf(r->b, ct_result(r->op)->type, c); }
 
 static ct_value *call(rule *r, ct_opcode f, ct_value *x) { return ct_unary(r->b, f, x); }

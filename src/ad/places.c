@@ -6,7 +6,7 @@
 ct_place ct_place_of(const ct_ad *ad, ct_builder *b, ct_value *pointer, unsigned align) {
   const ct_region *region = ct_region_of(&ad->memory, pointer);
   ct_place place = {.facts = ct_facts(ad, pointer), .align = align};
-  place.pointer = ct_here(ad, b, pointer);
+  place.pointer = ct_recalled(ad, b, pointer);
   place.twin = ct_shadow(ad, b, pointer);
   place.group = region && region->group ? region->group + 1 : 0;
   if (!(place.facts & CT_SHADOWED) || !ct_doubts_of(&ad->memory, pointer)) {
@@ -14,7 +14,7 @@ ct_place ct_place_of(const ct_ad *ad, ct_builder *b, ct_value *pointer, unsigned
     return place;
   }
   ct_value *base = ct_base_of(pointer), *base_twin = ct_shadow(ad, b, base);  // invariant in loops
-  place.is_real = ct_compare(b, CT_NE, base_twin, ct_here(ad, b, base));
+  place.is_real = ct_compare(b, CT_NE, base_twin, ct_recalled(ad, b, base));
   return place;
 }
 

@@ -49,7 +49,7 @@ static ct_value **collect(ct_ad *ad, const outsiders *o) {
 
 static void reverse_if(ct_ad *ad, ct_builder *b, ct_op *op) {
   outsiders o = set_aside(ad, op);
-  ct_op *back = ct_if(b, ct_here(ad, b, ct_operand(op, 0)));
+  ct_op *back = ct_if(b, ct_recalled(ad, b, ct_operand(op, 0)));
   back->reverses = op;
   ct_value **added[2];
   for (int arm = 0; arm < 2; arm++) {
@@ -136,7 +136,7 @@ static ct_value_vec reverse_iteration(ct_ad *ad, ct_builder *inside, ct_op *loop
 
 static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
   outsiders o = set_aside(ad, loop);
-  ct_op *back = ct_for(b, ct_here(ad, b, trip_count(loop)));
+  ct_op *back = ct_for(b, ct_recalled(ad, b, trip_count(loop)));
   back->reverses = loop;
   ct_builder ahead = ct_builder_before(back), inside = ct_builder_in(back->regions[0], b);
   ct_value_vec next = reverse_iteration(ad, &inside, loop, back);
@@ -164,7 +164,7 @@ static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
 
 static void reverse_call(ct_ad *ad, ct_builder *b, const ct_op *call, const ct_derived *callee) {
   ct_value_vec operands = {0};
-  CT_PUSH(ad->arena, &operands, ct_here(ad, b, call->results.items[call->results.len - 1]));
+  CT_PUSH(ad->arena, &operands, ct_recalled(ad, b, call->results.items[call->results.len - 1]));
   CT_EACH(i, callee->returned) {
     if (!ct_active(ad, callee->returned.items[i])) continue;
     CT_EACH_LANE(ad)
@@ -188,7 +188,8 @@ static void reverse_pure(ct_ad *ad, ct_builder *b, const ct_op *op) {
     if (!ct_active(ad, ct_operand(op, i))) continue;
     ct_value *part = NULL;
     if (op->code == CT_OP_SELECT) {
-      ct_value *condition = ct_here(ad, b, ct_operand(op, 0)), *zero = ct_zero(b, adjoint->type);
+      ct_value *condition = ct_recalled(ad, b, ct_operand(op, 0)),
+               *zero = ct_zero(b, adjoint->type);
       part = ct_select(b, condition, i == 1 ? adjoint : zero, i == 1 ? zero : adjoint);
     } else if (ct_flows_to_result(op, i)) {
       part = ct_apply_partial(ad, b, op, i, adjoint);

@@ -28,7 +28,7 @@ static ct_value_vec rule_arguments(const ct_ad *ad, ct_builder *b, const ct_op *
   ct_value_vec args = {0};
   CT_EACH(i, call->operands) {
     ct_value *v = ct_operand(call, i);
-    CT_PUSH(ad->arena, &args, ct_here(ad, b, v));
+    CT_PUSH(ad->arena, &args, ct_recalled(ad, b, v));
     if (v->type->kind == CT_FLOAT && !ad->is_reverse)
       CT_PUSH(ad->arena, &args, ct_shadow(ad, b, v));
     if (v->type != &ct_ptr) continue;
@@ -152,7 +152,7 @@ void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call) {
       CT_PUSH(ad->arena, &args, ct_adjoint_or_zero(ad, b, ct_result(call)));
     if (args.len + (rule->returned_bytes != 0) < rule->params.len)
       CT_PUSH(ad->arena, &args,
-              tapes[ad->lane] ? ct_here(ad, b, tapes[ad->lane]) : ct_zero(b, &ct_ptr));
+              tapes[ad->lane] ? ct_recalled(ad, b, tapes[ad->lane]) : ct_zero(b, &ct_ptr));
     returned r = call_rule(ad, b, call, rule, args);
     CT_EACH(i, call->operands) {
       const ct_value *v = ct_operand(call, i);

@@ -11,7 +11,7 @@ static ct_op *as_undo(ct_op *op, unsigned group) {
 }
 
 static ct_value *recall(const ct_ad *ad, ct_builder *b, ct_value *v, unsigned group) {
-  ct_value *recalled = ct_here(ad, b, v);
+  ct_value *recalled = ct_recalled(ad, b, v);
   if (ct_is(recalled, CT_OP_RECALL)) as_undo(recalled->op, group);
   return recalled;
 }

@@ -15,7 +15,7 @@ ct_value **ct_adjoint_slot(const ct_ad *ad, const ct_value *v) {
   return &ad->adjoints[slot_of(ad, v)];
 }
 
-ct_value *ct_here(const ct_ad *ad, ct_builder *b, ct_value *v) {
+ct_value *ct_recalled(const ct_ad *ad, ct_builder *b, ct_value *v) {
   if (!ad->in_reverse_sweep) return v;
   if (v->op && ct_ops[v->op->code].form <= CT_FORM_ADDRESS)
     return ct_add_result(ct_clone_bare(b, v->op), v->type);
@@ -25,7 +25,7 @@ ct_value *ct_here(const ct_ad *ad, ct_builder *b, ct_value *v) {
 ct_value *ct_shadow(const ct_ad *ad, ct_builder *b, ct_value *v) {
   ct_value *shadow = ct_has_shadow(ad, v) ? *ct_shadow_slot(ad, v) : NULL;
   if (!shadow && v->type != &ct_ptr) return ct_zero(b, v->type);
-  return ct_here(ad, b, shadow ? shadow : v);
+  return ct_recalled(ad, b, shadow ? shadow : v);
 }
 
 ct_value *ct_adjoint_or_zero(const ct_ad *ad, ct_builder *b, const ct_value *v) {
@@ -53,7 +53,7 @@ static ct_value *from_environment(const ct_ad *ad, size_t index) {
 }
 
 ct_value *ct_table(const ct_ad *ad, ct_builder *b) {
-  return ct_here(ad, b, from_environment(ad, ad->globals.len));
+  return ct_recalled(ad, b, from_environment(ad, ad->globals.len));
 }
 
 ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global) {

@@ -187,6 +187,7 @@ static bool names_are_known(command *c) {
 
 static int run(command *c, ct_module *module) {
   if (c->passes && !names_are_known(c)) return BAD_USAGE;
+  if (ct_check_trace(&c->trace, &c->diag) != CT_OK) return BAD_USAGE;
   if (read_module(c, module) != CT_OK) return BAD_INPUT;
   if (c->passes && ct_run_passes(module, c->passes, &c->trace) != CT_OK) return BAD_INPUT;
   char *text = NULL;

@@ -2,41 +2,163 @@
 #include "driver/pipeline.h"
 
 #include <string.h>
+#include <time.h>
 
+#include "ad/ad.h"
+#include "ir/print.h"
+#include "ir/verify.h"
 #include "opt/opt.h"
 
-static const struct {
-  const char *name;
-  ct_status (*run)(ct_func *);
-} pipeline[] = {{"reducible", ct_make_reducible},
-                {"structure", ct_structure},
-                {"simplify", ct_simplify},
-                {"raise-loops", ct_raise_loops},
-                {"dce", ct_dce}};
+typedef enum { PRE_AD, AD, POST_AD } stage;
 
-ct_status ct_run_passes(ct_module *module, const char *names, const ct_trace *trace) {
-  (void)trace;
-  for (const char *name = names; *name; name += *name == ',') {
-    size_t length = strcspn(name, ","), row = 0;
-    while (row < CT_COUNT(pipeline) &&
-           (strlen(pipeline[row].name) != length || strncmp(pipeline[row].name, name, length) != 0))
-      row++;
-    if (row == CT_COUNT(pipeline))
-      return ct_error(module->diag, NULL, "there is no pass '%.*s'", (int)length, name);
-    CT_EACH(i, module->symbols) {
-      if (module->symbols.items[i]->body) CT_TRY(pipeline[row].run(module->symbols.items[i]));
-    }
-    name += length;
+// A row with neither kind of pass is a step on LLVM's IR, which link_time.c runs.
+typedef struct {
+  stage stage;
+  const char *name, *job;
+  ct_status (*on_func)(ct_func *);
+  ct_status (*on_module)(ct_module *);
+} pass;
+
+// clang-format off
+static const pass pipeline[] = {
+  {PRE_AD,  "requests",      "find the derivative requests and the code that they reach", NULL, NULL},
+  {PRE_AD,  "llvm-pre-ad",   "simplify that code in LLVM, without growing loops",   NULL, NULL},
+  {PRE_AD,  "import",        "translate it into cotan's IR",                        NULL, NULL},
+  {PRE_AD,  "reducible",     "give every loop a single entry",        .on_func = ct_make_reducible},
+  {PRE_AD,  "structure",     "raise basic blocks to ifs and loops",   .on_func = ct_structure},
+  {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
+  {PRE_AD,  "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {PRE_AD,  "raise-loops",   "turn counted loops into scf.for",       .on_func = ct_raise_loops},
+  {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
+  {PRE_AD,  "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {AD,      "differentiate", "replace each request by a derivative",  .on_module = ct_differentiate},
+  {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
+  {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
+  {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
+  {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            NULL, NULL},
+  {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  NULL, NULL},
+};
+// clang-format on
+
+// Lists of names have commas between them.
+#define EACH_NAME(name, list) \
+  for (const char *name = (list); (name) && *(name); (name) = next_name(name))
+
+static int name_length(const char *name) { return (int)strcspn(name, ","); }
+
+static const char *next_name(const char *name) {
+  const char *comma = strchr(name, ',');
+  return comma ? comma + 1 : NULL;
+}
+
+static bool is_named(const char *name, const char *wanted) {
+  size_t length = (size_t)name_length(name);
+  return strlen(wanted) == length && !strncmp(name, wanted, length);
+}
+
+static bool lists(const char *list, const char *wanted) {
+  EACH_NAME(name, list) {
+    if (is_named(name, wanted)) return true;
+  }
+  return false;
+}
+
+static const pass *find_pass(const char *name) {
+  for (size_t i = 0; i < CT_COUNT(pipeline); i++)
+    if (is_named(name, pipeline[i].name)) return &pipeline[i];
+  return NULL;
+}
+
+static ct_status no_such_pass(ct_diag *diag, const char *name) {
+  return ct_error(diag, NULL, "there is no pass '%.*s'; `cotan opt --list-passes` names them",
+                  name_length(name), name);
+}
+
+ct_status ct_check_trace(const ct_trace *trace, ct_diag *diag) {
+  EACH_NAME(name, trace->print_after) {
+    if (!find_pass(name) && !is_named(name, "all") && !is_named(name, "memory"))
+      return no_such_pass(diag, name);
   }
   return CT_OK;
 }
 
-ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag) {
-  (void)program;
-  (void)diag;
+bool ct_prints_after(const ct_trace *trace, const char *name) {
+  return lists(trace->print_after, name) || lists(trace->print_after, "all");
+}
+
+double ct_seconds(void) {
+  struct timespec now = {0};
+  (void)clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (1e-9 * (double)now.tv_nsec);
+}
+
+void ct_report_time(const ct_trace *trace, const char *name, double start) {
+  if (trace->time_passes)
+    (void)fprintf(trace->log, "%10.3f ms  %s\n", 1e3 * (ct_seconds() - start), name);
+}
+
+// A function pass also meets the symbols that it adds.
+static ct_status apply(ct_module *module, const pass *row) {
+  if (row->on_module) return row->on_module(module);
+  CT_EACH(i, module->symbols) {
+    if (!module->symbols.items[i]->body) continue;
+    CT_TRY(row->on_func(module->symbols.items[i]));
+    ct_arena_reset(module->scratch);
+  }
+  return CT_OK;
+}
+
+static ct_status run_pass(ct_module *module, const pass *row, const ct_trace *trace) {
+  double start = ct_seconds();
+  ct_status status = apply(module, row);
+  ct_arena_reset(module->scratch);
+  CT_TRY(status);
+  ct_report_time(trace, row->name, start);
+  if (ct_prints_after(trace, row->name)) {
+    (void)fprintf(trace->log, "// after %s\n", row->name);
+    ct_print_module(trace->log, module);
+  }
+  if (!trace->verify_each || ct_verify(module) == CT_OK) return CT_OK;
+  return ct_error(module->diag, NULL, "the pass '%s' made invalid IR; this is a bug in cotan",
+                  row->name);
+}
+
+static ct_status run_default(ct_module *module, const ct_trace *trace) {
+  for (size_t i = 0; i < CT_COUNT(pipeline); i++)
+    if (pipeline[i].on_func || pipeline[i].on_module) CT_TRY(run_pass(module, &pipeline[i], trace));
+  return CT_OK;
+}
+
+// Only the planner knows that a RECALL needs a value that is out of its scope.
+static ct_status check_names(ct_diag *diag, const char *names) {
+  bool is_unplanned = false;
+  EACH_NAME(name, names) {
+    const pass *row = find_pass(name);
+    if (!row && !is_named(name, "default")) return no_such_pass(diag, name);
+    if (row && !row->on_func && !row->on_module)
+      return ct_error(diag, NULL, "'%s' works on LLVM's IR, and runs only in a link", row->name);
+    if (is_unplanned && !is_named(name, "plan-saving"))
+      return ct_error(diag, NULL, "'%.*s' cannot follow 'differentiate'; run 'plan-saving' first",
+                      name_length(name), name);
+    is_unplanned = is_named(name, "differentiate");
+  }
+  return CT_OK;
+}
+
+ct_status ct_run_passes(ct_module *module, const char *names, const ct_trace *trace) {
+  CT_TRY(check_names(module->diag, names));
+  if (lists(trace->print_after, "memory")) module->options.memory_log = trace->log;
+  EACH_NAME(name, names) {
+    const pass *row = find_pass(name);
+    CT_TRY(row ? run_pass(module, row, trace) : run_default(module, trace));
+  }
   return CT_OK;
 }
 
 void ct_list_passes(FILE *out) {
-  for (size_t i = 0; i < CT_COUNT(pipeline); i++) (void)fprintf(out, "%s\n", pipeline[i].name);
+  static const char *const stages[] = {[PRE_AD] = "pre-AD", [AD] = "AD", [POST_AD] = "post-AD"};
+  for (size_t i = 0; i < CT_COUNT(pipeline); i++)
+    (void)fprintf(out, "%-8s %-14s %s\n", stages[pipeline[i].stage], pipeline[i].name,
+                  pipeline[i].job);
 }

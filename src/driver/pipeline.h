@@ -8,11 +8,21 @@
 #include "ir/ir.h"
 
 typedef struct {
-  const char *print_after;  // names of passes with commas between, or "all"; may be null
+  // Names of passes with commas between, or "all"; may be null. The name "memory" asks for the
+  // results of the memory analysis.
+  const char *print_after;
   bool time_passes;
   bool verify_each;
   FILE *log;  // takes the dumps and the times
 } ct_trace;
+
+// Fails if `print_after` has a name that is not in the pipeline.
+ct_status ct_check_trace(const ct_trace *trace, ct_diag *diag);
+
+// For the steps on LLVM's IR, so that they are dumped and timed as passes are.
+bool ct_prints_after(const ct_trace *trace, const char *name);
+double ct_seconds(void);
+void ct_report_time(const ct_trace *trace, const char *name, double start);  // if it is asked for
 
 // Runs the passes named in `names`, with commas between, on a module of our own IR.
 // "default" stands for all of them, as a build runs them.

@@ -106,10 +106,6 @@ static ct_status run_while(frame *f, const ct_op *op) {
 // The results of an op have neighbouring slots. Nothing unwinds here, so a catch gives zeros.
 static ct_status run_call(frame *f, const ct_op *op, ct_datum *results) {
   const ct_func *callee = op->symbol;
-  if (ct_calls_one_sweep(op))
-    return ct_trap(f->m, op,
-                   "the interpreter cannot run one sweep of '%s'; plan what is saved first",
-                   callee->display);
   CT_EACH(i, op->results) results[i] = (ct_datum){0};
   if (callee->body) return run_function(f->m, callee, f->passed, results);
   if (ct_is_allocator(callee)) return ct_run_memory(f->m, op, f->passed, results);

@@ -85,7 +85,8 @@ typedef enum {
 //   g  after the function's own arguments: the address of a global, and `width` shadows for it
 // Operands: the arguments with their shadows, then the seeds. Results: the function's results with
 // their shadows, then the adjoints. CT_REVERSE_BEGIN has neither seeds nor adjoints, and gives the
-// tape last. CT_REVERSE_END takes the seeds and the tape, and gives the adjoints alone.
+// tape last. CT_REVERSE_END takes the arguments with their shadows, the seeds and the tape, and
+// gives the adjoints alone.
 typedef struct {
   ct_mode mode;
   unsigned width;

@@ -142,12 +142,7 @@ static const char *exchange_fault(ct_arena *arena, const ct_op *op, const ct_typ
   return fault ? ct_format(arena, "of @%s %s", op->symbol->name, fault) : NULL;
 }
 
-bool ct_calls_one_sweep(const ct_op *call) {
-  return call->text && (!strcmp(call->text, "forward") || !strcmp(call->text, "reverse"));
-}
-
 static const char *call_fault(ct_arena *arena, const ct_op *op) {
-  if (ct_calls_one_sweep(op)) return NULL;
   ct_type_vec results = op->symbol->results;
   results.cap = results.len;  // so that adding to the list copies it first
   if (op->flags & CT_CATCHES) {
@@ -199,10 +194,9 @@ const char *ct_request_types(ct_arena *arena, const ct_func *func, const ct_requ
       activity_fault(arena, "argument", request->arguments, &func->params, mode, "g");
   if (!fault) fault = activity_fault(arena, "result", request->results, &func->results, mode, "");
   if (fault) return fault;
-  if (mode != CT_REVERSE_END) {
-    add_primals(arena, operands, request->arguments, &func->params, request->width);
+  add_primals(arena, operands, request->arguments, &func->params, request->width);
+  if (mode != CT_REVERSE_END)
     add_primals(arena, results, request->results, &func->results, request->width);
-  }
   if (mode == CT_REVERSE || mode == CT_REVERSE_END) {
     add_adjoints(arena, operands, request->results, &func->results, request->width);
     add_adjoints(arena, results, request->arguments, &func->params, request->width);
@@ -219,7 +213,18 @@ static const char *derivative_fault(ct_arena *arena, const ct_op *op) {
   return fault ? fault : exchange_fault(arena, op, &operands, &results);
 }
 
+// The tape is the last result of the forward sweep, and the first argument of the reverse sweep.
+static const char *turn_fault(ct_arena *arena, const ct_op *op) {
+  ct_type_vec results = op->block->func->results, seeds = op->symbol->params;
+  if (!results.len || results.items[--results.len] != &ct_ptr)
+    return "needs its function to give a tape last";
+  if (op->symbol->body || !seeds.len || seeds.items[0] != &ct_ptr)
+    return "needs a function without a body that takes a tape first";
+  return exchange_fault(arena, op, &results, &(ct_type_vec){seeds.items + 1, seeds.len - 1, 0});
+}
+
 static const char *generic_fault(ct_arena *arena, const ct_op *op) {
+  if (op->code == CT_OP_TURN) return turn_fault(arena, op);
   if (op->code == CT_OP_DERIVATIVE) return derivative_fault(arena, op);
   if (op->code == CT_OP_FAIL && !op->text) return "needs a text";
   if (op->code != CT_OP_ALLOCATE) return NULL;
@@ -276,7 +281,8 @@ static const char *parts_fault(ct_arena *arena, const ct_op *op) {
   int regions = op->code == CT_OP_IF ? 2 : ct_is_loop(op);
   int targets = op->code == CT_OP_COND_BR ? 2 : op->code == CT_OP_BR;
   bool needs_function = op->code == CT_OP_CALL || op->code == CT_OP_DERIVATIVE ||
-                        op->code == CT_OP_ALLOCATE || op->code == CT_OP_FREE;
+                        op->code == CT_OP_ALLOCATE || op->code == CT_OP_FREE ||
+                        op->code == CT_OP_TURN;
   CT_EACH(i, op->operands) {
     if (!ct_operand(op, i)) return ct_format(arena, "lacks operand %zu", i);
   }

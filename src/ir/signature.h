@@ -12,9 +12,6 @@ const char *ct_op_fault(ct_arena *arena, const ct_op *op);
 const char *ct_request_types(ct_arena *arena, const ct_func *func, const ct_request *request,
                              ct_type_vec *operands, ct_type_vec *results);
 
-// Such a call is to a function that holds a TURN, and does not follow its signature.
-bool ct_calls_one_sweep(const ct_op *call);
-
 bool ct_have_types(const ct_value_vec *values, const ct_type_vec *types);
 // Null if `values` have `types`, or else "VERB (f64), not (i32)".
 const char *ct_type_fault(ct_arena *arena, const char *verb, const ct_value_vec *values,

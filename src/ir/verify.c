@@ -16,7 +16,7 @@ typedef struct {
   const ct_func *func;
   ct_dominance dominance;
   const ct_block *top;  // the block of the body that the walk is in
-  bool turns;
+  const ct_op *turn;
 } verifier;
 
 static ct_status reject_func(const verifier *v, const char *fault) {
@@ -85,7 +85,9 @@ static ct_status check_links(verifier *v, const ct_block *block, const ct_op *pa
     bool ends = ct_ops[op->code].effects & CT_CONTROL;
     if (ends && op->next) return reject(v, op, "must be the last op of its block");
     if (!ends && !op->next) return reject(v, op, "cannot end a block");
-    v->turns |= op->code == CT_OP_TURN;
+    if (op->code == CT_OP_TURN && (v->turn || block != v->func->body || block->next))
+      return reject(v, op, "must be used once, directly in the only block of its function");
+    if (op->code == CT_OP_TURN) v->turn = op;
     CT_EACH_BLOCK(inner, op) CT_TRY(check_links(v, inner, op));
   }
   return CT_OK;
@@ -107,8 +109,9 @@ static ct_status check_op(const verifier *v, const ct_op *op) {
   const char *fault = ct_op_fault(v->arena, op);
   if (!fault && is_erased(v, op->symbol))
     fault = ct_format(v->arena, "names @%s, which is not in the module", op->symbol->name);
-  if (!fault && op->code == CT_OP_RETURN && !v->turns)
-    fault = ct_type_fault(v->arena, "must take", &op->operands, &v->func->results);
+  if (!fault && op->code == CT_OP_RETURN)
+    fault = ct_type_fault(v->arena, "must take", &op->operands,
+                          v->turn ? &v->turn->symbol->results : &v->func->results);
   return fault ? reject(v, op, fault) : check_operands(v, op);
 }
 
@@ -128,7 +131,7 @@ static ct_status check_block(verifier *v, const ct_block *block) {
 
 static ct_status check_outline(verifier *v) {
   const ct_block *entry = v->func->body;
-  v->turns = false;
+  v->turn = NULL;
   for (const ct_block *block = entry; block; block = block->next) {
     if (v->listed_in[block->id]) return reject_func(v, "lists a block that is listed already");
     v->listed_in[block->id] = v->func;

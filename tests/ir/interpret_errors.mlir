@@ -149,8 +149,9 @@ func.func @main() {
   return
 }
 
-func.func @main() {
-  "cotan.turn"() : () -> ()  // error: cannot run cotan.turn
+func.func private @back(!llvm.ptr)
+func.func @main() -> !llvm.ptr {
+  "cotan.turn"() {symbol = @back} : () -> ()  // error: cannot run cotan.turn
   return
 }
 

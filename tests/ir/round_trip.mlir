@@ -76,14 +76,16 @@ func.func @memory(%0: !llvm.ptr {llvm.noalias}, %1: i64, %2: i8) {
   return
 }
 
-func.func private @sweeps(%0: i32, %1: f64, %2: i1) -> f64 {
+func.func private @sweeps.reverse(!llvm.ptr, f64) -> (f64, i32)
+
+func.func private @sweeps(%0: i32, %1: f64, %2: i1) -> (f64, !llvm.ptr) {
   %3 = scf.for %4 = %0 to %0 step %0 iter_args(%5 = %1) -> (f64) : i32 {
     scf.yield %5 : f64
   } {cotan.label = 0}
   %6, %7 = scf.while (%8 = %3, %9 = %0) : (f64, i32) -> (f64, i32) {
     scf.condition(%2) %8, %9 : f64, i32
   } do { ^again(%next0: f64, %next1: i32): scf.yield %next0, %next1 : f64, i32 } attributes {cotan.label = 1}
-  %10 = "cotan.turn"(%6) : (f64) -> f64
+  %10 = "cotan.turn"(%6) {symbol = @sweeps.reverse} : (f64) -> f64
   scf.while : () -> () {
     scf.condition(%2)
   } do { scf.yield } attributes {cotan.reverses = 1}
@@ -108,9 +110,8 @@ func.func private @sweeps(%0: i32, %1: f64, %2: i1) -> f64 {
 func.func @calls(%0: f64, %1: !llvm.ptr) -> f64 {
   %2 = func.call @log(%0, %1) : (f64, !llvm.ptr) -> f64
   %3, %4, %5, %6 = "cotan.call"(%2, %1) {symbol = @log, catches} : (f64, !llvm.ptr) -> (f64, i1, !llvm.ptr, i32)
-  "cotan.call"(%3) {symbol = @sweeps, text = "reverse"} : (f64) -> ()
   %7, %8 = "cotan.derivative"(%0, %1, %1, %1, %1, %1, %1) {symbol = @log, mode = "reverse_begin", width = 2, arguments = "adg", results = "a"} : (f64, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr) -> (f64, !llvm.ptr)
-  %9, %10 = "cotan.derivative"(%0, %0, %8) {symbol = @log, mode = "reverse_end", width = 2, arguments = "adg", results = "a"} : (f64, f64, !llvm.ptr) -> (f64, f64)
+  %9, %10 = "cotan.derivative"(%0, %1, %1, %1, %1, %1, %1, %0, %0, %8) {symbol = @log, mode = "reverse_end", width = 2, arguments = "adg", results = "a"} : (f64, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr, f64, f64, !llvm.ptr) -> (f64, f64)
   cf.br ^bb2
 ^bb1(%11: f64):
   cf.cond_br %4, ^bb3(%12 : f64), ^bb1(%11 : f64)
