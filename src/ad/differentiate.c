@@ -79,6 +79,18 @@ static void tidy(ct_func *func) {
   (void)ct_dce(func);
 }
 
+// Reverse loops and tapes count iterations by the index.
+static ct_status check_loops(const ct_func *func) {
+  CT_EACH_NESTED(op, func->body) {
+    if (op->code != CT_OP_FOR) continue;
+    if (ct_operand(op, 0)->type != &ct_i64 || !ct_is_int(ct_operand(op, 0), 0) ||
+        !ct_is_int(ct_operand(op, 2), 1))
+      return ct_error(func->module->diag, op->loc,
+                      "this loop does not count from 0 by 1; run the pass 'raise-loops' first");
+  }
+  return CT_OK;
+}
+
 static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   ct_memory *m = &ad->memory;
   CT_EACH(i, m->named) {
@@ -89,6 +101,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   m->first_id = ad->module->value_count;
   m->funcs = ct_specialize(ad->arena, op->symbol);
   CT_EACH(i, m->funcs) tidy(m->funcs.items[i]);
+  CT_EACH(i, m->funcs) CT_TRY(check_loops(m->funcs.items[i]));
   if (ct_is_dead_end(m->funcs.items[0]->body))
     return ct_error(ad->module->diag, op->loc, "cannot differentiate '%s': it never returns",
                     op->symbol->display);

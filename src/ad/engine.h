@@ -38,6 +38,7 @@ typedef struct {
   ct_value *redo_log;
   bool needs_redo;
   bool in_reverse_sweep;
+  ct_op *turn;  // the latest one
 } ct_ad;
 
 #define CT_EACH_LANE(ad) for ((ad)->lane = 0; (ad)->lane < (ad)->width; (ad)->lane++)
@@ -67,6 +68,8 @@ ct_value *ct_adjoint_or_zero(const ct_ad *ad, ct_builder *b, const ct_value *v);
 ct_value *ct_sum(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *x, ct_value *y);
 void ct_add_adjoint(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *more);
 ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, const ct_loc *loc);
+// Stack memory that is taken once for the sweep that the builder is in, however often that loops.
+ct_value *ct_stack_slot(const ct_ad *ad, const ct_builder *b, int64_t bytes);
 ct_value *ct_table(const ct_ad *ad, ct_builder *b);
 ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global);  // or null
 // Calls a function of runtime/, and gives its result if `type` is not null.

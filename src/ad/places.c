@@ -61,19 +61,15 @@ static void exchange(const ct_ad *ad, ct_builder *b, const char *name, ct_place 
   ct_call_runtime(b, name, NULL, CT_VALUES(table, place.pointer, place.twin, buffer, bytes));
 }
 
-static ct_value *new_buffer(ct_builder *b, const ct_type *type) {
-  return ct_reserve(b, CT_OP_ALLOCA, ct_index(b, ct_stride(type)), 16);
-}
-
 static ct_value *fetch(const ct_ad *ad, ct_builder *b, const char *name, ct_place from,
                        const ct_type *type) {
-  ct_value *buffer = new_buffer(b, type);
+  ct_value *buffer = ct_stack_slot(ad, b, ct_stride(type));
   exchange(ad, b, name, from, buffer, type->size);
   return ct_load(b, type, buffer, 0);
 }
 
 static void send(const ct_ad *ad, ct_builder *b, const char *name, ct_place to, ct_value *value) {
-  ct_value *buffer = new_buffer(b, value->type);
+  ct_value *buffer = ct_stack_slot(ad, b, ct_stride(value->type));
   ct_store(b, value, buffer, 0);
   exchange(ad, b, name, to, buffer, value->type->size);
 }

@@ -52,7 +52,7 @@ static ct_value *next_result(ct_builder *b, returned *r, const ct_type *type) {
 static returned call_rule(ct_ad *ad, ct_builder *b, const ct_op *call, ct_func *rule,
                           ct_value_vec args) {
   returned r = {.size = rule->returned_bytes};
-  r.slot = ct_reserve(b, CT_OP_ALLOCA, ct_index(b, r.size ? r.size : SLOT_BYTES), 16);
+  r.slot = ct_stack_slot(ad, b, r.size ? r.size : SLOT_BYTES);
   ct_value_vec operands = {0};
   if (r.size) CT_PUSH(ad->arena, &operands, r.slot);
   CT_EACH(i, args) CT_PUSH(ad->arena, &operands, args.items[i]);

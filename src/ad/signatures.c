@@ -85,6 +85,7 @@ static void take_signature_from_body(ct_func *func, const ct_op *end) {
 static ct_builder turn(ct_ad *ad, ct_op *end, ct_func *reverse) {
   end->code = CT_OP_TURN;
   end->symbol = reverse;
+  ad->turn = end;
   ad->in_reverse_sweep = true;
   return ct_rule_builder(ad, end->block, NULL, end->loc);
 }
@@ -193,7 +194,7 @@ static void reverse_root(ct_ad *ad, ct_builder *b, const ct_derived *d, ct_op *e
   const ct_request *request = ad->memory.request;
   if (end->code == CT_OP_TURN) check_same_shadows(ad, b, d, end);
   if (ad->undone.len) {
-    ad->redo_log = ct_reserve(b, CT_OP_ALLOCA, ct_index(b, 8), 8);
+    ad->redo_log = ct_stack_slot(ad, b, ct_ptr.size);
     ct_store(b, ct_zero(b, &ct_ptr), ad->redo_log, 0);
   }
   for (size_t i = 0; request->results[i]; i++) {

@@ -48,6 +48,13 @@ ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, cons
   return (ct_builder){block, before, loc, ad->module->options.strict ? 0 : CT_CONTRACT, 0};
 }
 
+ct_value *ct_stack_slot(const ct_ad *ad, const ct_builder *b, int64_t bytes) {
+  ct_block *body = b->block->func->body;
+  bool has_turned = ad->turn && ad->turn->block == body;
+  ct_builder top = {.block = body, .before = has_turned ? ad->turn->next : body->first, .loc = b->loc};
+  return ct_reserve(&top, CT_OP_ALLOCA, ct_index(&top, bytes), 16);
+}
+
 static ct_value *from_environment(const ct_ad *ad, size_t index) {
   return ad->environment.items[(ad->lane * (ad->globals.len + ad->has_table)) + index];
 }

@@ -33,7 +33,7 @@ static void classify_region(ct_memory *m, ct_region *region) {
 }
 
 static bool writes_twins(const ct_memory *m, const ct_op *op) {
-  if (op->code == CT_OP_STORE) return ct_has_twin(m, ct_operand(op, 0));
+  if (ct_ops[op->code].form == CT_FORM_STORE) return ct_has_twin(m, ct_operand(op, 0));
   if (op->code == CT_OP_MEMSET) return false;
   return ct_contents(m, ct_operand(op, 0), ct_length_of(op)) & CT_HOLDS_TWIN;
 }

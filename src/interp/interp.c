@@ -108,8 +108,7 @@ static ct_status run_call(frame *f, const ct_op *op, ct_datum *results) {
   const ct_func *callee = op->symbol;
   CT_EACH(i, op->results) results[i] = (ct_datum){0};
   if (callee->body) return run_function(f->m, callee, f->passed, results);
-  if (ct_is_allocator(callee)) return ct_run_memory(f->m, op, f->passed, results);
-  return ct_trap(f->m, op, "the interpreter cannot call '%s', which has no body", callee->display);
+  return ct_run_external(f->m, op, f->passed, results);
 }
 
 static ct_status run_op(frame *f, const ct_op *op) {

@@ -17,6 +17,8 @@ typedef struct {
   ct_map globals;
   size_t open_marks;  // on the tape, and not released yet
   uint64_t live_bytes;
+  CT_VEC(struct ct_redo_note) redo_notes;
+  ct_map idle_tapes;  // by handle
 
   unsigned *slots;  // by value id: where the value is in the frame of its function
   ct_map frame_sizes;
@@ -39,5 +41,8 @@ ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_da
 bool ct_is_allocator(const ct_symbol *symbol);  // or deallocator; a call to one is such an op too
 void ct_pop_stack(ct_machine *m, size_t height);
 void ct_free_memory(ct_machine *m);
+
+// A call to a function without a body.
+ct_status ct_run_external(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
 
 #endif

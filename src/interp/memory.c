@@ -44,7 +44,9 @@ static const allocator *allocator_of(const ct_symbol *symbol) {
   return NULL;
 }
 
-bool ct_is_allocator(const ct_symbol *symbol) { return allocator_of(symbol) != NULL; }
+static bool measures(const ct_symbol *symbol) { return !strcmp(symbol->name, "malloc_usable_size"); }
+
+bool ct_is_allocator(const ct_symbol *symbol) { return allocator_of(symbol) || measures(symbol); }
 
 static ct_object *create(ct_machine *m, const ct_op *op, storage kind, ct_datum size) {
   const char *fault = NULL;
@@ -194,8 +196,16 @@ static ct_status deallocate(ct_machine *m, const ct_op *op, ct_datum pointer) {
   return CT_OK;
 }
 
+static ct_status measure(ct_machine *m, const ct_op *op, ct_datum pointer, ct_datum *result) {
+  const ct_object *object = pointer.bits ? find(m, op, pointer) : &(ct_object){0};
+  if (object) *result = (ct_datum){object->size, 0};
+  return object ? CT_OK : CT_FAILED;
+}
+
 static ct_status run_allocator(ct_machine *m, const ct_op *op, const ct_datum *x,
                                ct_datum *result) {
+  if (measures(op->symbol) && op->operands.len == 1 && op->results.len == 1)
+    return measure(m, op, x[0], result);
   const allocator *a = allocator_of(op->symbol);
   bool gives_pointer = op->results.len && ct_result(op)->type == &ct_ptr;
   if (!a || a->size_operand >= op->operands.len || a->allocates != gives_pointer ||
