@@ -2,11 +2,14 @@
 // The output is gathered in memory, and takes the place of the output file only when all went well.
 #include <errno.h>
 #include <getopt.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "back/emit.h"
 #include "driver/commands.h"
 #include "driver/pipeline.h"
 #include "interp/interp.h"
@@ -24,6 +27,8 @@ static const char help[] =
     "  --print-after=NAMES  print the IR to standard error after these passes, or after `all`\n"
     "  --time-passes        print the time that each pass takes\n"
     "  --list-passes        list the passes and stop\n"
+    "  --emit-llvm          after the passes, print LLVM's IR, not ours\n"
+    "  -g                   with line tables\n"
     "  --interpret          after the passes, run a function and print its results, not the IR\n"
     "  --entry F            the function to run; `main`, or the only public one, by default\n"
     "  --input V            its next argument, a number\n"
@@ -34,7 +39,8 @@ typedef struct {
   ct_diag diag;
   const char *input, *output, *passes, *entry;
   ct_trace trace;
-  bool interprets;
+  bool interprets, emits_llvm;
+  ct_line_detail lines;
   CT_VEC(const char *) inputs;
 } command;
 
@@ -60,6 +66,8 @@ static int take_option(command *c, int option, const char *word) {
     case 'e': c->entry = optarg; return GO_ON;
     case 't': c->trace.time_passes = true; return GO_ON;
     case 'r': c->interprets = true; return GO_ON;
+    case 'L': c->emits_llvm = true; return GO_ON;
+    case 'g': c->lines = CT_LINE_TABLES; return GO_ON;
     case 'i': CT_PUSH(c->diag.arena, &c->inputs, optarg); return GO_ON;
     case 'l': ct_list_passes(stdout); return DONE;
     case 'h': return fputs(help, stdout) < 0 ? BAD_INPUT : DONE;
@@ -69,17 +77,14 @@ static int take_option(command *c, int option, const char *word) {
 }
 
 static int read_arguments(command *c, int argc, char **argv) {
-  static const struct option options[] = {{"passes", required_argument, NULL, 'p'},
-                                          {"print-after", required_argument, NULL, 'a'},
-                                          {"entry", required_argument, NULL, 'e'},
-                                          {"input", required_argument, NULL, 'i'},
-                                          {"time-passes", no_argument, NULL, 't'},
-                                          {"list-passes", no_argument, NULL, 'l'},
-                                          {"interpret", no_argument, NULL, 'r'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+  static const struct option options[] = {
+      {"passes", required_argument, NULL, 'p'}, {"print-after", required_argument, NULL, 'a'},
+      {"entry", required_argument, NULL, 'e'},  {"input", required_argument, NULL, 'i'},
+      {"time-passes", no_argument, NULL, 't'},  {"list-passes", no_argument, NULL, 'l'},
+      {"interpret", no_argument, NULL, 'r'},    {"emit-llvm", no_argument, NULL, 'L'},
+      {"help", no_argument, NULL, 'h'},         {0}};
   // The leading dash keeps the arguments in order, and gives those that are not options as 1.
-  for (int option, at = 1; (option = getopt_long(argc, argv, "-:ho:", options, NULL)) != -1;
+  for (int option, at = 1; (option = getopt_long(argc, argv, "-:gho:", options, NULL)) != -1;
        at = optind) {
     if (option == 1 && c->input) return misused(c, "'%s' is a second input", optarg);
     if (option == 1) c->input = optarg;
@@ -91,6 +96,9 @@ static int read_arguments(command *c, int argc, char **argv) {
   if (!c->input) return misused(c, "there is no input");
   if (!c->interprets && (c->entry || c->inputs.len))
     return misused(c, "--entry and --input need --interpret");
+  if (c->interprets && c->emits_llvm)
+    return misused(c, "give --interpret or --emit-llvm, not both");
+  if (c->lines && !c->emits_llvm) return misused(c, "-g needs --emit-llvm");
   return GO_ON;
 }
 
@@ -145,6 +153,23 @@ static int interpret(command *c, const ct_module *module, FILE *out) {
   return DONE;
 }
 
+static int emit_llvm(const command *c, ct_module *module, FILE *out) {
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMModuleRef target = LLVMModuleCreateWithNameInContext(c->input, context);
+  char *triple = LLVMGetDefaultTargetTriple();
+  LLVMSetTarget(target, triple);
+  LLVMDisposeMessage(triple);
+  ct_status status = ct_emit_llvm(module, target, c->lines);
+  if (status == CT_OK) {
+    char *text = LLVMPrintModuleToString(target);
+    (void)fputs(text, out);
+    LLVMDisposeMessage(text);
+  }
+  LLVMDisposeModule(target);
+  LLVMContextDispose(context);
+  return status == CT_OK ? DONE : BAD_INPUT;
+}
+
 static bool write_and_close(FILE *out, const char *text, size_t length) {
   bool is_written = out && fwrite(text, 1, length, out) == length;
   return out && !(out == stdout ? fflush(out) : fclose(out)) && is_written;
@@ -195,6 +220,7 @@ static int run(command *c, ct_module *module) {
   FILE *out = open_memstream(&text, &length);
   int status = DONE;
   if (out && c->interprets) status = interpret(c, module, out);
+  else if (out && c->emits_llvm) status = emit_llvm(c, module, out);
   else if (out) ct_print_module(out, module);
   if (!out || fclose(out)) {
     cannot(c, "hold", "the output");

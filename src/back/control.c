@@ -1,0 +1,157 @@
+// control.c: regions as basic blocks. Loops come out rotated, with their test at the bottom.
+#include "back/emitter.h"
+
+enum { COLD_WEIGHT = 1, HOT_WEIGHT = 1 << 20 };
+
+static void emit_ops(ct_emitter *e, const ct_block *block);
+
+// The values that one edge brings to the phis at its end.
+typedef struct {
+  LLVMBasicBlockRef from;
+  ct_llvm_values values;
+} edge;
+
+static edge edge_from_here(ct_emitter *e, const ct_op *op, size_t first_operand) {
+  return (edge){LLVMGetInsertBlock(e->builder), ct_emitted_list(e, &op->operands, first_operand)};
+}
+
+static void enter(ct_emitter *e, LLVMBasicBlockRef block) {
+  LLVMBasicBlockRef last = LLVMGetLastBasicBlock(e->current.function);
+  if (block != last) LLVMMoveBasicBlockAfter(block, last);
+  LLVMPositionBuilderAtEnd(e->builder, block);
+}
+
+static void add_phis(ct_emitter *e, const ct_value_vec *values) {
+  CT_EACH(i, *values) {
+    const ct_value *value = values->items[i];
+    e->values[value->id] = LLVMBuildPhi(e->builder, ct_emit_type(e, value->type), "");
+  }
+}
+
+// The edge feeds the last of the phis: a loop's index comes first, and is fed apart.
+static void connect(ct_emitter *e, edge in, const ct_value_vec *phis) {
+  ct_value **fed = phis->items;
+  size_t first = phis->len - in.values.len;
+  CT_EACH(i, in.values) {
+    LLVMAddIncoming(ct_emitted(e, fed[first + i]), &in.values.items[i], &in.from, 1);
+  }
+}
+
+static void weigh(ct_emitter *e, LLVMValueRef branch, bool is_then_cold) {
+  LLVMTypeRef i32 = ct_emit_type(e, &ct_i32);
+  const char name[] = "branch_weights";
+  LLVMMetadataRef parts[] = {
+      LLVMMDStringInContext2(e->context, name, sizeof name - 1),
+      LLVMValueAsMetadata(LLVMConstInt(i32, is_then_cold ? COLD_WEIGHT : HOT_WEIGHT, false)),
+      LLVMValueAsMetadata(LLVMConstInt(i32, is_then_cold ? HOT_WEIGHT : COLD_WEIGHT, false))};
+  LLVMMetadataRef weights = LLVMMDNodeInContext2(e->context, parts, CT_COUNT(parts));
+  LLVMSetMetadata(branch, ct_metadata_kind(e, "prof"), LLVMMetadataAsValue(e->context, weights));
+}
+
+// The edge to `join`, which brings no values if the arm never ends.
+static edge emit_arm(ct_emitter *e, const ct_block *arm, LLVMBasicBlockRef join) {
+  emit_ops(e, arm);
+  edge out = edge_from_here(e, arm->last, 0);
+  if (ct_is_dead_end(arm)) LLVMBuildUnreachable(e->builder);
+  else LLVMBuildBr(e->builder, join);
+  return out;
+}
+
+static void emit_if(ct_emitter *e, const ct_op *op) {
+  LLVMBasicBlockRef arms[] = {ct_append_block(e, "then"), ct_append_block(e, "else")};
+  LLVMBasicBlockRef join = ct_append_block(e, "join");
+  LLVMValueRef branch = LLVMBuildCondBr(e->builder, ct_emitted_operand(e, op, 0), arms[0], arms[1]);
+  bool is_then_cold = ct_is_dead_end(op->regions[0]);
+  if (is_then_cold != ct_is_dead_end(op->regions[1])) weigh(e, branch, is_then_cold);
+  edge edges[2];
+  for (int i = 0; i < 2; i++) {
+    enter(e, arms[i]);
+    edges[i] = emit_arm(e, op->regions[i], join);
+  }
+  enter(e, join);
+  add_phis(e, &op->results);
+  for (int i = 0; i < 2; i++) connect(e, edges[i], &op->results);
+}
+
+static void emit_for(ct_emitter *e, const ct_op *op) {
+  const ct_block *inside = op->regions[0];
+  LLVMBuilderRef b = e->builder;
+  LLVMValueRef lower = ct_emitted_operand(e, op, 0), upper = ct_emitted_operand(e, op, 1);
+  LLVMBasicBlockRef body = ct_append_block(e, "for"), done = ct_append_block(e, "done");
+  edge in = edge_from_here(e, op, 3);
+  LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, lower, upper, ""), body, done);
+  enter(e, body);
+  add_phis(e, &inside->args);
+  emit_ops(e, inside);
+  ct_set_line(e, op->loc);
+  edge back = edge_from_here(e, inside->last, 0);
+  LLVMValueRef index = ct_emitted(e, inside->args.items[0]);
+  LLVMValueRef next = LLVMBuildNSWAdd(b, index, ct_emitted_operand(e, op, 2), "");
+  LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, upper, ""), body, done);
+  LLVMAddIncoming(index, (LLVMValueRef[]){lower, next}, (LLVMBasicBlockRef[]){in.from, back.from},
+                  2);
+  connect(e, in, &inside->args);
+  connect(e, back, &inside->args);
+  enter(e, done);
+  add_phis(e, &op->results);
+  connect(e, in, &op->results);
+  connect(e, back, &op->results);
+}
+
+static void emit_while(ct_emitter *e, const ct_op *op) {
+  const ct_block *inside = op->regions[0];
+  LLVMBasicBlockRef body = ct_append_block(e, "while"), done = ct_append_block(e, "done");
+  edge in = edge_from_here(e, op, 0);
+  LLVMBuildBr(e->builder, body);
+  enter(e, body);
+  add_phis(e, &inside->args);
+  emit_ops(e, inside);
+  edge back = edge_from_here(e, inside->last, 1);
+  LLVMBuildCondBr(e->builder, ct_emitted_operand(e, inside->last, 0), body, done);
+  connect(e, in, &inside->args);
+  connect(e, back, &inside->args);
+  enter(e, done);
+  CT_EACH(i, op->results) e->values[op->results.items[i]->id] = back.values.items[i];
+}
+
+static bool concerns_memory(const ct_op *op) {
+  return op->code == CT_OP_OFFSET ||
+         (ct_ops[op->code].effects & (CT_READS | CT_WRITES | CT_ALLOCATES));
+}
+
+static void emit_plain(ct_emitter *e, const ct_op *op) {
+  LLVMValueRef value = concerns_memory(op) ? ct_emit_memory(e, op) : ct_emit_arithmetic(e, op);
+  if (op->results.len) e->values[ct_result(op)->id] = value;
+}
+
+static void emit_op(ct_emitter *e, const ct_op *op) {
+  switch (op->code) {
+    case CT_OP_IF: emit_if(e, op); break;
+    case CT_OP_FOR: emit_for(e, op); break;
+    case CT_OP_WHILE: emit_while(e, op); break;
+    case CT_OP_CALL:
+    case CT_OP_ALLOCATE: ct_emit_call(e, op); break;
+    case CT_OP_FREE: (op->flags & CT_DEFERRED ? emit_plain : ct_emit_call)(e, op); break;
+    case CT_OP_FOREIGN: ct_emit_foreign(e, op); break;
+    case CT_OP_FAIL: ct_emit_failure(e, op->text); break;
+    default: emit_plain(e, op);
+  }
+}
+
+// All but the op that ends the block, which its owner knows how to emit.
+static void emit_ops(ct_emitter *e, const ct_block *block) {
+  CT_EACH_OP(op, block) {
+    ct_set_line(e, op->loc);
+    if (op != block->last) emit_op(e, op);
+  }
+}
+
+void ct_emit_body(ct_emitter *e) {
+  const ct_block *body = e->current.func->body;
+  emit_ops(e, body);
+  LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(e->current.function));
+  LLVMValueRef *leaves = ct_emitted_list(e, &body->last->operands, 0).items;
+  if (ct_is_dead_end(body)) LLVMBuildUnreachable(e->builder);
+  else if (LLVMGetTypeKind(type) == LLVMVoidTypeKind) LLVMBuildRetVoid(e->builder);
+  else LLVMBuildRet(e->builder, ct_pack(e, type, &leaves));
+}
