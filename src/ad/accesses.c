@@ -18,6 +18,18 @@ static void shadow_load(ct_ad *ad, ct_builder *b, const ct_op *op) {
   *ct_shadow_slot(ad, result) = shadow;
 }
 
+// The table forgets a tangent when its bytes change, so the old one is read ahead of the op.
+static void accumulate_tangent(const ct_ad *ad, ct_builder *b, ct_op *op, ct_place to) {
+  ct_value *value = ct_operand(op, 0), *more = ct_shadow(ad, b, value);
+  if (!(to.facts & CT_TRACKED)) {
+    if (ct_active(ad, value)) ct_give_adjoint(ad, b, to, more);
+    return;
+  }
+  ct_builder ahead = ct_builder_before(op);
+  ct_value *old = ct_read_shadow(ad, &ahead, to, value->type);
+  ct_write_shadow(ad, b, to, ct_sum(ad, b, value, old, more));
+}
+
 static void shadow_store(ct_ad *ad, ct_builder *b, ct_op *op) {
   ct_value *value = ct_operand(op, 0), *pointer = ct_operand(op, 1);
   unsigned facts = ct_facts(ad, pointer);
@@ -28,12 +40,7 @@ static void shadow_store(ct_ad *ad, ct_builder *b, ct_op *op) {
   if (ct_active(ad, value) && ct_may_be_float(contents)) ct_require_shadow(ad, op);
   ct_place to = ct_place_of(ad, b, pointer, op->align);
   if (op->code == CT_OP_ACCUMULATE) {
-    if (!holds_tangent || !ct_active(ad, value)) return;
-    ct_value *more = ct_shadow(ad, b, value);
-    if (!(facts & CT_TRACKED)) ct_give_adjoint(ad, b, to, more);
-    else
-      ct_write_shadow(ad, b, to,
-                      ct_sum(ad, b, value, ct_read_shadow(ad, b, to, value->type), more));
+    if (holds_tangent) accumulate_tangent(ad, b, op, to);
   } else if (holds_tangent || holds_twin) {
     ct_write_shadow(ad, b, to, ct_shadow(ad, b, value));
   } else if (contents == CT_HOLDS_INT) {

@@ -18,7 +18,7 @@ typedef struct {
   size_t open_marks;  // on the tape, and not released yet
   uint64_t live_bytes;
   CT_VEC(struct ct_redo_note) redo_notes;
-  ct_map idle_tapes;  // by handle
+  ct_map idle_tapes, tables;  // by address
 
   unsigned *slots;  // by value id: where the value is in the frame of its function
   ct_map frame_sizes;
@@ -39,10 +39,28 @@ ct_datum ct_add_reals(const ct_type *type, ct_datum x, ct_datum y);
 // An op that takes, gives back, names, reads or writes memory.
 ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
 bool ct_is_allocator(const ct_symbol *symbol);  // or deallocator; a call to one is such an op too
+ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer, ct_datum *result);
+ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value, ct_datum pointer);
 void ct_pop_stack(ct_machine *m, size_t height);
 void ct_free_memory(ct_machine *m);
 
 // A call to a function without a body.
 ct_status ct_run_external(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
+
+typedef struct {
+  ct_machine *m;
+  const ct_op *op;
+  const ct_datum *x;
+  ct_datum *result;
+} ct_external_call;
+
+// Each stands for the function of runtime/table.c that has its name.
+ct_status ct_table_create(const ct_external_call *c);
+ct_status ct_table_read(const ct_external_call *c);
+ct_status ct_table_write(const ct_external_call *c);
+ct_status ct_table_take(const ct_external_call *c);
+ct_status ct_table_add(const ct_external_call *c);
+ct_status ct_table_copy(const ct_external_call *c);
+ct_status ct_table_copy_back(const ct_external_call *c);
 
 #endif

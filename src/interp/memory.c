@@ -120,7 +120,7 @@ static ct_status reach(ct_machine *m, const ct_op *op, ct_datum pointer, uint64_
   return CT_OK;
 }
 
-static ct_status load(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer,
+ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer,
                       ct_datum *result) {
   span from;
   CT_TRY(reach(m, op, pointer, type->size, false, &from));
@@ -133,22 +133,26 @@ static ct_status load(ct_machine *m, const ct_op *op, const ct_type *type, ct_da
   return CT_OK;
 }
 
-static ct_status store(ct_machine *m, const ct_op *op, ct_datum value, ct_datum pointer) {
-  const ct_type *type = ct_operand(op, 0)->type;
+ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value, ct_datum pointer) {
   span to;
-  if (op->code == CT_OP_ACCUMULATE) {
-    ct_datum old;
-    if (!ct_can_compute(type))
-      return ct_trap(m, op, "this machine has no arithmetic for %s", type->text);
-    CT_TRY(load(m, op, type, pointer, &old));
-    value = ct_add_reals(type, old, value);
-  }
   CT_TRY(reach(m, op, pointer, type->size, true, &to));
   for (unsigned i = 0; i < type->size; i++) {
     to.bytes[i] = (unsigned char)(value.bits >> (8 * i));
     to.written[i] = !(value.poison >> i & 1);
   }
   return CT_OK;
+}
+
+static ct_status store(ct_machine *m, const ct_op *op, ct_datum value, ct_datum pointer) {
+  const ct_type *type = ct_operand(op, 0)->type;
+  if (op->code == CT_OP_ACCUMULATE) {
+    ct_datum old;
+    if (!ct_can_compute(type))
+      return ct_trap(m, op, "this machine has no arithmetic for %s", type->text);
+    CT_TRY(ct_read_memory(m, op, type, pointer, &old));
+    value = ct_add_reals(type, old, value);
+  }
+  return ct_write_memory(m, op, type, value, pointer);
 }
 
 static ct_status copy_or_fill(ct_machine *m, const ct_op *op, const ct_datum *x) {
@@ -251,7 +255,7 @@ static ct_status address(ct_machine *m, const ct_op *op, ct_datum *result) {
 ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result) {
   switch (op->code) {
     case CT_OP_ADDRESS: return address(m, op, result);
-    case CT_OP_LOAD: return load(m, op, ct_result(op)->type, x[0], result);
+    case CT_OP_LOAD: return ct_read_memory(m, op, ct_result(op)->type, x[0], result);
     case CT_OP_STORE:
     case CT_OP_ACCUMULATE: return store(m, op, x[0], x[1]);
     case CT_OP_MEMCPY:

@@ -1,5 +1,4 @@
 // runtime.c: the functions of runtime/ that derivatives call, on the interpreter's checked memory.
-// The table of tracked memory is not among them.
 #include <string.h>
 
 #include "interp/machine.h"
@@ -15,12 +14,7 @@ struct ct_idle_tape {
   ct_datum frame;
 };
 
-typedef struct {
-  ct_machine *m;
-  const ct_op *op;
-  const ct_datum *x;
-  ct_datum *result;
-} call;
+typedef ct_external_call call;
 
 static ct_status run_as(const call *c, ct_opcode code, const ct_datum *x, ct_datum *result) {
   return ct_run_memory(c->m, &(ct_op){.code = code, .loc = c->op->loc}, x, result);
@@ -122,6 +116,13 @@ static const struct {
     {"cotan_tape_begin", 0, 1, tape_begin},     {"cotan_tape_detach", 2, 1, tape_detach},
     {"cotan_tape_attach", 1, 1, tape_attach},   {"cotan_tape_frame", 1, 1, tape_frame},
     {"cotan_tape_dispose", 1, 0, tape_dispose},
+    {"cotan_table_create", 1, 1, ct_table_create},
+    {"cotan_table_read", 5, 0, ct_table_read},
+    {"cotan_table_write", 5, 0, ct_table_write},
+    {"cotan_table_take", 5, 0, ct_table_take},
+    {"cotan_table_add", 5, 0, ct_table_add},
+    {"cotan_table_copy", 7, 0, ct_table_copy},
+    {"cotan_table_copy_back", 7, 0, ct_table_copy_back},
 };
 
 ct_status ct_run_external(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result) {

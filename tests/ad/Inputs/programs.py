@@ -212,12 +212,15 @@ class Program(Writer):
             self.random.choice(kinds)()
 
 
-def program(seed: int) -> str:
+def program(seed: int, has_workspace: bool) -> str:
+    """A workspace is constant memory that the program writes, and so tracked memory."""
     generator = random.Random(seed)
     names = [f"g{i}" for i in range(generator.randrange(3))]
     text = HEAP
     for i, name in enumerate([*names, "f"]):
         p = Program(generator, names[:i])
+        if name == "f" and has_workspace:
+            p.arrays.append("%const")
         p.depth = int(name != "f")
         p.statements()
         if generator.random() < (0.1 if name == "f" else 0.7):
@@ -240,9 +243,11 @@ def main() -> int:
     args = parser.parse_args()
     status = 0
     for seed in range(args.first, args.first + args.count):
+        # Only a link has the table's own code, which a derivative of a derivative would need.
+        text = program(seed, has_workspace=seed % 4 == 3 and not args.nested)
         if args.print:
-            print(program(seed))
-        for fault in [] if args.print else faults(program(seed), args.nested):
+            print(text)
+        for fault in [] if args.print else faults(text, args.nested):
             print(f"seed {seed}: {fault}", flush=True)
             status = 1
     return status
