@@ -116,17 +116,20 @@ static ct_value *through_move(ct_builder *b, const ct_op *op, ct_value *derivati
   return ct_reinterpret(b, derivative, type);
 }
 
+// The twin is the shadow plus a count, so that an outer derivative sees which object it lies in.
 static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) {
-  ct_value *twin = ct_result(op);
+  ct_value *twin = NULL, *zero = ct_index(b, 0);
   CT_EACH(i, op->operands) {
     ct_value *x = ct_operand(op, i);
     if (!ct_has_twin(&ad->memory, x)) continue;
-    ct_value *shadow = ct_shadow(ad, b, x), *zero = ct_index(b, 0),
-             *distance = ct_binary(b, CT_OP_SUBI, shadow, x);
-    twin = ct_binary(b, CT_OP_ADDI, twin,
-                     ct_select(b, ct_compare(b, CT_EQ, shadow, zero), zero, distance));
+    ct_value *shadow = ct_shadow(ad, b, x), *so_far = ct_result(op);
+    if (twin) so_far = ct_select(b, ct_compare(b, CT_EQ, twin, zero), so_far, twin);
+    ct_value *moved = op->code == CT_OP_SUBI && i
+                          ? ct_binary(b, CT_OP_ADDI, so_far, ct_binary(b, CT_OP_SUBI, x, shadow))
+                          : ct_binary(b, CT_OP_ADDI, shadow, ct_binary(b, CT_OP_SUBI, so_far, x));
+    twin = ct_select(b, ct_compare(b, CT_EQ, shadow, zero), twin ? twin : zero, moved);
   }
-  return twin;
+  return twin ? twin : zero;
 }
 
 static ct_value *shadow_of_move(const ct_ad *ad, ct_builder *b, const ct_op *op) {

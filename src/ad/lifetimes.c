@@ -30,12 +30,18 @@ static void move_to_tape(ct_op *op) {
   op->imm = 0;
 }
 
+// realloc copies all that the allocator gave, which may be more than was asked for.
+static ct_value *usable_size(ct_builder *b, ct_value *memory) {
+  ct_value *bytes = ct_call_runtime(b, "malloc_usable_size", &ct_i64, CT_VALUES(memory));
+  bytes->op->symbol->summary = CT_COMPUTES;
+  return bytes;
+}
+
 static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, unsigned facts) {
   ct_value *bytes = size_of(op);
   bool is_heap = op->code == CT_OP_ALLOCATE;
-  // realloc copies all that the allocator gave, which may be more than was asked for.
   if (is_heap && (facts & CT_PINNED) && !strcmp(op->symbol->name, "malloc"))
-    bytes = ct_call_runtime(b, "malloc_usable_size", &ct_i64, CT_VALUES(ct_result(op)));
+    bytes = usable_size(b, ct_result(op));
   ct_value *twin;
   if (is_heap && ct_shadow_goes_on_tape(ad, facts)) {
     twin = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, op->align);

@@ -51,7 +51,8 @@ ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, cons
 ct_value *ct_stack_slot(const ct_ad *ad, const ct_builder *b, int64_t bytes) {
   ct_block *body = b->block->func->body;
   bool has_turned = ad->turn && ad->turn->block == body;
-  ct_builder top = {.block = body, .before = has_turned ? ad->turn->next : body->first, .loc = b->loc};
+  ct_builder top = {
+      .block = body, .before = has_turned ? ad->turn->next : body->first, .loc = b->loc};
   return ct_reserve(&top, CT_OP_ALLOCA, ct_index(&top, bytes), 16);
 }
 

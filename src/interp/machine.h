@@ -39,8 +39,10 @@ ct_datum ct_add_reals(const ct_type *type, ct_datum x, ct_datum y);
 // An op that takes, gives back, names, reads or writes memory.
 ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
 bool ct_is_allocator(const ct_symbol *symbol);  // or deallocator; a call to one is such an op too
-ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer, ct_datum *result);
-ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value, ct_datum pointer);
+ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer,
+                         ct_datum *result);
+ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value,
+                          ct_datum pointer);
 void ct_pop_stack(ct_machine *m, size_t height);
 void ct_free_memory(ct_machine *m);
 

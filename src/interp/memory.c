@@ -44,7 +44,9 @@ static const allocator *allocator_of(const ct_symbol *symbol) {
   return NULL;
 }
 
-static bool measures(const ct_symbol *symbol) { return !strcmp(symbol->name, "malloc_usable_size"); }
+static bool measures(const ct_symbol *symbol) {
+  return !strcmp(symbol->name, "malloc_usable_size");
+}
 
 bool ct_is_allocator(const ct_symbol *symbol) { return allocator_of(symbol) || measures(symbol); }
 
@@ -121,7 +123,7 @@ static ct_status reach(ct_machine *m, const ct_op *op, ct_datum pointer, uint64_
 }
 
 ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer,
-                      ct_datum *result) {
+                         ct_datum *result) {
   span from;
   CT_TRY(reach(m, op, pointer, type->size, false, &from));
   *result = (ct_datum){0};
@@ -133,7 +135,8 @@ ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct
   return CT_OK;
 }
 
-ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value, ct_datum pointer) {
+ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value,
+                          ct_datum pointer) {
   span to;
   CT_TRY(reach(m, op, pointer, type->size, true, &to));
   for (unsigned i = 0; i < type->size; i++) {

@@ -30,23 +30,28 @@ typedef struct {
 static ct_datum after(ct_datum pointer, size_t bytes) {
   return (ct_datum){pointer.bits + bytes, pointer.poison};
 }
-static place moved(place p, size_t bytes) { return (place){after(p.at, bytes), after(p.twin, bytes)}; }
+static place moved(place p, size_t bytes) {
+  return (place){after(p.at, bytes), after(p.twin, bytes)};
+}
 static bool has_twin(place p) { return p.at.bits != p.twin.bits; }
 
 static ct_datum get(job *j, const ct_type *type, ct_datum pointer) {
   ct_datum value = {0};
-  if (j->status == CT_OK) j->status = ct_read_memory(j->call->m, j->call->op, type, pointer, &value);
+  if (j->status == CT_OK)
+    j->status = ct_read_memory(j->call->m, j->call->op, type, pointer, &value);
   return value;
 }
 
 static void put(job *j, ct_datum byte, ct_datum pointer) {
-  if (j->status == CT_OK) j->status = ct_write_memory(j->call->m, j->call->op, &ct_i8, byte, pointer);
+  if (j->status == CT_OK)
+    j->status = ct_write_memory(j->call->m, j->call->op, &ct_i8, byte, pointer);
 }
 
 static cell *cell_of(job *j, place p) {
   ct_arena *arena = j->call->m->arena;
   cell *found = ct_map_get(&j->table->cells, (uintptr_t)p.at.bits);
-  if (!found) ct_map_put(arena, &j->table->cells, (uintptr_t)p.at.bits, found = CT_NEW(arena, cell));
+  if (!found)
+    ct_map_put(arena, &j->table->cells, (uintptr_t)p.at.bits, found = CT_NEW(arena, cell));
   return found;
 }
 
@@ -54,7 +59,8 @@ static cell *cell_of(job *j, place p) {
 static cell fetch(job *j, place p, ct_datum current) {
   const cell *noted = cell_of(j, p);
   if (noted->is_known) return *noted;
-  return (cell){.shadow = has_twin(p) ? get(j, &ct_i8, p.twin) : (ct_datum){0}, .original = current};
+  return (cell){.shadow = has_twin(p) ? get(j, &ct_i8, p.twin) : (ct_datum){0},
+                .original = current};
 }
 
 static void keep(job *j, place p, ct_datum shadow, ct_datum original) {
@@ -134,10 +140,12 @@ static void copy_back(job *j, place to, place from, size_t bytes, ct_bits seeds)
     size_t size = cell_of(j, moved(to, at))->tag;
     bool is_typed = size || seeds == DOUBLE_SEEDS;
     if (!size && seeds != NO_SEEDS && (to.at.bits + at) % ct_f64.size == 0) size = ct_f64.size;
-    ct_datum adjoint = swap_adjoint(j, moved(to, at), size <= bytes - at ? size : 0, (ct_datum){0}, 0);
+    ct_datum adjoint =
+        swap_adjoint(j, moved(to, at), size <= bytes - at ? size : 0, (ct_datum){0}, 0);
     if (adjoint.bits && !is_typed && from.at.bits)
       j->status = ct_trap(j->call->m, j->call->op, "the interpreter tracks only f32 and f64");
-    if (adjoint.bits || adjoint.poison) CT_PUSH(j->call->m->arena, &held, (parcel){at, size, adjoint});
+    if (adjoint.bits || adjoint.poison)
+      CT_PUSH(j->call->m->arena, &held, (parcel){at, size, adjoint});
     at += size ? size : 1;
   }
   for (size_t i = 0; from.at.bits && i < held.len; i++)

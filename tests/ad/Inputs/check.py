@@ -98,8 +98,15 @@ class Writer:
         types = ", ".join(TYPES[kind] for kind in f.kinds)
         return self.value(f"func.call @{f.name}({', '.join(args)}) : ({types}) -> f64")
 
-    def request(self, f: Function, mode: str, args: list[str], shadows: list[list[str]],
-                extra: list[tuple[str, str]], results: list[str]) -> list[str]:
+    def request(
+        self,
+        f: Function,
+        mode: str,
+        args: list[str],
+        shadows: list[list[str]],
+        extra: list[tuple[str, str]],
+        results: list[str],
+    ) -> list[str]:
         by_value = "d" if mode == "forward" else "a"
         letters = [{"scalar": by_value, "array": "d"}.get(kind, "c") for kind in f.kinds]
         operands = [
@@ -122,8 +129,9 @@ class Writer:
         lanes = zip(tangents, shadows, strict=True)
         return [y, *(v for tangent, lane in lanes for v in [tangent, *self.memory(f, lane)])]
 
-    def reverse(self, f: Function, args: list[str], seeds: list[list[float]],
-                is_split: bool = False) -> list[str]:
+    def reverse(
+        self, f: Function, args: list[str], seeds: list[list[float]], is_split: bool = False
+    ) -> list[str]:
         """The value, and then the adjoints of the inputs for each seed."""
         shadows = [self.seeded(f, seed[1:]) for seed in seeds]
         extra = [(v, "f64") for v in self.numbers([seed[0] for seed in seeds])]
@@ -210,7 +218,9 @@ def check_width(text: str, f: Function, width: int, options: str) -> None:
         runs[f"{mode} leaves"] = [y, *w.memory(f, args), *w.memory(f, args, "constant")]
     for lane, direction in enumerate(directions):
         for sign in (1, -1):
-            args = w.arguments(f, [x + sign * STEP * d for x, d in zip(point, direction, strict=True)])
+            args = w.arguments(
+                f, [x + sign * STEP * d for x, d in zip(point, direction, strict=True)]
+            )
             runs[f"{lane} {sign}"] = [w.call(f, args), *w.memory(f, args)]
     found = interpret(text, w, runs, options)
 

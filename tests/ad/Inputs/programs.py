@@ -105,16 +105,26 @@ class Program(Writer):
             self.emit(f'"cotan.free"({array}) {{symbol = @free}} : ({PTR}) -> ()', 0)
 
     def select(self) -> None:
-        pool, others, spelling = self.random.choice([
-            (self.floats, self.floats, "f64"), (self.arrays, self.arrays, PTR), (self.sources, self.arrays, PTR)])
+        pool, others, spelling = self.random.choice(
+            [
+                (self.floats, self.floats, "f64"),
+                (self.arrays, self.arrays, PTR),
+                (self.sources, self.arrays, PTR),
+            ]
+        )
         operands = f"{self.condition()}, {self.pick(pool)}, {self.pick(others)}"
         pool.append(self.value(f"arith.select {operands} : {spelling}"))
 
     def spill(self) -> None:
         cells = self.value(f"llvm.alloca {self.integer(16)} x i8 : (i64) -> {PTR}")
         for index in (self.integer(0), self.integer(1), self.below(2)):
-            self.emit(f"llvm.store {self.pick(self.arrays)}, {self.element(cells, index)} : {PTR}, {PTR}", 0)
-        self.arrays.append(self.value(f"llvm.load {self.element(cells, self.below(2))} : {PTR} -> {PTR}"))
+            self.emit(
+                f"llvm.store {self.pick(self.arrays)}, {self.element(cells, index)} : {PTR}, {PTR}",
+                0,
+            )
+        self.arrays.append(
+            self.value(f"llvm.load {self.element(cells, self.below(2))} : {PTR} -> {PTR}")
+        )
 
     def handed_on(self) -> list[str]:
         return [self.summary(), self.pick(self.floats), self.pick(self.arrays)]
@@ -128,7 +138,9 @@ class Program(Writer):
         for ending in ("} else {", "}"):
             with self.scope():
                 self.statements()
-                self.emit(f"scf.yield {', '.join(self.handed_on())} : f64, f64, {PTR}\n  {ending}", 0)
+                self.emit(
+                    f"scf.yield {', '.join(self.handed_on())} : f64, f64, {PTR}\n  {ending}", 0
+                )
         self.receive(results)
 
     def carry(self) -> tuple[str, list[str], str]:
@@ -145,16 +157,22 @@ class Program(Writer):
             return ", ".join(self.handed_on())
 
     def counted_loop(self) -> None:
-        bounds = f"{self.below(2)} to {self.below(5)} step {self.integer(self.random.choice([1, 1, 2]))}"
+        bounds = (
+            f"{self.below(2)} to {self.below(5)} step {self.integer(self.random.choice([1, 1, 2]))}"
+        )
         counter, args, starts = self.carry()
-        results = self.emit(f"scf.for {counter} = {bounds} iter_args({starts}) -> (f64, f64, {PTR}) : i64 {{", 3)
+        results = self.emit(
+            f"scf.for {counter} = {bounds} iter_args({starts}) -> (f64, f64, {PTR}) : i64 {{", 3
+        )
         self.emit(f"scf.yield {self.iteration(counter, args)} : f64, f64, {PTR}\n  }}", 0)
         self.receive(results)
 
     def while_loop(self) -> None:
         zero, types = self.integer(0), f"f64, f64, {PTR}, i64"
         counter, args, starts = self.carry()
-        results = self.emit(f"scf.while ({starts}, {counter} = {zero}) : ({types}) -> ({types}) {{", 4)
+        results = self.emit(
+            f"scf.while ({starts}, {counter} = {zero}) : ({types}) -> ({types}) {{", 4
+        )
         values = self.iteration(counter, args)
         count = self.value(f"arith.addi {counter}, {self.integer(1)} : i64")
         again = self.value(f"arith.cmpi slt, {count}, {self.integer(3)} : i64")
