@@ -4,7 +4,7 @@
 #include "back/emitter.h"
 
 // clang-format off
-static const LLVMOpcode instructions[CT_OP_COUNT] = {
+static const unsigned instructions[CT_OP_COUNT] = {
     [CT_OP_ADDI] = LLVMAdd,          [CT_OP_SUBI] = LLVMSub,          [CT_OP_MULI] = LLVMMul,
     [CT_OP_DIVSI] = LLVMSDiv,        [CT_OP_DIVUI] = LLVMUDiv,        [CT_OP_REMSI] = LLVMSRem,
     [CT_OP_REMUI] = LLVMURem,        [CT_OP_ANDI] = LLVMAnd,          [CT_OP_ORI] = LLVMOr,

@@ -219,15 +219,21 @@ static bool is_carried_as_it_is(LLVMValueRef instruction, int i) {
   return kind == LLVMLabelTypeKind || kind == LLVMMetadataTypeKind;
 }
 
+// An immediate must stay one, even if it has come here through the tape.
+static bool may_be_immediate(LLVMValueRef instruction, LLVMValueRef operand) {
+  return LLVMIsAConstantInt(operand) && is_call(instruction) &&
+         is_carried_as_it_is(instruction, LLVMGetNumOperands(instruction) - 1);
+}
+
 static ct_llvm_values foreign_operands(ct_emitter *e, const ct_op *op) {
   LLVMValueRef *leaves = ct_emitted_list(e, &op->operands, 0).items;
   ct_llvm_values operands = {0};
+  CT_RESERVE(e->arena, &operands, (size_t)LLVMGetNumOperands(op->origin));
   for (int i = 0; i < LLVMGetNumOperands(op->origin); i++) {
     LLVMValueRef old = LLVMGetOperand(op->origin, i);
     LLVMValueRef fresh =
         is_carried_as_it_is(op->origin, i) ? old : ct_pack(e, LLVMTypeOf(old), &leaves);
-    // An immediate must stay one, even if it has come here through the tape.
-    CT_PUSH(e->arena, &operands, LLVMIsAConstantInt(old) && !LLVMIsConstant(fresh) ? old : fresh);
+    CT_PUSH(e->arena, &operands, may_be_immediate(op->origin, old) ? old : fresh);
   }
   return operands;
 }
