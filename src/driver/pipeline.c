@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "ad/ad.h"
+#include "cpu/vector_math.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
@@ -35,6 +36,7 @@ static const pass pipeline[] = {
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {POST_AD, "vector-math",   "expand math in loops that may vectorize", .on_func = ct_expand_math},
   {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
   {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            NULL, NULL},
   {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  NULL, NULL},
