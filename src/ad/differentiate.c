@@ -99,10 +99,14 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
                       "a derivative by a global must name the global itself");
   }
   m->first_id = ad->module->value_count;
-  m->funcs = ct_specialize(ad->arena, op->symbol);
-  CT_EACH(i, m->funcs) tidy(m->funcs.items[i]);
-  CT_EACH(i, m->funcs) CT_TRY(check_loops(m->funcs.items[i]));
-  if (ct_is_dead_end(m->funcs.items[0]->body))
+  ct_symbol_vec funcs = ct_specialize(ad->arena, op->symbol);
+  const ct_func *root = funcs.items[0];
+  m->funcs = funcs;
+  CT_EACH(i, m->funcs) {
+    tidy(m->funcs.items[i]);
+    CT_TRY(check_loops(m->funcs.items[i]));
+  }
+  if (ct_is_dead_end(root->body))
     return ct_error(ad->module->diag, op->loc, "cannot differentiate '%s': it never returns",
                     op->symbol->display);
   CT_TRY(ct_analyze_memory(m));

@@ -120,10 +120,15 @@ PARTIAL(copysign) {
   return times(r, sign, partial_absf(r, 0));
 }
 
-// The operand that was chosen gets all, and two that tie get half each.
+// The operand that was chosen gets all, and two that tie get half each. The result cannot tell
+// which was chosen, since a recomputed operand may differ from it in the last bit.
 PARTIAL(extremum) {
-  ct_value *own = arg(r, i), *other = arg(r, 1 - i), *y = result(r);
-  ct_value *share = choose(r, CT_F_OEQ, own, y, 1, number(r, 0));
+  ct_opcode code = r->op->code;
+  ct_value *own = arg(r, i), *other = arg(r, 1 - i), *share = number(r, 0);
+  if (code == CT_OP_MINNUMF || code == CT_OP_MAXNUMF)  // these drop a NaN
+    share = choose(r, CT_F_UNO, other, other, 1, share);
+  bool is_least = code == CT_OP_MINNUMF || code == CT_OP_MINIMUMF;
+  share = choose(r, is_least ? CT_F_OLT : CT_F_OGT, own, other, 1, share);
   return choose(r, CT_F_OEQ, own, other, 0.5, share);
 }
 

@@ -154,14 +154,14 @@ static void enter_root(ct_ad *ad, ct_builder *b, const ct_derived *d) {
     if (ad->memory.request->arguments[i] != 'd') continue;
     CT_EACH_LANE(ad) *ct_shadow_slot(ad, arg) = add_shadow_arg(b, arg, i);
   }
-  size_t first_named = body->args.len;
-  for (size_t i = 0; i < ad->memory.named.len * (1 + ad->width); i++) ct_add_arg(body, &ct_ptr);
+  size_t named = ad->memory.named.len, each = 1 + (size_t)ad->width;
+  ct_value **given = CT_NEW_ARRAY(ad->arena, ct_value *, named * each);
+  for (size_t i = 0; i < named * each; i++) given[i] = ct_add_arg(body, &ct_ptr);
   CT_EACH_LANE(ad) {
     CT_EACH(i, ad->globals) {  // the named ones come first
-      size_t given = first_named + (i * (1 + ad->width)) + 1 + ad->lane;
-      CT_PUSH(ad->arena, &ad->environment,
-              i < ad->memory.named.len ? body->args.items[given]
-                                       : private_shadow(b, ad->globals.items[i]));
+      CT_PUSH(
+          ad->arena, &ad->environment,
+          i < named ? given[(i * each) + 1 + ad->lane] : private_shadow(b, ad->globals.items[i]));
     }
     if (!ad->has_table) continue;
     ct_value *is_forward = ct_index(b, !ad->is_reverse);

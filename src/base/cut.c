@@ -69,7 +69,8 @@ double ct_cut(ct_network *n) {
   double total = 0;
   while (find_levels(n)) {
     memcpy(n->current, n->first, n->node_count * sizeof *n->first);
-    for (double sent = 1; sent > 0; total += sent) sent = push(n, CT_SOURCE, CT_UNCUTTABLE);
+    double sent;
+    while ((sent = push(n, CT_SOURCE, CT_UNCUTTABLE)) > 0) total += sent;
   }
   return total;
 }

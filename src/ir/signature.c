@@ -216,10 +216,11 @@ static const char *derivative_fault(ct_arena *arena, const ct_op *op) {
 // The tape is the last result of the forward sweep, and the first argument of the reverse sweep.
 static const char *turn_fault(ct_arena *arena, const ct_op *op) {
   ct_type_vec results = op->block->func->results, seeds = op->symbol->params;
-  if (!results.len || results.items[--results.len] != &ct_ptr)
+  if (!results.len || results.items[results.len - 1] != &ct_ptr)
     return "needs its function to give a tape last";
   if (op->symbol->body || !seeds.len || seeds.items[0] != &ct_ptr)
     return "needs a function without a body that takes a tape first";
+  results.len--;
   return exchange_fault(arena, op, &results, &(ct_type_vec){seeds.items + 1, seeds.len - 1, 0});
 }
 

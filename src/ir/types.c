@@ -77,7 +77,7 @@ bool ct_float_value(const ct_value *value, double *out) {
   else if (exponent == 0) *out = ldexp((double)significand, 1 - (top / 2) - (int)fraction);
   else
     *out =
-        ldexp((double)(significand | (ct_bits)1 << fraction), exponent - (top / 2) - (int)fraction);
+        ldexp((double)(significand + ct_mask(fraction) + 1), exponent - (top / 2) - (int)fraction);
   if (bits >> (type->bits - 1)) *out = -*out;
   return ct_float_bits(type, *out) == bits;
 }

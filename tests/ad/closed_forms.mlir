@@ -4,6 +4,8 @@
 
 // RUN: %{run} kinks --input 0 --input 0 | %{check}=KINKS
 // KINKS: 0 0.5 0.5 0 0 0
+// RUN: %{run} kinks --input 2 --input nan | %{check}=NAN
+// NAN: 1 1 0 4 {{.*}}
 func.func private @pieces(%a: f64, %b: f64, %c: f64, %d: f64, %e: f64, %f: f64) -> (f64, f64, f64, f64) {
   %two = arith.constant 2.0 : f64
   %abs = math.absf %a : f64
@@ -17,6 +19,13 @@ func.func @kinks(%x: f64, %y: f64) -> (f64, f64, f64, f64, f64, f64) {
   %r:10 = "cotan.derivative"(%x, %x, %y, %x, %x, %y, %one, %one, %one, %one) {symbol = @pieces, mode = "reverse", arguments = "aaaaaa", results = "aaaa"} : (f64, f64, f64, f64, f64, f64, f64, f64, f64, f64) -> (f64, f64, f64, f64, f64, f64, f64, f64, f64, f64)
   return %r#4, %r#5, %r#6, %r#7, %r#8, %r#9 : f64, f64, f64, f64, f64, f64
 }
+
+// An operand that is no longer the result, bit for bit, still gets its derivative.
+// RUN: cotan opt %s --passes=differentiate | FileCheck %s --check-prefix=CHOICE
+// CHOICE-LABEL: func.func private @pieces.
+// CHOICE:         %[[MAX:.*]] = arith.maxnumf
+// CHOICE-NOT:     "cotan.recall"(%[[MAX]])
+// CHOICE:         return
 
 // RUN: %{run} untaken --input -4 | %{check}=UNTAKEN
 // UNTAKEN: -4 1 1
