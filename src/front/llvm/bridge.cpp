@@ -5,6 +5,7 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstrTypes.h>
+#include <llvm/Transforms/IPO/FunctionImport.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <cstring>
@@ -18,9 +19,9 @@ bool ct_llvm_inline(LLVMValueRef call) {
   return llvm::InlineFunction(*unwrap<llvm::CallBase>(call), info, true).isSuccess();
 }
 
-void ct_llvm_delete_body(LLVMValueRef function) {
-  unwrap<llvm::Function>(function)->deleteBody();
-  unwrap<llvm::Function>(function)->setComdat(nullptr);
+void ct_llvm_delete_body(LLVMValueRef global) {
+  auto *value = unwrap<llvm::GlobalValue>(global);
+  if (!llvm::convertToDeclaration(*value)) value->eraseFromParent();
 }
 
 void ct_llvm_drop_dead_constants(LLVMValueRef global) {

@@ -12,7 +12,8 @@ extern "C" {
 
 char *ct_llvm_demangle(const char *name);  // the caller frees it
 bool ct_llvm_inline(LLVMValueRef call);    // or an invoke; false if it cannot be done
-void ct_llvm_delete_body(LLVMValueRef function);
+// Makes any global a declaration of the same name. An alias is replaced by a new value.
+void ct_llvm_delete_body(LLVMValueRef global);
 // Drops the constants that refer to a global and that nothing uses.
 void ct_llvm_drop_dead_constants(LLVMValueRef global);
 

@@ -1,0 +1,170 @@
+// simplify.c: LLVM's share of the pre-AD stage, on the work module.
+//
+// The pipeline is our own, because the standard ones do three kinds of harm. They unroll, unswitch
+// and vectorize, which hides loops. They turn typed loops into untyped copies. And they carry
+// loaded values round loops, which the reverse sweep then must save where it could have loaded
+// again. No pass here changes a signature, so each function still stands for its original.
+//
+// Comparisons of floats are hidden in calls, or `p == 2 ? x * p : y` would become `x * 2`.
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include "front/llvm/work.h"
+
+#define COMBINE "instcombine<no-verify-fixpoint>"
+#define FUNCTION_PASSES                                                                            \
+  "function(sroa<modify-cfg>,early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg," COMBINE \
+  ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>," \
+  "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE ",loop(indvars,loop-deletion),"        \
+  "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                                    \
+  ",jump-threading,correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),"   \
+  "simplifycfg," COMBINE ")"
+
+static const char optimize[] =
+    "inferattrs,function(lower-expect,simplifycfg,sroa<modify-cfg>,early-cse),always-inline,ipsccp,"
+    "function(" COMBINE ",simplifycfg),"
+    "cgscc(devirt<4>(inline,function-attrs," FUNCTION_PASSES ",function-attrs))";
+static const char tidy[] = FUNCTION_PASSES;
+static const char finish[] = "function(lower-expect,lower-constant-intrinsics,lower-switch)";
+
+// Inlining here lets small objects become values, which the memory analysis need not follow.
+static const char threshold_key[] = "function-inline-threshold", threshold[] = "600";
+enum { MOST_FORCED_INLINES = 200 };
+
+static void add_attribute(LLVMValueRef function, const char *name) {
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ct_attribute_kind(name), 0));
+}
+
+static void remove_attribute(LLVMValueRef function, const char *name) {
+  LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, ct_attribute_kind(name));
+}
+
+static void make_pure(LLVMValueRef function) {
+  static const char *const promises[] = {"memory", "nounwind", "willreturn", "speculatable", "nosync", "nofree"};
+  for (size_t i = 0; i < CT_COUNT(promises); i++) add_attribute(function, promises[i]);
+}
+
+static void hide_comparison(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef comparison) {
+  LLVMValueRef args[] = {LLVMGetOperand(comparison, 0), LLVMGetOperand(comparison, 1)};
+  LLVMTypeRef types[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[0])};
+  char *spelled = LLVMPrintTypeToString(types[0]);
+  const char *name = ct_format(job->arena, CT_COMPARE_PREFIX "%d.%s", LLVMGetFCmpPredicate(comparison), spelled);
+  LLVMDisposeMessage(spelled);
+  LLVMValueRef hider = LLVMGetNamedFunction(job->work, name);
+  if (!hider) make_pure(hider = LLVMAddFunction(job->work, name, LLVMFunctionType(LLVMTypeOf(comparison), types, 2, false)));
+  LLVMPositionBuilderBefore(b, comparison);
+  LLVMReplaceAllUsesWith(comparison, LLVMBuildCall2(b, LLVMGlobalGetValueType(hider), hider, args, 2, ""));
+  LLVMInstructionEraseFromParent(comparison);
+}
+
+static void prepare_call(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef call) {
+  LLVMValueRef callee = LLVMGetCalledValue(call);
+  LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ct_attribute_kind("noinline"));
+  if (LLVMIsAInlineAsm(callee)) ct_lower_assembly(job->arena, b, call);
+  if (!LLVMIsAFunction(callee)) return;
+  if (ct_rule_of(job, callee)) {
+    LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ct_attribute_kind("alwaysinline"));
+    return;
+  }
+  LLVMValueRef model = ct_model_of(job->arena, callee);
+  if (!model || LLVMGlobalGetValueType(model) != LLVMGetCalledFunctionType(call)) return;
+  LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, model);
+  LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ct_attribute_kind("memory"));
+}
+
+static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef function) {
+  static const char *const hindrances[] = {"optnone", "noinline", "optsize", "minsize", "cold"};
+  for (size_t i = 0; i < CT_COUNT(hindrances); i++) remove_attribute(function, hindrances[i]);
+  LLVMAddTargetDependentFunctionAttr(function, threshold_key, threshold);
+  LLVMSetComdat(function, NULL);
+  LLVMSetLinkage(function, ct_is_differentiable_runtime(function) ? LLVMExternalLinkage : LLVMInternalLinkage);
+  CT_EACH_LLVM_BLOCK(block, function) {
+    for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
+      next = LLVMGetNextInstruction(i);
+      if (LLVMIsAFCmpInst(i)) hide_comparison(job, b, i);
+      else if (ct_is_call(i)) prepare_call(job, b, i);
+    }
+  }
+}
+
+// Keeps a function whole, although no call of it may be in sight.
+static void keep(const ct_llvm_job *job, LLVMValueRef function) {
+  if (function && !LLVMIsDeclaration(function)) LLVMSetLinkage(function, LLVMExternalLinkage);
+  LLVMValueRef model = function ? ct_model_of(job->arena, function) : NULL;
+  if (model) keep(job, model);
+}
+
+// Weak linkage stops LLVM from learning anything from the body, such as a constant result.
+static void protect(const ct_llvm_job *job, const ct_llvm_rule *rule) {
+  keep(job, rule->forward);
+  keep(job, rule->augmented);
+  keep(job, rule->reverse);
+  if (rule->like) keep(job, LLVMGetNamedFunction(job->work, ct_format(job->arena, "cotan_model_%s", rule->like)));
+  if (!LLVMIsAFunction(rule->subject)) return;
+  remove_attribute(rule->subject, "alwaysinline");
+  add_attribute(rule->subject, "noinline");
+  add_attribute(rule->subject, "nobuiltin");
+  if (!LLVMIsDeclaration(rule->subject)) LLVMSetLinkage(rule->subject, rule->is_inactive ? LLVMExternalLinkage : LLVMWeakAnyLinkage);
+}
+
+static void prepare(const ct_llvm_job *job) {
+  LLVMBuilderRef b = LLVMCreateBuilderInContext(LLVMGetModuleContext(job->work));
+  CT_EACH_LLVM_FUNCTION(f, job->work) {
+    if (!LLVMIsDeclaration(f)) prepare_body(job, b, f);
+    if (ct_has_prefix(ct_name_of(f), "__cotan_stop_") || ct_has_prefix(ct_name_of(f), "__cotan_surrogate_")) make_pure(f);
+  }
+  LLVMDisposeBuilder(b);
+  CT_EACH(i, job->wishes.requests) keep(job, job->wishes.requests.items[i].root);
+  CT_EACH(i, job->targets) keep(job, job->targets.items[i].function);
+  CT_EACH(i, job->wishes.rules) protect(job, &job->wishes.rules.items[i]);
+}
+
+static LLVMValueRef find_catching_call(const ct_llvm_job *job, LLVMValueRef function) {
+  ct_map returning = ct_returning_blocks(job->arena, function);
+  CT_EACH_LLVM_BLOCK(block, function) {
+    LLVMValueRef call = LLVMGetBasicBlockTerminator(block);
+    if (!LLVMIsAInvokeInst(call) || !ct_map_get(&returning, (uintptr_t)LLVMGetUnwindDest(call))) continue;
+    LLVMValueRef callee = LLVMGetCalledValue(call);
+    if (!LLVMIsAFunction(callee) || LLVMIsDeclaration(callee) || callee == function || ct_rule_of(job, callee)) continue;
+    if (!LLVMIsFunctionVarArg(LLVMGlobalGetValueType(callee))) return call;
+  }
+  return NULL;
+}
+
+// An exception cannot leave the derivative of a callee, so what a `try` calls is moved inside it.
+static bool inline_into_handlers(const ct_llvm_job *job) {
+  bool changed = false;
+  CT_EACH_LLVM_FUNCTION(f, job->work) {
+    if (LLVMIsDeclaration(f) || !LLVMHasPersonalityFn(f)) continue;
+    for (int i = 0; i < MOST_FORCED_INLINES; i++) {
+      LLVMValueRef call = find_catching_call(job, f);
+      if (!call || !ct_llvm_inline(call)) break;
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+static ct_status run(const ct_llvm_job *job, const char *passes, LLVMTargetMachineRef machine) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(job->work, passes, machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (!error) return CT_OK;
+  char *message = LLVMGetErrorMessage(error);
+  ct_report(job->diag, true, NULL, "LLVM cannot simplify the program: %s", message);
+  LLVMDisposeErrorMessage(message);
+  return CT_FAILED;
+}
+
+ct_status ct_simplify_work(ct_llvm_job *job, LLVMTargetMachineRef machine, bool optimizes) {
+  prepare(job);
+  if (optimizes) CT_TRY(run(job, optimize, machine));
+  if (inline_into_handlers(job) && optimizes) CT_TRY(run(job, tidy, machine));
+  CT_TRY(run(job, finish, machine));
+  CT_EACH_LLVM_FUNCTION(f, job->work) {
+    LLVMRemoveStringAttributeAtIndex(f, LLVMAttributeFunctionIndex, threshold_key, sizeof threshold_key - 1);
+    if (!LLVMIsDeclaration(f)) LLVMSetLinkage(f, LLVMExternalLinkage);
+  }
+  return CT_OK;
+}

@@ -1,0 +1,50 @@
+// work.h: what the steps on the work module share.
+#ifndef CT_FRONT_LLVM_WORK_H
+#define CT_FRONT_LLVM_WORK_H
+
+#include <llvm-c/Core.h>
+#include <string.h>
+
+#include "front/llvm/bridge.h"
+#include "front/llvm/front.h"
+#include "front/llvm/source.h"
+
+#define CT_COMPARE_PREFIX "cotan.compare."
+
+#define CT_EACH_LLVM_FUNCTION(f, module) \
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; (f) = LLVMGetNextFunction(f))
+#define CT_EACH_LLVM_BLOCK(block, f) \
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block; (block) = LLVMGetNextBasicBlock(block))
+#define CT_EACH_LLVM_INSTRUCTION(i, block) \
+  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; (i) = LLVMGetNextInstruction(i))
+
+// It lasts until the value is renamed or erased.
+static inline const char *ct_name_of(LLVMValueRef value) {
+  size_t length = 0;
+  return LLVMGetValueName2(value, &length);
+}
+
+static inline bool ct_has_prefix(const char *text, const char *prefix) {
+  return !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline bool ct_is_call(LLVMValueRef v) { return LLVMIsACallInst(v) || LLVMIsAInvokeInst(v); }
+
+static inline unsigned ct_attribute_kind(const char *name) {
+  return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+// reach.c
+// The blocks from which a return can be reached, as the keys of a map.
+ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function);
+// Finds the targets of indirect calls, and gives the functions that a derivative may enter.
+ct_map ct_find_reached(ct_llvm_job *job);
+bool ct_may_call(LLVMValueRef indirect_call, const ct_llvm_target *target);
+LLVMValueRef ct_model_of(ct_arena *arena, LLVMValueRef function);  // or null
+const ct_llvm_rule *ct_rule_of(const ct_llvm_job *job, LLVMValueRef subject);
+bool ct_is_differentiable_runtime(LLVMValueRef function);
+
+// assembly.c: replaces inline assembly whose meaning is plain.
+void ct_lower_assembly(ct_arena *arena, LLVMBuilderRef b, LLVMValueRef call);
+
+#endif
