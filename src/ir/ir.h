@@ -156,6 +156,7 @@ struct ct_symbol {
   uint64_t size;     // of a variable; 0 if it is not known
   bool is_constant;  // nothing writes it
   bool is_inactive;  // the user says that it carries no derivative
+  bool is_exported;  // code without a body may use it by name
   bool escapes;      // a pointer that the caller holds may lead to it
 };
 typedef ct_symbol ct_func;

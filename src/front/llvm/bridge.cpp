@@ -5,6 +5,7 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstrTypes.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/IPO/FunctionImport.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -40,6 +41,10 @@ bool ct_llvm_constant_bits(LLVMValueRef constant, uint64_t words[2]) {
 
 LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression) {
   return llvm::wrap(unwrap<llvm::ConstantExpr>(expression)->getAsInstruction());
+}
+
+bool ct_llvm_emits_lines(LLVMModuleRef module) {
+  return !unwrap(module)->debug_compile_units().empty();
 }
 
 bool ct_llvm_may_read(LLVMValueRef instruction) {

@@ -22,6 +22,8 @@ bool ct_llvm_constant_bits(LLVMValueRef constant, uint64_t words[2]);
 // A new instruction, in no block, that does what a constant expression does.
 LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression);
 
+bool ct_llvm_emits_lines(LLVMModuleRef module);  // whether any file was compiled with -g
+
 bool ct_llvm_may_read(LLVMValueRef instruction);
 bool ct_llvm_may_write(LLVMValueRef instruction);
 bool ct_llvm_has_effects(LLVMValueRef instruction);  // writes, throws or may not return

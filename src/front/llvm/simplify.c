@@ -28,7 +28,10 @@ static const char tidy[] = FUNCTION_PASSES;
 static const char finish[] = "function(lower-expect,lower-constant-intrinsics,lower-switch)";
 
 // Inlining here lets small objects become values, which the memory analysis need not follow.
-static const char threshold_key[] = "function-inline-threshold", threshold[] = "600";
+// The rest stop LLVM from making calls whose models were not reached.
+static const char *const settings[][2] = {
+    {"function-inline-threshold", "600"}, {"no-builtin-exp10", ""}, {"no-builtin-exp10f", ""}, {"no-builtin-exp10l", ""},
+    {"no-builtin-ldexp", ""}, {"no-builtin-ldexpf", ""}, {"no-builtin-ldexpl", ""}};
 enum { MOST_FORCED_INLINES = 200 };
 
 static void add_attribute(LLVMValueRef function, const char *name) {
@@ -76,7 +79,7 @@ static void prepare_call(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
 static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef function) {
   static const char *const hindrances[] = {"optnone", "noinline", "optsize", "minsize", "cold"};
   for (size_t i = 0; i < CT_COUNT(hindrances); i++) remove_attribute(function, hindrances[i]);
-  LLVMAddTargetDependentFunctionAttr(function, threshold_key, threshold);
+  for (size_t i = 0; i < CT_COUNT(settings); i++) LLVMAddTargetDependentFunctionAttr(function, settings[i][0], settings[i][1]);
   LLVMSetComdat(function, NULL);
   LLVMSetLinkage(function, ct_is_differentiable_runtime(function) ? LLVMExternalLinkage : LLVMInternalLinkage);
   CT_EACH_LLVM_BLOCK(block, function) {
@@ -163,7 +166,8 @@ ct_status ct_simplify_work(ct_llvm_job *job, LLVMTargetMachineRef machine, bool 
   if (inline_into_handlers(job) && optimizes) CT_TRY(run(job, tidy, machine));
   CT_TRY(run(job, finish, machine));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
-    LLVMRemoveStringAttributeAtIndex(f, LLVMAttributeFunctionIndex, threshold_key, sizeof threshold_key - 1);
+    for (size_t i = 0; i < CT_COUNT(settings); i++)
+      LLVMRemoveStringAttributeAtIndex(f, LLVMAttributeFunctionIndex, settings[i][0], (unsigned)strlen(settings[i][0]));
     if (!LLVMIsDeclaration(f)) LLVMSetLinkage(f, LLVMExternalLinkage);
   }
   return CT_OK;
