@@ -169,8 +169,8 @@ static bool follows_original(const ct_op *op) {
   if (LLVMIsAFunction(called) && called != op->symbol->origin) return false;
   size_t leaves = 0;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(op->origin); i++)
-    leaves += ct_count_leaves(LLVMTypeOf(LLVMGetOperand(op->origin, i)));
-  return leaves == op->operands.len && ct_count_leaves(LLVMTypeOf(op->origin)) == own_results(op);
+    leaves += ct_leaf_count(LLVMTypeOf(LLVMGetOperand(op->origin, i)));
+  return leaves == op->operands.len && ct_leaf_count(LLVMTypeOf(op->origin)) == own_results(op);
 }
 
 static void pack_as_original(ct_emitter *e, const ct_op *op, call_site *site) {

@@ -42,7 +42,7 @@ static inline LLVMBasicBlockRef ct_append_block(const ct_emitter *e, const char 
 
 // leaves.c: between our scalars and LLVM's types.
 LLVMTypeRef ct_emit_type(const ct_emitter *e, const ct_type *type);
-size_t ct_count_leaves(LLVMTypeRef type);
+size_t ct_leaf_count(LLVMTypeRef type);
 // Those of `values` from `first` on.
 ct_llvm_values ct_emitted_list(ct_emitter *e, const ct_value_vec *values, size_t first);
 LLVMValueRef ct_coerce(ct_emitter *e, LLVMValueRef scalar, LLVMTypeRef type);

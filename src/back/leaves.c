@@ -38,11 +38,11 @@ static LLVMValueRef lane(const ct_emitter *e, unsigned i) {
   return LLVMConstInt(ct_emit_type(e, &ct_i64), i, false);
 }
 
-size_t ct_count_leaves(LLVMTypeRef type) {
+size_t ct_leaf_count(LLVMTypeRef type) {
   unsigned parts;
   if (!has_parts(type, &parts)) return 1;
   size_t count = 0;
-  for (unsigned i = 0; i < parts; i++) count += ct_count_leaves(part_type(type, i));
+  for (unsigned i = 0; i < parts; i++) count += ct_leaf_count(part_type(type, i));
   return count;
 }
 

@@ -29,7 +29,8 @@ static ct_status check_llvm(const linker *l, LLVMModuleRef module, const char *s
   char *message = NULL;
   bool is_broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
   if (is_broken)
-    ct_report(l->job.diag, true, NULL, "the step '%s' made invalid IR; this is a bug in cotan\n%.600s", step, message);
+    ct_report(l->job.diag, true, NULL,
+              "the step '%s' made invalid IR; this is a bug in cotan\n%.600s", step, message);
   LLVMDisposeMessage(message);
   return is_broken ? CT_FAILED : CT_OK;
 }
@@ -88,7 +89,8 @@ static ct_status differentiate(linker *l, ct_module *module) {
 
 ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag) {
   linker l = {.job = {.program = program, .diag = diag, .arena = diag->arena},
-              .trace = {getenv("COTAN_PRINT_AFTER"), is_on("COTAN_TIME_PASSES", false), is_on("COTAN_VERIFY", false), stderr},
+              .trace = {getenv("COTAN_PRINT_AFTER"), is_on("COTAN_TIME_PASSES", false),
+                        is_on("COTAN_VERIFY", false), stderr},
               .start = ct_seconds()};
   CT_TRY(ct_check_trace(&l.trace, diag));
   CT_TRY(ct_read_wishes(program, diag, &l.job.wishes));

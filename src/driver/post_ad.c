@@ -82,7 +82,8 @@ static const char *pipeline_text(ct_arena *arena, LLVMModuleRef program, int lev
       {"sanitize_thread", "tsan-module,function(tsan)"},
   };
   bool counts = LLVMGetNamedFunction(program, "llvm.instrprof.increment");
-  const char *text = ct_format(arena, "globaldce,%sdefault<O%d>", counts ? "instrprof," : "", level);
+  const char *text =
+      ct_format(arena, "globaldce,%sdefault<O%d>", counts ? "instrprof," : "", level);
   for (size_t i = 0; i < CT_COUNT(sanitizers); i++) {
     const char *done = ct_format(arena, "no%s", sanitizers[i].attribute);
     if (any_function_has(program, sanitizers[i].attribute) &&

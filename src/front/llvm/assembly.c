@@ -33,10 +33,12 @@ static bool read_operands(ct_arena *arena, LLVMValueRef call, operands *out) {
 }
 
 static bool is_multiply_add(const char *text, LLVMValueRef call, const operands *o) {
-  static const char *const forms[] = {"vfmadd231pd $1, $2, $0", "vfmadd231ps $1, $2, $0", "vfmadd231pd $2, $1, $0", "vfmadd231ps $2, $1, $0"};
+  static const char *const forms[] = {"vfmadd231pd $1, $2, $0", "vfmadd231ps $1, $2, $0",
+                                      "vfmadd231pd $2, $1, $0", "vfmadd231ps $2, $1, $0"};
   if (o->count != 1 || !o->direct || !o->tied[0] || o->inputs.len != 2) return false;
   LLVMTypeRef type = LLVMTypeOf(call);
-  if (LLVMTypeOf(o->inputs.items[0]) != type || LLVMTypeOf(o->inputs.items[1]) != type) return false;
+  if (LLVMTypeOf(o->inputs.items[0]) != type || LLVMTypeOf(o->inputs.items[1]) != type)
+    return false;
   if (LLVMGetTypeKind(type) != LLVMVectorTypeKind) return false;
   LLVMTypeKind kind = LLVMGetTypeKind(LLVMGetElementType(type));
   for (size_t i = 0; i < CT_COUNT(forms); i++)
@@ -45,9 +47,11 @@ static bool is_multiply_add(const char *text, LLVMValueRef call, const operands 
 }
 
 static LLVMValueRef multiply_add(LLVMBuilderRef b, LLVMValueRef call, const operands *o) {
-  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
+  LLVMModuleRef module =
+      LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
   LLVMTypeRef type = LLVMTypeOf(call);
-  LLVMValueRef fma = LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID("llvm.fma", strlen("llvm.fma")), &type, 1);
+  LLVMValueRef fma = LLVMGetIntrinsicDeclaration(
+      module, LLVMLookupIntrinsicID("llvm.fma", strlen("llvm.fma")), &type, 1);
   LLVMValueRef args[] = {o->inputs.items[0], o->inputs.items[1], o->tied[0]};
   return LLVMBuildCall2(b, LLVMGlobalGetValueType(fma), fma, args, 3, "");
 }

@@ -19,7 +19,8 @@ typedef struct {
 } body;
 
 static bool follows_edge(const body *f, LLVMValueRef end, unsigned successor) {
-  return !LLVMIsAInvokeInst(end) || !successor || ct_map_get(&f->returning, (uintptr_t)LLVMGetUnwindDest(end));
+  return !LLVMIsAInvokeInst(end) || !successor ||
+         ct_map_get(&f->returning, (uintptr_t)LLVMGetUnwindDest(end));
 }
 
 static void define(ct_importer *im, LLVMValueRef value, ct_value_vec leaves) {
@@ -32,8 +33,9 @@ static visit start_visit(body *f, LLVMBasicBlockRef from) {
   ct_importer *im = f->im;
   ct_block *block = f->blocks.len ? ct_new_block(f->func) : f->func->body;
   ct_map_put(im->arena, &f->blocks, (uintptr_t)from, block);
-  for (LLVMValueRef i = LLVMGetFirstInstruction(from); LLVMIsAPHINode(i) || LLVMIsALandingPadInst(i); i = LLVMGetNextInstruction(i)) {
-    ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(i));
+  for (LLVMValueRef i = LLVMGetFirstInstruction(from);
+       LLVMIsAPHINode(i) || LLVMIsALandingPadInst(i); i = LLVMGetNextInstruction(i)) {
+    ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(i));
     ct_value_vec args = {0};
     CT_EACH(k, leaves) CT_PUSH(im->arena, &args, ct_add_arg(block, leaves.items[k].type));
     define(im, i, args);
@@ -57,8 +59,10 @@ static void order_blocks(body *f, LLVMValueRef function) {
   }
 }
 
-static void add_edge(const body *f, ct_value_vec *operands, LLVMBasicBlockRef from, LLVMBasicBlockRef to) {
-  for (LLVMValueRef phi = LLVMGetFirstInstruction(to); LLVMIsAPHINode(phi); phi = LLVMGetNextInstruction(phi)) {
+static void add_edge(const body *f, ct_value_vec *operands, LLVMBasicBlockRef from,
+                     LLVMBasicBlockRef to) {
+  for (LLVMValueRef phi = LLVMGetFirstInstruction(to); LLVMIsAPHINode(phi);
+       phi = LLVMGetNextInstruction(phi)) {
     unsigned i = 0;
     while (LLVMGetIncomingBlock(phi, i) != from) i++;
     ct_append_values(f->im, operands, ct_imported(f->im, LLVMGetIncomingValue(phi, i)));
@@ -66,13 +70,16 @@ static void add_edge(const body *f, ct_value_vec *operands, LLVMBasicBlockRef fr
 }
 
 // `caught` follows the arguments of the first target. There is a second if there is a condition.
-static void branch(const body *f, LLVMBasicBlockRef from, ct_value *condition, LLVMBasicBlockRef to[2], ct_value_vec caught) {
+static void branch(const body *f, LLVMBasicBlockRef from, ct_value *condition,
+                   LLVMBasicBlockRef to[2], ct_value_vec caught) {
   ct_value_vec operands = condition ? ct_one_value(f->im, condition) : (ct_value_vec){0};
   add_edge(f, &operands, from, to[0]);
   ct_append_values(f->im, &operands, caught);
   if (condition) add_edge(f, &operands, from, to[1]);
-  ct_op *op = ct_build(&f->im->b, condition ? CT_OP_COND_BR : CT_OP_BR, operands.len, operands.items);
-  for (int i = 0; i < 1 + (condition != NULL); i++) op->targets[i] = ct_map_get(&f->blocks, (uintptr_t)to[i]);
+  ct_op *op =
+      ct_build(&f->im->b, condition ? CT_OP_COND_BR : CT_OP_BR, operands.len, operands.items);
+  for (int i = 0; i < 1 + (condition != NULL); i++)
+    op->targets[i] = ct_map_get(&f->blocks, (uintptr_t)to[i]);
 }
 
 static void import_invoke(const body *f, LLVMBasicBlockRef from, LLVMValueRef invoke) {
@@ -83,7 +90,9 @@ static void import_invoke(const body *f, LLVMBasicBlockRef from, LLVMValueRef in
   im->catches = false;
   results.len -= catches ? 3 : 0;
   define(im, invoke, results);
-  if (catches) branch(f, from, results.items[results.len], to, (ct_value_vec){results.items + results.len + 1, 2, 2});
+  if (catches)
+    branch(f, from, results.items[results.len], to,
+           (ct_value_vec){results.items + results.len + 1, 2, 2});
   else branch(f, from, NULL, to + 1, (ct_value_vec){0});
 }
 
@@ -92,15 +101,20 @@ static void import_end(const body *f, LLVMBasicBlockRef from, LLVMValueRef end) 
   if (LLVMIsAInvokeInst(end)) {
     import_invoke(f, from, end);
   } else if (LLVMIsABranchInst(end)) {
-    LLVMBasicBlockRef to[] = {LLVMGetSuccessor(end, 0), LLVMGetSuccessor(end, LLVMGetNumSuccessors(end) - 1)};
-    branch(f, from, to[0] != to[1] ? ct_imported_scalar(im, LLVMGetCondition(end)) : NULL, to, (ct_value_vec){0});
+    LLVMBasicBlockRef to[] = {LLVMGetSuccessor(end, 0),
+                              LLVMGetSuccessor(end, LLVMGetNumSuccessors(end) - 1)};
+    branch(f, from, to[0] != to[1] ? ct_imported_scalar(im, LLVMGetCondition(end)) : NULL, to,
+           (ct_value_vec){0});
   } else if (LLVMIsAReturnInst(end)) {
-    ct_value_vec results = LLVMGetNumOperands(end) ? ct_imported_operand(im, end, 0) : (ct_value_vec){0};
+    ct_value_vec results =
+        LLVMGetNumOperands(end) ? ct_imported_operand(im, end, 0) : (ct_value_vec){0};
     ct_build(&im->b, CT_OP_RETURN, results.len, results.items);
   } else {
     if (LLVMIsAResumeInst(end))
-      ct_fail(&im->b, ct_located(im->module->arena, im->b.loc, "error", "an exception left a differentiated function; catch it inside"));
-    else if (!LLVMIsAUnreachableInst(end)) im->obstacle = "has a computed goto, or assembly that jumps";
+      ct_fail(&im->b, ct_located(im->module->arena, im->b.loc, "error",
+                                 "an exception left a differentiated function; catch it inside"));
+    else if (!LLVMIsAUnreachableInst(end))
+      im->obstacle = "has a computed goto, or assembly that jumps";
     ct_build(&im->b, CT_OP_UNREACHABLE, 0, NULL);
   }
 }
@@ -128,12 +142,15 @@ static void import_block(const body *f, visit v) {
 }
 
 // The caller passes the address of its own object, so the copy is made here.
-static ct_value *copy_by_value(ct_importer *im, LLVMValueRef function, unsigned i, ct_value *address) {
+static ct_value *copy_by_value(ct_importer *im, LLVMValueRef function, unsigned i,
+                               ct_value *address) {
   LLVMAttributeRef byval = LLVMGetEnumAttributeAtIndex(function, i + 1, ct_attribute_kind("byval"));
   if (!byval) return address;
-  LLVMAttributeRef aligned = LLVMGetEnumAttributeAtIndex(function, i + 1, ct_attribute_kind("align"));
+  LLVMAttributeRef aligned =
+      LLVMGetEnumAttributeAtIndex(function, i + 1, ct_attribute_kind("align"));
   unsigned align = aligned ? (unsigned)LLVMGetEnumAttributeValue(aligned) : 1;
-  ct_value *bytes = ct_index(&im->b, (int64_t)LLVMABISizeOfType(im->layout, LLVMGetTypeAttributeValue(byval)));
+  ct_value *bytes =
+      ct_index(&im->b, (int64_t)LLVMABISizeOfType(im->layout, LLVMGetTypeAttributeValue(byval)));
   ct_value *copy = ct_reserve(&im->b, CT_OP_ALLOCA, bytes, align);
   ct_build(&im->b, CT_OP_MEMCPY, CT_VALUES(copy, address, bytes))->align = align < 8 ? align : 8;
   return copy;
@@ -143,8 +160,10 @@ static void import_parameters(ct_importer *im, LLVMValueRef function) {
   ct_value **args = im->b.block->args.items;
   for (unsigned i = 0; i < LLVMCountParams(function); i++) {
     LLVMValueRef param = LLVMGetParam(function, i);
-    size_t count = ct_leaves_of(im, LLVMTypeOf(param)).len;
-    define(im, param, count == 1 ? ct_one_value(im, copy_by_value(im, function, i, *args)) : (ct_value_vec){args, count, count});
+    size_t count = ct_leaves_in(im, LLVMTypeOf(param)).len;
+    define(im, param,
+           count == 1 ? ct_one_value(im, copy_by_value(im, function, i, *args))
+                      : (ct_value_vec){args, count, count});
     args += count;
   }
   im->further_arguments = LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)) ? *args : NULL;
@@ -163,9 +182,11 @@ static ct_status import_body(ct_importer *im, ct_func *func, LLVMValueRef functi
   }
   if (!im->obstacle) return CT_OK;
   func->body = NULL;
-  func->advice = ct_format(im->module->arena, "It %s, which cotan cannot follow; rewrite that part.", im->obstacle);
+  func->advice = ct_format(im->module->arena,
+                           "It %s, which cotan cannot follow; rewrite that part.", im->obstacle);
   if (func->origin && !ct_map_get(&im->roots, (uintptr_t)func)) return CT_OK;
-  return ct_error(im->module->diag, im->b.loc, "cannot differentiate this function. %s", func->advice);
+  return ct_error(im->module->diag, im->b.loc, "cannot differentiate this function. %s",
+                  func->advice);
 }
 
 static void declare_stub(ct_importer *im, const ct_llvm_request *request) {
@@ -189,11 +210,16 @@ static void define_stub(ct_importer *im, const ct_llvm_request *request) {
   b.before = op;
   size_t position = 0, global = 0;
   for (const char *a = asked->arguments; *a; position += strchr("dg", *a++) ? 1 + asked->width : 1)
-    if (*a == 'g') op->operands.items[position] = ct_address(&b, ct_symbol_for(im, request->globals.items[global++]));
+    if (*a == 'g')
+      op->operands.items[position] =
+          ct_address(&b, ct_symbol_for(im, request->globals.items[global++]));
 }
 
 ct_status ct_import_llvm(const ct_llvm_job *job, ct_module *module) {
-  ct_importer im = {.job = job, .module = module, .arena = ct_arena_create(), .layout = LLVMGetModuleDataLayout(job->work)};
+  ct_importer im = {.job = job,
+                    .module = module,
+                    .arena = ct_arena_create(),
+                    .layout = LLVMGetModuleDataLayout(job->work)};
   CT_EACH(i, job->wishes.requests) declare_stub(&im, &job->wishes.requests.items[i]);
   CT_EACH(i, job->wishes.requests) define_stub(&im, &job->wishes.requests.items[i]);
   CT_EACH_LLVM_FUNCTION(f, job->work) {
@@ -202,7 +228,8 @@ ct_status ct_import_llvm(const ct_llvm_job *job, ct_module *module) {
   ct_status status = CT_OK;
   CT_EACH(i, im.pending) {
     ct_func *func = im.pending.items[i];
-    if (import_body(&im, func, ct_map_get(&im.queued, (uintptr_t)func)) != CT_OK) status = CT_FAILED;
+    if (import_body(&im, func, ct_map_get(&im.queued, (uintptr_t)func)) != CT_OK)
+      status = CT_FAILED;
   }
   ct_arena_destroy(im.arena);
   return status;

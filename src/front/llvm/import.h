@@ -33,7 +33,7 @@ typedef struct {
 typedef CT_VEC(ct_leaf) ct_leaf_vec;
 
 // import_values.c
-ct_leaf_vec ct_leaves_of(ct_importer *im, LLVMTypeRef type);
+ct_leaf_vec ct_leaves_in(ct_importer *im, LLVMTypeRef type);
 ct_value_vec ct_imported(ct_importer *im, LLVMValueRef value);
 ct_value *ct_imported_scalar(ct_importer *im, LLVMValueRef value);
 static inline ct_value_vec ct_imported_operand(ct_importer *im, LLVMValueRef user, unsigned i) {
@@ -54,7 +54,8 @@ ct_summary ct_library_summary(const char *name);  // library.c
 // import_instructions.c: any but a phi, a landing pad or a branch. Each gives its results.
 ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction);
 // The op for each lane, on the first `count` operands.
-ct_value_vec ct_import_lanes(ct_importer *im, LLVMValueRef instruction, ct_opcode code, unsigned count, int64_t imm, unsigned flags);
+ct_value_vec ct_import_lanes(ct_importer *im, LLVMValueRef instruction, ct_opcode code,
+                             unsigned count, int64_t imm, unsigned flags);
 ct_op *ct_import_foreign(ct_importer *im, LLVMValueRef instruction, const char *text);
 void ct_store_leaves(ct_importer *im, LLVMTypeRef type, ct_value_vec values, ct_value *address);
 unsigned ct_fast_math_of(LLVMValueRef instruction);
@@ -66,8 +67,10 @@ void ct_add_catch_results(const ct_importer *im, ct_op *op);
 
 // These give false for a callee that they do not know.
 bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out);
-bool ct_import_target_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out);
-bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee, ct_value_vec *out);
+bool ct_import_target_intrinsic(ct_importer *im, LLVMValueRef call, const char *name,
+                                ct_value_vec *out);
+bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee,
+                           ct_value_vec *out);
 bool ct_math_op_named(const char *name, size_t length, ct_opcode *out);
 
 // import_variadics.c

@@ -16,17 +16,20 @@ void ct_add_catch_results(const ct_importer *im, ct_op *op) {
 static ct_value_vec never_unwinding(ct_importer *im, ct_value_vec results) {
   const ct_type *types[] = {&ct_i1, &ct_ptr, &ct_i32};
   results.cap = results.len;
-  for (size_t i = 0; im->catches && i < CT_COUNT(types); i++) CT_PUSH(im->arena, &results, ct_zero(&im->b, types[i]));
+  for (size_t i = 0; im->catches && i < CT_COUNT(types); i++)
+    CT_PUSH(im->arena, &results, ct_zero(&im->b, types[i]));
   return results;
 }
 
 static ct_value_vec arguments_of(ct_importer *im, LLVMValueRef call, unsigned count) {
   ct_value_vec arguments = {0};
-  for (unsigned i = 0; i < count; i++) ct_append_values(im, &arguments, ct_imported_operand(im, call, i));
+  for (unsigned i = 0; i < count; i++)
+    ct_append_values(im, &arguments, ct_imported_operand(im, call, i));
   return arguments;
 }
 
-static ct_op *build_call(ct_importer *im, LLVMValueRef call, ct_func *callee, ct_value_vec arguments) {
+static ct_op *build_call(ct_importer *im, LLVMValueRef call, ct_func *callee,
+                         ct_value_vec arguments) {
   ct_op *op = ct_call(&im->b, callee, arguments.len, arguments.items);
   op->origin = call;
   ct_add_catch_results(im, op);
@@ -34,9 +37,10 @@ static ct_op *build_call(ct_importer *im, LLVMValueRef call, ct_func *callee, ct
 }
 
 // Our symbols have one signature each, so a call that departs from it gets a declaration to itself.
-static ct_func *declaration_for_call(ct_importer *im, LLVMValueRef call, const ct_func *callee, ct_value_vec arguments) {
+static ct_func *declaration_for_call(ct_importer *im, LLVMValueRef call, const ct_func *callee,
+                                     ct_value_vec arguments) {
   ct_func *own = ct_clone_declaration(callee, callee->name);
-  ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(call));
+  ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(call));
   own->params = own->results = (ct_type_vec){0};
   own->origin = callee->origin ? callee->origin : LLVMGetCalledValue(call);
   CT_EACH(i, arguments) CT_PUSH(im->module->arena, &own->params, arguments.items[i]->type);
@@ -51,8 +55,9 @@ ct_value_vec ct_import_constant_call(ct_importer *im, LLVMValueRef call) {
   return build_call(im, call, callee, arguments)->results;
 }
 
-static bool fits(ct_importer *im, LLVMValueRef call, const ct_func *callee, ct_value_vec arguments) {
-  ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(call));
+static bool fits(ct_importer *im, LLVMValueRef call, const ct_func *callee,
+                 ct_value_vec arguments) {
+  ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(call));
   if (leaves.len != callee->results.len || arguments.len != callee->params.len) return false;
   CT_EACH(i, leaves) {
     if (leaves.items[i].type != callee->results.items[i]) return false;
@@ -65,7 +70,8 @@ static bool fits(ct_importer *im, LLVMValueRef call, const ct_func *callee, ct_v
 
 static ct_value_vec import_plain_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function) {
   bool is_variadic = LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function));
-  if (is_variadic && im->may_return && !LLVMIsDeclaration(function) && !ct_rule_of(im->job, function) &&
+  if (is_variadic && im->may_return && !LLVMIsDeclaration(function) &&
+      !ct_rule_of(im->job, function) &&
       LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function)) {
     ct_value_vec arguments = arguments_of(im, call, LLVMCountParams(function));
     CT_PUSH(im->arena, &arguments, ct_pack_further_arguments(im, call, LLVMCountParams(function)));
@@ -75,7 +81,8 @@ static ct_value_vec import_plain_call(ct_importer *im, LLVMValueRef call, LLVMVa
   ct_func *callee = im->may_return ? ct_function_for(im, function) : ct_symbol_for(im, function);
   if (fits(im, call, callee, arguments)) return build_call(im, call, callee, arguments)->results;
   callee = declaration_for_call(im, call, callee, arguments);
-  if (!LLVMIsDeclaration(function)) callee->advice = "The call does not match its definition; include its prototype.";
+  if (!LLVMIsDeclaration(function))
+    callee->advice = "The call does not match its definition; include its prototype.";
   return build_call(im, call, callee, arguments)->results;
 }
 
@@ -93,7 +100,7 @@ static unsigned arity_of(ct_opcode code) { return 1 + ct_ops[code].form - CT_FOR
 // The op that a function of the C library computes, if the call has that function's type.
 static bool find_math_op(ct_importer *im, LLVMValueRef call, const char *name, ct_opcode *out) {
   static const char *const suffixes[] = {"", "f", "l", "f128"};
-  ct_leaf_vec result = ct_leaves_of(im, LLVMTypeOf(call));
+  ct_leaf_vec result = ct_leaves_in(im, LLVMTypeOf(call));
   if (result.len != 1 || result.items[0].type->kind != CT_FLOAT) return false;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     if (LLVMTypeOf(LLVMGetOperand(call, i)) != LLVMTypeOf(call)) return false;
@@ -105,11 +112,13 @@ static bool find_math_op(ct_importer *im, LLVMValueRef call, const char *name, c
   return false;
 }
 
-static bool import_known_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function, ct_value_vec *out) {
+static bool import_known_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function,
+                              ct_value_vec *out) {
   const char *name = ct_name_of(function);
   ct_opcode code;
   if (ct_has_prefix(name, CT_COMPARE_PREFIX)) {
-    *out = ct_import_lanes(im, call, CT_OP_CMPF, 2, strtol(name + strlen(CT_COMPARE_PREFIX), NULL, 10), 0);
+    *out = ct_import_lanes(im, call, CT_OP_CMPF, 2,
+                           strtol(name + strlen(CT_COMPARE_PREFIX), NULL, 10), 0);
   } else if (ct_has_prefix(name, "__cotan_surrogate_")) {
     *out = ct_import_lanes(im, call, CT_OP_SURROGATE, 2, 0, 0);
   } else if (ct_has_prefix(name, "__cotan_stop_")) {
@@ -120,7 +129,8 @@ static bool import_known_call(ct_importer *im, LLVMValueRef call, LLVMValueRef f
     *out = ct_import_lanes(im, call, code, arity_of(code), 0, flags);
   } else if (ct_has_prefix(name, "llvm.")) {
     if (!ct_import_intrinsic(im, call, name + strlen("llvm."), out))
-      *out = ct_import_foreign(im, call, ct_format(im->module->arena, "the intrinsic '%s'", name))->results;
+      *out = ct_import_foreign(im, call, ct_format(im->module->arena, "the intrinsic '%s'", name))
+                 ->results;
   } else {
     return false;
   }
@@ -128,18 +138,24 @@ static bool import_known_call(ct_importer *im, LLVMValueRef call, LLVMValueRef f
 }
 
 // The function runs as it is, and its result gets the derivative of the library function `like`.
-static ct_value_vec import_like(ct_importer *im, LLVMValueRef call, LLVMValueRef function, const char *like) {
+static ct_value_vec import_like(ct_importer *im, LLVMValueRef call, LLVMValueRef function,
+                                const char *like) {
   ct_value_vec results = {0}, model = {0};
   ct_append_values(im, &results, import_plain_call(im, call, function));
-  LLVMValueRef modelled = LLVMGetNamedFunction(im->job->work, ct_format(im->arena, "cotan_model_%s", like));
+  LLVMValueRef modelled =
+      LLVMGetNamedFunction(im->job->work, ct_format(im->arena, "cotan_model_%s", like));
   ct_opcode code;
-  if (find_math_op(im, call, like, &code)) model = ct_import_lanes(im, call, code, arity_of(code), 0, 0);
-  else if (modelled && LLVMGlobalGetValueType(modelled) == LLVMGetCalledFunctionType(call)) model = import_plain_call(im, call, modelled);
+  if (find_math_op(im, call, like, &code))
+    model = ct_import_lanes(im, call, code, arity_of(code), 0, 0);
+  else if (modelled && LLVMGlobalGetValueType(modelled) == LLVMGetCalledFunctionType(call))
+    model = import_plain_call(im, call, modelled);
   if (model.len && model.items[0]->type->kind == CT_FLOAT) {
     results.items[0] = ct_binary(&im->b, CT_OP_SURROGATE, results.items[0], model.items[0]);
     return results;
   }
-  ct_report(im->module->diag, true, im->b.loc, "'%s' is declared to be like '%s', but no function of the C math library has that name and type",
+  ct_report(im->module->diag, true, im->b.loc,
+            "'%s' is declared to be like '%s', but no function of the C math library has that name "
+            "and type",
             ct_symbol_for(im, function)->display, like);
   im->obstacle = "calls a function with a wrong declaration";
   return results;
@@ -153,7 +169,9 @@ static ct_value_vec import_direct_call(ct_importer *im, LLVMValueRef call, LLVMV
   if (import_known_call(im, call, function, &results)) return never_unwinding(im, results);
   if (ct_import_memory_call(im, call, function, &results)) return never_unwinding(im, results);
   LLVMValueRef model = ct_model_of(im->arena, function);
-  return import_plain_call(im, call, model && LLVMGlobalGetValueType(model) == LLVMGetCalledFunctionType(call) ? model : function);
+  return import_plain_call(
+      im, call,
+      model && LLVMGlobalGetValueType(model) == LLVMGetCalledFunctionType(call) ? model : function);
 }
 
 static ct_value_vec import_opaque_call(ct_importer *im, LLVMValueRef call, const char *text) {
@@ -162,25 +180,31 @@ static ct_value_vec import_opaque_call(ct_importer *im, LLVMValueRef call, const
   return op->results;
 }
 
-static size_t next_target(const ct_importer *im, LLVMValueRef call, size_t i, LLVMValueRef previous) {
+static size_t next_target(const ct_importer *im, LLVMValueRef call, size_t i,
+                          LLVMValueRef previous) {
   for (; i < im->job->targets.len; i++) {
     const ct_llvm_target *target = &im->job->targets.items[i];
-    if (im->may_return && target->is_reached && target->function != previous && ct_may_call(call, target)) break;
+    if (im->may_return && target->is_reached && target->function != previous &&
+        ct_may_call(call, target))
+      break;
   }
   return i;
 }
 
 static void end_arm(ct_importer *im, ct_value_vec results) {
   ct_build(&im->b, CT_OP_YIELD, results.len, results.items);
-  CT_EACH_OP(op, im->b.block) op->flags |= op->code == CT_OP_CALL || op->code == CT_OP_FOREIGN ? CT_SPECULATIVE : 0;
+  CT_EACH_OP(op, im->b.block)
+    op->flags |= op->code == CT_OP_CALL || op->code == CT_OP_FOREIGN ? CT_SPECULATIVE : 0;
 }
 
 static ct_value_vec import_indirect_call(ct_importer *im, LLVMValueRef call, size_t i) {
   if (i == im->job->targets.len)
-    return import_opaque_call(im, call, "a call through a pointer to a function that was not compiled by cotan");
+    return import_opaque_call(
+        im, call, "a call through a pointer to a function that was not compiled by cotan");
   LLVMValueRef function = im->job->targets.items[i].function;
   ct_value *pointer = ct_imported_scalar(im, LLVMGetCalledValue(call));
-  ct_value *is_it = ct_compare(&im->b, CT_EQ, pointer, ct_address(&im->b, ct_symbol_for(im, function)));
+  ct_value *is_it =
+      ct_compare(&im->b, CT_EQ, pointer, ct_address(&im->b, ct_symbol_for(im, function)));
   ct_op *branch = ct_if(&im->b, is_it);
   im->b.block = branch->regions[0];
   ct_value_vec results = import_direct_call(im, call, function);
@@ -195,8 +219,10 @@ static ct_value_vec import_indirect_call(ct_importer *im, LLVMValueRef call, siz
 ct_value_vec ct_import_call(ct_importer *im, LLVMValueRef call) {
   LLVMValueRef callee = LLVMGetCalledValue(call);
   if (LLVMIsAInlineAsm(callee)) return import_opaque_call(im, call, "inline assembly");
-  if (!LLVMIsAFunction(callee)) return import_indirect_call(im, call, next_target(im, call, 0, NULL));
-  if (LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, ct_attribute_kind("returns_twice")))
+  if (!LLVMIsAFunction(callee))
+    return import_indirect_call(im, call, next_target(im, call, 0, NULL));
+  if (LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex,
+                                  ct_attribute_kind("returns_twice")))
     im->obstacle = "calls setjmp";
   return import_direct_call(im, call, callee);
 }

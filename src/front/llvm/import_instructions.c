@@ -2,22 +2,28 @@
 #include "front/llvm/import.h"
 
 static const ct_opcode same_ops[] = {
-    [LLVMFNeg] = CT_OP_NEGF,       [LLVMAdd] = CT_OP_ADDI,          [LLVMFAdd] = CT_OP_ADDF,
-    [LLVMSub] = CT_OP_SUBI,        [LLVMFSub] = CT_OP_SUBF,         [LLVMMul] = CT_OP_MULI,
-    [LLVMFMul] = CT_OP_MULF,       [LLVMUDiv] = CT_OP_DIVUI,        [LLVMSDiv] = CT_OP_DIVSI,
-    [LLVMFDiv] = CT_OP_DIVF,       [LLVMURem] = CT_OP_REMUI,        [LLVMSRem] = CT_OP_REMSI,
-    [LLVMFRem] = CT_OP_REMF,       [LLVMShl] = CT_OP_SHLI,          [LLVMLShr] = CT_OP_SHRUI,
-    [LLVMAShr] = CT_OP_SHRSI,      [LLVMAnd] = CT_OP_ANDI,          [LLVMOr] = CT_OP_ORI,
-    [LLVMXor] = CT_OP_XORI,        [LLVMTrunc] = CT_OP_TRUNCI,      [LLVMZExt] = CT_OP_EXTUI,
-    [LLVMSExt] = CT_OP_EXTSI,      [LLVMFPToUI] = CT_OP_FPTOUI,     [LLVMFPToSI] = CT_OP_FPTOSI,
-    [LLVMUIToFP] = CT_OP_UITOFP,   [LLVMSIToFP] = CT_OP_SITOFP,     [LLVMFPTrunc] = CT_OP_TRUNCF,
-    [LLVMFPExt] = CT_OP_EXTF,      [LLVMPtrToInt] = CT_OP_PTRTOINT, [LLVMPtrToAddr] = CT_OP_PTRTOINT,
+    [LLVMFNeg] = CT_OP_NEGF,         [LLVMAdd] = CT_OP_ADDI,
+    [LLVMFAdd] = CT_OP_ADDF,         [LLVMSub] = CT_OP_SUBI,
+    [LLVMFSub] = CT_OP_SUBF,         [LLVMMul] = CT_OP_MULI,
+    [LLVMFMul] = CT_OP_MULF,         [LLVMUDiv] = CT_OP_DIVUI,
+    [LLVMSDiv] = CT_OP_DIVSI,        [LLVMFDiv] = CT_OP_DIVF,
+    [LLVMURem] = CT_OP_REMUI,        [LLVMSRem] = CT_OP_REMSI,
+    [LLVMFRem] = CT_OP_REMF,         [LLVMShl] = CT_OP_SHLI,
+    [LLVMLShr] = CT_OP_SHRUI,        [LLVMAShr] = CT_OP_SHRSI,
+    [LLVMAnd] = CT_OP_ANDI,          [LLVMOr] = CT_OP_ORI,
+    [LLVMXor] = CT_OP_XORI,          [LLVMTrunc] = CT_OP_TRUNCI,
+    [LLVMZExt] = CT_OP_EXTUI,        [LLVMSExt] = CT_OP_EXTSI,
+    [LLVMFPToUI] = CT_OP_FPTOUI,     [LLVMFPToSI] = CT_OP_FPTOSI,
+    [LLVMUIToFP] = CT_OP_UITOFP,     [LLVMSIToFP] = CT_OP_SITOFP,
+    [LLVMFPTrunc] = CT_OP_TRUNCF,    [LLVMFPExt] = CT_OP_EXTF,
+    [LLVMPtrToInt] = CT_OP_PTRTOINT, [LLVMPtrToAddr] = CT_OP_PTRTOINT,
     [LLVMIntToPtr] = CT_OP_INTTOPTR, [LLVMSelect] = CT_OP_SELECT,
 };
 
 static const int int_predicates[] = {
-    [LLVMIntEQ] = CT_EQ,   [LLVMIntNE] = CT_NE,   [LLVMIntUGT] = CT_UGT, [LLVMIntUGE] = CT_UGE, [LLVMIntULT] = CT_ULT,
-    [LLVMIntULE] = CT_ULE, [LLVMIntSGT] = CT_SGT, [LLVMIntSGE] = CT_SGE, [LLVMIntSLT] = CT_SLT, [LLVMIntSLE] = CT_SLE,
+    [LLVMIntEQ] = CT_EQ,   [LLVMIntNE] = CT_NE,   [LLVMIntUGT] = CT_UGT, [LLVMIntUGE] = CT_UGE,
+    [LLVMIntULT] = CT_ULT, [LLVMIntULE] = CT_ULE, [LLVMIntSGT] = CT_SGT, [LLVMIntSGE] = CT_SGE,
+    [LLVMIntSLT] = CT_SLT, [LLVMIntSLE] = CT_SLE,
 };
 
 unsigned ct_fast_math_of(LLVMValueRef instruction) {
@@ -29,7 +35,8 @@ static unsigned flags_of(LLVMValueRef instruction) {
     case LLVMAdd:
     case LLVMSub:
     case LLVMMul:
-    case LLVMShl: return (LLVMGetNSW(instruction) ? CT_NSW : 0) | (LLVMGetNUW(instruction) ? CT_NUW : 0);
+    case LLVMShl:
+      return (LLVMGetNSW(instruction) ? CT_NSW : 0) | (LLVMGetNUW(instruction) ? CT_NUW : 0);
     case LLVMTrunc: return LLVMGetNSW(instruction) ? CT_NSW : 0;
     case LLVMZExt: return LLVMGetNNeg(instruction) ? CT_NSW : 0;
     case LLVMSelect:
@@ -39,14 +46,16 @@ static unsigned flags_of(LLVMValueRef instruction) {
   }
 }
 
-ct_value_vec ct_import_lanes(ct_importer *im, LLVMValueRef instruction, ct_opcode code, unsigned count, int64_t imm, unsigned flags) {
+ct_value_vec ct_import_lanes(ct_importer *im, LLVMValueRef instruction, ct_opcode code,
+                             unsigned count, int64_t imm, unsigned flags) {
   ct_value_vec operands[3], results = {0};
   for (unsigned i = 0; i < count; i++) operands[i] = ct_imported_operand(im, instruction, i);
-  ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(instruction));
+  ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(instruction));
   for (size_t lane = 0; lane < leaves.len && !im->obstacle; lane++) {
     ct_value *own[3];
     for (unsigned i = 0; i < count; i++) own[i] = operands[i].items[operands[i].len > 1 ? lane : 0];
-    CT_PUSH(im->arena, &results, ct_compute(&im->b, code, leaves.items[lane].type, imm, flags, count, own));
+    CT_PUSH(im->arena, &results,
+            ct_compute(&im->b, code, leaves.items[lane].type, imm, flags, count, own));
   }
   return results;
 }
@@ -54,12 +63,17 @@ ct_value_vec ct_import_lanes(ct_importer *im, LLVMValueRef instruction, ct_opcod
 // LLVM writes `2 * i + 1` with an `or`. One that packs fields into an integer must stay as it is.
 static bool is_index_sum(LLVMValueRef instruction) {
   LLVMValueRef x = LLVMGetOperand(instruction, 0), y = LLVMGetOperand(instruction, 1);
-  if (!LLVMGetIsDisjoint(instruction) || !LLVMIsAConstantInt(y) || !LLVMIsAInstruction(x)) return false;
-  if (LLVMGetTypeKind(LLVMTypeOf(y)) != LLVMIntegerTypeKind || LLVMGetIntTypeWidth(LLVMTypeOf(y)) > 64) return false;
+  if (!LLVMGetIsDisjoint(instruction) || !LLVMIsAConstantInt(y) || !LLVMIsAInstruction(x))
+    return false;
+  if (LLVMGetTypeKind(LLVMTypeOf(y)) != LLVMIntegerTypeKind ||
+      LLVMGetIntTypeWidth(LLVMTypeOf(y)) > 64)
+    return false;
   LLVMOpcode code = LLVMGetInstructionOpcode(x);
   LLVMValueRef shift = code == LLVMShl ? LLVMGetOperand(x, 1) : NULL;
-  bool counts = code == LLVMMul || code == LLVMAdd || (shift && LLVMIsAConstantInt(shift) && LLVMConstIntGetZExtValue(shift) < 8);
-  return (counts || (code == LLVMPHI && LLVMConstIntGetZExtValue(y) < 8)) && LLVMConstIntGetZExtValue(y) < 128;
+  bool counts = code == LLVMMul || code == LLVMAdd ||
+                (shift && LLVMIsAConstantInt(shift) && LLVMConstIntGetZExtValue(shift) < 8);
+  return (counts || (code == LLVMPHI && LLVMConstIntGetZExtValue(y) < 8)) &&
+         LLVMConstIntGetZExtValue(y) < 128;
 }
 
 static ct_value *import_address(ct_importer *im, LLVMValueRef gep) {
@@ -87,7 +101,10 @@ static ct_value *import_alloca(ct_importer *im, LLVMValueRef alloca) {
   ct_builder *b = &im->b;
   ct_value *count = ct_resize(b, ct_imported_scalar(im, LLVMGetOperand(alloca, 0)), &ct_i64, false);
   int64_t each = (int64_t)LLVMABISizeOfType(im->layout, LLVMGetAllocatedType(alloca));
-  return ct_reserve(b, CT_OP_ALLOCA, ct_binary_imm(b, CT_OP_MULI, count, each), LLVMGetAlignment(alloca));
+  ct_value *memory = ct_reserve(b, CT_OP_ALLOCA, ct_binary_imm(b, CT_OP_MULI, count, each),
+                                LLVMGetAlignment(alloca));
+  memory->op->origin = alloca;
+  return memory;
 }
 
 static unsigned alignment_at(unsigned align, int64_t offset) {
@@ -95,7 +112,7 @@ static unsigned alignment_at(unsigned align, int64_t offset) {
 }
 
 void ct_store_leaves(ct_importer *im, LLVMTypeRef type, ct_value_vec values, ct_value *address) {
-  ct_leaf_vec leaves = ct_leaves_of(im, type);
+  ct_leaf_vec leaves = ct_leaves_in(im, type);
   CT_EACH(i, values) {
     int64_t offset = leaves.items[i].offset;
     ct_store(&im->b, values.items[i], ct_field(&im->b, address, offset), alignment_at(8, offset));
@@ -105,18 +122,21 @@ void ct_store_leaves(ct_importer *im, LLVMTypeRef type, ct_value_vec values, ct_
 static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
   bool is_store = LLVMIsAStoreInst(access);
   LLVMTypeRef type = LLVMTypeOf(is_store ? LLVMGetOperand(access, 0) : access);
-  ct_leaf_vec leaves = ct_leaves_of(im, type);
+  ct_leaf_vec leaves = ct_leaves_in(im, type);
   if (LLVMGetTypeKind(type) == LLVMVectorTypeKind && leaves.items[0].type->bits % 8)
     return ct_import_foreign(im, access, "a vector of bits in memory")->results;
-  ct_value_vec stored = is_store ? ct_imported_operand(im, access, 0) : (ct_value_vec){0}, loaded = {0};
+  ct_value_vec stored = is_store ? ct_imported_operand(im, access, 0) : (ct_value_vec){0},
+               loaded = {0};
   ct_value *address = ct_imported_scalar(im, LLVMGetOperand(access, is_store));
-  bool is_ordered = LLVMGetVolatile(access) || LLVMGetOrdering(access) != LLVMAtomicOrderingNotAtomic;
+  bool is_ordered =
+      LLVMGetVolatile(access) || LLVMGetOrdering(access) != LLVMAtomicOrderingNotAtomic;
   for (size_t i = 0; i < leaves.len && !im->obstacle; i++) {
     ct_leaf leaf = leaves.items[i];
     ct_value *at = ct_field(&im->b, address, leaf.offset);
     unsigned align = alignment_at(LLVMGetAlignment(access), leaf.offset);
     if (align == ct_stride(leaf.type)) align = 0;
-    ct_op *op = is_store ? ct_store(&im->b, stored.items[i], at, align) : ct_load(&im->b, leaf.type, at, align)->op;
+    ct_op *op = is_store ? ct_store(&im->b, stored.items[i], at, align)
+                         : ct_load(&im->b, leaf.type, at, align)->op;
     op->flags = is_ordered ? CT_VOLATILE : 0;
     op->origin = leaves.len == 1 ? access : NULL;
     if (!is_store) CT_PUSH(im->arena, &loaded, ct_result(op));
@@ -125,15 +145,18 @@ static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
 }
 
 // `type`, from bit `start` of the lanes laid end to end.
-static ct_value *gather_bits(ct_importer *im, ct_value_vec lanes, unsigned start, const ct_type *type) {
+static ct_value *gather_bits(ct_importer *im, ct_value_vec lanes, unsigned start,
+                             const ct_type *type) {
   ct_builder *b = &im->b;
   unsigned each = lanes.items[0]->type->bits;
-  const ct_type *lane_bits = ct_int_type(im->module, each), *own_bits = ct_int_type(im->module, type->bits);
+  const ct_type *lane_bits = ct_int_type(im->module, each),
+                *own_bits = ct_int_type(im->module, type->bits);
   if (each == type->bits) return ct_reinterpret(b, lanes.items[start / each], type);
   ct_value *whole = ct_zero(b, own_bits);
   for (unsigned lane = start / each; lane * each < start + type->bits; lane++) {
     ct_value *part = ct_reinterpret(b, lanes.items[lane], lane_bits);
-    part = lane * each < start ? ct_extract_bits(b, part, start - (lane * each), own_bits) : ct_deposit_bits(b, part, (lane * each) - start, own_bits);
+    part = lane * each < start ? ct_extract_bits(b, part, start - (lane * each), own_bits)
+                               : ct_deposit_bits(b, part, (lane * each) - start, own_bits);
     whole = ct_binary(b, CT_OP_ORI, whole, part);
   }
   return ct_reinterpret(b, whole, type);
@@ -141,9 +164,10 @@ static ct_value *gather_bits(ct_importer *im, ct_value_vec lanes, unsigned start
 
 static ct_value_vec import_bitcast(ct_importer *im, LLVMValueRef cast) {
   ct_value_vec lanes = ct_imported_operand(im, cast, 0), results = {0};
-  ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(cast));
+  ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(cast));
   for (unsigned i = 0; i < leaves.len && !im->obstacle; i++)
-    CT_PUSH(im->arena, &results, gather_bits(im, lanes, i * leaves.items[i].type->bits, leaves.items[i].type));
+    CT_PUSH(im->arena, &results,
+            gather_bits(im, lanes, i * leaves.items[i].type->bits, leaves.items[i].type));
   return results;
 }
 
@@ -154,16 +178,19 @@ static ct_value_vec import_member(ct_importer *im, LLVMValueRef instruction) {
     bool is_struct = LLVMGetTypeKind(type) == LLVMStructTypeKind;
     LLVMTypeRef outer = type;
     for (unsigned k = 0; k <= LLVMGetIndices(instruction)[i]; k++) {
-      if (k) first += ct_leaves_of(im, type).len;
+      if (k) first += ct_leaves_in(im, type).len;
       type = is_struct ? LLVMStructGetTypeAtIndex(outer, k) : LLVMGetElementType(outer);
     }
   }
   ct_value_vec whole = {0};
   ct_append_values(im, &whole, ct_imported_operand(im, instruction, 0));
-  size_t count = ct_leaves_of(im, type).len;
-  if (im->obstacle || !count) return LLVMIsAInsertValueInst(instruction) ? whole : (ct_value_vec){0};
-  if (LLVMIsAExtractValueInst(instruction)) return (ct_value_vec){whole.items + first, count, count};
-  memcpy((void *)(whole.items + first), (void *)ct_imported_operand(im, instruction, 1).items, count * sizeof(ct_value *));
+  size_t count = ct_leaves_in(im, type).len;
+  if (im->obstacle || !count)
+    return LLVMIsAInsertValueInst(instruction) ? whole : (ct_value_vec){0};
+  if (LLVMIsAExtractValueInst(instruction))
+    return (ct_value_vec){whole.items + first, count, count};
+  memcpy((void *)(whole.items + first), (void *)ct_imported_operand(im, instruction, 1).items,
+         count * sizeof(ct_value *));
   return whole;
 }
 
@@ -171,7 +198,8 @@ static ct_value_vec import_element(ct_importer *im, LLVMValueRef instruction) {
   ct_builder *b = &im->b;
   bool inserts = LLVMIsAInsertElementInst(instruction);
   ct_value_vec lanes = ct_imported_operand(im, instruction, 0), results = {0};
-  ct_value *element = inserts ? ct_imported_scalar(im, LLVMGetOperand(instruction, 1)) : lanes.items[0];
+  ct_value *element =
+      inserts ? ct_imported_scalar(im, LLVMGetOperand(instruction, 1)) : lanes.items[0];
   ct_value *index = ct_imported_scalar(im, LLVMGetOperand(instruction, 1 + inserts));
   CT_EACH(i, lanes) {
     ct_value *is_here = ct_compare(b, CT_EQ, index, ct_consti(b, index->type, (int64_t)i));
@@ -186,7 +214,8 @@ static ct_value_vec import_shuffle(ct_importer *im, LLVMValueRef shuffle) {
   ct_append_values(im, &both, ct_imported_operand(im, shuffle, 1));
   for (unsigned i = 0; i < LLVMGetNumMaskElements(shuffle) && !im->obstacle; i++) {
     int lane = LLVMGetMaskValue(shuffle, i);
-    CT_PUSH(im->arena, &results, lane < 0 ? ct_zero(&im->b, both.items[0]->type) : both.items[lane]);
+    CT_PUSH(im->arena, &results,
+            lane < 0 ? ct_zero(&im->b, both.items[0]->type) : both.items[lane]);
   }
   return results;
 }
@@ -196,14 +225,16 @@ ct_op *ct_import_foreign(ct_importer *im, LLVMValueRef instruction, const char *
   unsigned count = (unsigned)LLVMGetNumOperands(instruction);
   for (unsigned i = 0; i < count; i++) {
     LLVMValueRef operand = LLVMGetOperand(instruction, i);
-    if (!(i + 1 == count && ct_is_call(instruction) && LLVMIsAFunction(operand))) ct_append_values(im, &operands, ct_imported(im, operand));
+    if (!(i + 1 == count && ct_is_call(instruction) && LLVMIsAFunction(operand)))
+      ct_append_values(im, &operands, ct_imported(im, operand));
   }
   ct_op *op = ct_build(&im->b, CT_OP_FOREIGN, operands.len, operands.items);
-  ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(instruction));
+  ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(instruction));
   CT_EACH(i, leaves) ct_add_result(op, leaves.items[i].type);
   op->origin = instruction;
   op->text = text;
-  op->imm = CT_TRAPS | (ct_llvm_may_read(instruction) ? CT_READS : 0) | (ct_llvm_has_effects(instruction) ? CT_WRITES : 0);
+  op->imm = CT_TRAPS | (ct_llvm_may_read(instruction) ? CT_READS : 0) |
+            (ct_llvm_has_effects(instruction) ? CT_WRITES : 0);
   return op;
 }
 
@@ -212,7 +243,8 @@ static bool updates_count(LLVMValueRef atomic) {
   if (LLVMIsAFenceInst(atomic)) return true;
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(atomic, 1));
   if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind) return false;
-  return LLVMGetIntTypeWidth(type) <= 32 || (LLVMIsAAtomicRMWInst(atomic) && LLVMGetAtomicRMWBinOp(atomic) != LLVMAtomicRMWBinOpXchg);
+  return LLVMGetIntTypeWidth(type) <= 32 ||
+         (LLVMIsAAtomicRMWInst(atomic) && LLVMGetAtomicRMWBinOp(atomic) != LLVMAtomicRMWBinOpXchg);
 }
 
 static ct_value_vec import_atomic(ct_importer *im, LLVMValueRef atomic) {
@@ -223,12 +255,17 @@ static ct_value_vec import_atomic(ct_importer *im, LLVMValueRef atomic) {
 
 ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction) {
   LLVMOpcode code = LLVMGetInstructionOpcode(instruction);
-  if (code == LLVMOr && is_index_sum(instruction)) return ct_import_lanes(im, instruction, CT_OP_ADDI, 2, 0, CT_NSW | CT_NUW);
+  if (code == LLVMOr && is_index_sum(instruction))
+    return ct_import_lanes(im, instruction, CT_OP_ADDI, 2, 0, CT_NSW | CT_NUW);
   if (code < CT_COUNT(same_ops) && same_ops[code] != CT_OP_CONSTANT)
-    return ct_import_lanes(im, instruction, same_ops[code], (unsigned)LLVMGetNumOperands(instruction), 0, flags_of(instruction));
+    return ct_import_lanes(im, instruction, same_ops[code],
+                           (unsigned)LLVMGetNumOperands(instruction), 0, flags_of(instruction));
   switch (code) {
-    case LLVMICmp: return ct_import_lanes(im, instruction, CT_OP_CMPI, 2, int_predicates[LLVMGetICmpPredicate(instruction)], 0);
-    case LLVMFCmp: return ct_import_lanes(im, instruction, CT_OP_CMPF, 2, LLVMGetFCmpPredicate(instruction), 0);
+    case LLVMICmp:
+      return ct_import_lanes(im, instruction, CT_OP_CMPI, 2,
+                             int_predicates[LLVMGetICmpPredicate(instruction)], 0);
+    case LLVMFCmp:
+      return ct_import_lanes(im, instruction, CT_OP_CMPF, 2, LLVMGetFCmpPredicate(instruction), 0);
     case LLVMFreeze: return ct_imported_operand(im, instruction, 0);
     case LLVMAlloca: return ct_one_value(im, import_alloca(im, instruction));
     case LLVMLoad:
@@ -244,7 +281,8 @@ ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction) {
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg: return import_atomic(im, instruction);
     case LLVMGetElementPtr:
-      if (LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMPointerTypeKind) return ct_one_value(im, import_address(im, instruction));
+      if (LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMPointerTypeKind)
+        return ct_one_value(im, import_address(im, instruction));
       break;
     default: break;
   }

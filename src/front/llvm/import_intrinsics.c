@@ -52,7 +52,8 @@ static ct_value *funnel_left(ct_builder *b, ct_value *const *x) {
 }
 
 static ct_value *masked_address(ct_builder *b, ct_value *const *x) {
-  return ct_reinterpret(b, ct_binary(b, CT_OP_ANDI, ct_reinterpret(b, x[0], &ct_i64), x[1]), &ct_ptr);
+  return ct_reinterpret(b, ct_binary(b, CT_OP_ANDI, ct_reinterpret(b, x[0], &ct_i64), x[1]),
+                        &ct_ptr);
 }
 
 static ct_value *power_of(ct_builder *b, ct_value *x, uint64_t n) {
@@ -63,15 +64,19 @@ static ct_value *power_of(ct_builder *b, ct_value *x, uint64_t n) {
 
 static ct_value *integer_power(ct_builder *b, ct_value *const *x) {
   int64_t n;
-  if (!ct_int_value(x[1], &n)) return ct_binary(b, CT_OP_POWF, x[0], ct_cast(b, CT_OP_SITOFP, x[1], x[0]->type));
+  if (!ct_int_value(x[1], &n))
+    return ct_binary(b, CT_OP_POWF, x[0], ct_cast(b, CT_OP_SITOFP, x[1], x[0]->type));
   ct_value *power = power_of(b, x[0], (uint64_t)(n < 0 ? -n : n));
   return n < 0 ? ct_binary(b, CT_OP_DIVF, ct_constf(b, power->type, 1), power) : power;
 }
 
 // In two steps, since one power of two may overflow where the result does not.
 static ct_value *scaled(ct_builder *b, ct_value *const *x) {
-  ct_value *half = ct_binary_imm(b, CT_OP_SHRSI, x[1], 1), *parts[] = {half, ct_binary(b, CT_OP_SUBI, x[1], half)}, *y = x[0];
-  for (int i = 0; i < 2; i++) y = ct_binary(b, CT_OP_MULF, y, ct_unary(b, CT_OP_EXP2, ct_cast(b, CT_OP_SITOFP, parts[i], y->type)));
+  ct_value *half = ct_binary_imm(b, CT_OP_SHRSI, x[1], 1),
+           *parts[] = {half, ct_binary(b, CT_OP_SUBI, x[1], half)}, *y = x[0];
+  for (int i = 0; i < 2; i++)
+    y = ct_binary(b, CT_OP_MULF, y,
+                  ct_unary(b, CT_OP_EXP2, ct_cast(b, CT_OP_SITOFP, parts[i], y->type)));
   return y;
 }
 
@@ -92,13 +97,16 @@ static const struct {
     {"exp10", power_of_ten, true},  {"modf canonicalize arithmetic.fence", first_operand, true},
 };
 
-static bool import_formula(ct_importer *im, LLVMValueRef call, formula *compute, bool is_model, ct_value_vec *out) {
+static bool import_formula(ct_importer *im, LLVMValueRef call, formula *compute, bool is_model,
+                           ct_value_vec *out) {
   ct_value_vec operands[3] = {{0}};
-  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) operands[i] = ct_imported_operand(im, call, i);
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    operands[i] = ct_imported_operand(im, call, i);
   if (is_model) ct_append_values(im, out, ct_import_constant_call(im, call));
   CT_EACH(lane, operands[0]) {
     ct_value *x[3] = {0};
-    for (unsigned i = 0; i < 3 && operands[i].len; i++) x[i] = operands[i].items[operands[i].len > 1 ? lane : 0];
+    for (unsigned i = 0; i < 3 && operands[i].len; i++)
+      x[i] = operands[i].items[operands[i].len > 1 ? lane : 0];
     ct_value *result = compute(&im->b, x);
     if (!result) return false;
     if (is_model) out->items[lane] = ct_binary(&im->b, CT_OP_SURROGATE, out->items[lane], result);
@@ -113,38 +121,49 @@ static ct_value_vec import_frexp(ct_importer *im, LLVMValueRef call) {
   CT_EACH(lane, x) {
     ct_value *exponent = results.items[x.len + lane];
     ct_value *down = ct_binary(&im->b, CT_OP_SUBI, ct_zero(&im->b, exponent->type), exponent);
-    results.items[lane] = ct_binary(&im->b, CT_OP_SURROGATE, results.items[lane], scaled(&im->b, (ct_value *[]){x.items[lane], down}));
+    results.items[lane] = ct_binary(&im->b, CT_OP_SURROGATE, results.items[lane],
+                                    scaled(&im->b, (ct_value *[]){x.items[lane], down}));
   }
   return results;
 }
 
 static ct_value_vec import_sincos(ct_importer *im, LLVMValueRef call) {
   ct_value_vec x = ct_imported_operand(im, call, 0), results = {0};
-  for (size_t i = 0; i < 2 * x.len; i++) CT_PUSH(im->arena, &results, ct_unary(&im->b, i < x.len ? CT_OP_SIN : CT_OP_COS, x.items[i % x.len]));
+  for (size_t i = 0; i < 2 * x.len; i++)
+    CT_PUSH(im->arena, &results,
+            ct_unary(&im->b, i < x.len ? CT_OP_SIN : CT_OP_COS, x.items[i % x.len]));
   return results;
 }
 
 static ct_value_vec import_reduction(ct_importer *im, LLVMValueRef call, ct_opcode code) {
   ct_value_vec all = {0};
-  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) ct_append_values(im, &all, ct_imported_operand(im, call, i));
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    ct_append_values(im, &all, ct_imported_operand(im, call, i));
   ct_value *total = all.items[0];
-  for (size_t i = 1; i < all.len; i++) total = ct_compute(&im->b, code, total->type, 0, ct_fast_math_of(call), CT_VALUES(total, all.items[i]));
+  for (size_t i = 1; i < all.len; i++)
+    total = ct_compute(&im->b, code, total->type, 0, ct_fast_math_of(call),
+                       CT_VALUES(total, all.items[i]));
   return ct_one_value(im, total);
 }
 
-static bool import_arithmetic(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out) {
+static bool import_arithmetic(ct_importer *im, LLVMValueRef call, const char *name,
+                              ct_value_vec *out) {
   ct_opcode code;
   bool is_known = ct_math_op_named(name, strcspn(name, "."), &code);
   for (size_t i = 0; !is_known && i < CT_COUNT(same_ops); i++) {
     code = same_ops[i].code;
     is_known = is_among(name, same_ops[i].names);
-    if (!ct_has_prefix(name, "vector.reduce.") || !is_among(name + strlen("vector.reduce."), same_ops[i].reduction)) continue;
+    if (!ct_has_prefix(name, "vector.reduce.") ||
+        !is_among(name + strlen("vector.reduce."), same_ops[i].reduction))
+      continue;
     *out = import_reduction(im, call, code);
     return true;
   }
-  if (is_known) *out = ct_import_lanes(im, call, code, LLVMGetNumArgOperands(call), 0, ct_fast_math_of(call));
+  if (is_known)
+    *out = ct_import_lanes(im, call, code, LLVMGetNumArgOperands(call), 0, ct_fast_math_of(call));
   for (size_t i = 0; !is_known && i < CT_COUNT(formulas); i++)
-    if (is_among(name, formulas[i].names)) return import_formula(im, call, formulas[i].compute, formulas[i].is_model, out);
+    if (is_among(name, formulas[i].names))
+      return import_formula(im, call, formulas[i].compute, formulas[i].is_model, out);
   return is_known;
 }
 
@@ -154,30 +173,41 @@ static unsigned alignment_of(LLVMValueRef call, unsigned i) {
 }
 
 static void import_copy(ct_importer *im, LLVMValueRef call, ct_opcode code) {
-  ct_value *to = ct_imported_scalar(im, LLVMGetOperand(call, 0)), *from = ct_imported_scalar(im, LLVMGetOperand(call, 1));
+  ct_value *to = ct_imported_scalar(im, LLVMGetOperand(call, 0)),
+           *from = ct_imported_scalar(im, LLVMGetOperand(call, 1));
   bool has_length = LLVMGetNumArgOperands(call) > 2;
-  ct_value *bytes = has_length ? ct_imported_scalar(im, LLVMGetOperand(call, 2)) : ct_index(&im->b, ct_va_list_size(im));
+  ct_value *bytes = has_length ? ct_imported_scalar(im, LLVMGetOperand(call, 2))
+                               : ct_index(&im->b, ct_va_list_size(im));
   bytes = ct_resize(&im->b, bytes, &ct_i64, false);
   ct_op *op = ct_build(&im->b, code, CT_VALUES(to, from, bytes));
-  op->align = code != CT_OP_MEMSET && alignment_of(call, 1) < alignment_of(call, 0) ? alignment_of(call, 1) : alignment_of(call, 0);
+  op->align = code != CT_OP_MEMSET && alignment_of(call, 1) < alignment_of(call, 0)
+                  ? alignment_of(call, 1)
+                  : alignment_of(call, 0);
 }
 
 static bool import_effect(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out) {
   if (is_among(name, "memcpy va_copy")) import_copy(im, call, CT_OP_MEMCPY);
   else if (is_among(name, "memmove")) import_copy(im, call, CT_OP_MEMMOVE);
   else if (is_among(name, "memset")) import_copy(im, call, CT_OP_MEMSET);
-  else if (is_among(name, "va_start")) ct_import_va_start(im, ct_imported_scalar(im, LLVMGetOperand(call, 0)));
-  else if (is_among(name, "stacksave")) *out = ct_one_value(im, ct_add_result(ct_build(&im->b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr));
-  else if (is_among(name, "stackrestore")) ct_build(&im->b, CT_OP_STACK_RESTORE, 1, ct_imported_operand(im, call, 0).items);
+  else if (is_among(name, "va_start"))
+    ct_import_va_start(im, ct_imported_scalar(im, LLVMGetOperand(call, 0)));
+  else if (is_among(name, "stacksave"))
+    *out = ct_one_value(im, ct_add_result(ct_build(&im->b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr));
+  else if (is_among(name, "stackrestore"))
+    ct_build(&im->b, CT_OP_STACK_RESTORE, 1, ct_imported_operand(im, call, 0).items);
   else return false;
   return true;
 }
 
 static const char hints[] =
-    "lifetime assume experimental.noalias.scope.decl invariant.start invariant.end var.annotation prefetch "
+    "lifetime assume experimental.noalias.scope.decl invariant.start invariant.end var.annotation "
+    "prefetch "
     "sideeffect donothing fake.use va_end instrprof pseudoprobe";
-static const char identities[] = "threadlocal.address launder.invariant.group strip.invariant.group ptr.annotation annotation ssa.copy";
-static const char steps[] = "rint nearbyint lrint llrint lround llround is.fpclass fptosi.sat fptoui.sat";
+static const char identities[] =
+    "threadlocal.address launder.invariant.group strip.invariant.group ptr.annotation annotation "
+    "ssa.copy";
+static const char steps[] =
+    "rint nearbyint lrint llrint lround llround is.fpclass fptosi.sat fptoui.sat";
 
 bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out) {
   if (is_among(name, hints)) *out = ct_zeros(im, LLVMTypeOf(call));
@@ -185,6 +215,8 @@ bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, c
   else if (is_among(name, steps)) *out = ct_import_constant_call(im, call);
   else if (is_among(name, "frexp")) *out = import_frexp(im, call);
   else if (is_among(name, "sincos")) *out = import_sincos(im, call);
-  else return import_effect(im, call, name, out) || import_arithmetic(im, call, name, out) || ct_import_target_intrinsic(im, call, name, out);
+  else
+    return import_effect(im, call, name, out) || import_arithmetic(im, call, name, out) ||
+           ct_import_target_intrinsic(im, call, name, out);
   return true;
 }

@@ -30,14 +30,18 @@ static LLVMTypeRef function_type(LLVMContextRef context, const char *signature) 
 static ct_func *library_function(const site *s, const char *name, const char *signature) {
   LLVMModuleRef work = s->im->job->work;
   LLVMValueRef function = LLVMGetNamedFunction(work, name);
-  if (!function) function = LLVMAddFunction(work, name, function_type(LLVMGetModuleContext(work), signature));
+  if (!function)
+    function = LLVMAddFunction(work, name, function_type(LLVMGetModuleContext(work), signature));
   return ct_symbol_for(s->im, function);
 }
 
-static ct_value *allocate(const site *s, ct_func *allocator, ct_value *const *args, int size, int align) {
+static ct_value *allocate(const site *s, ct_func *allocator, ct_value *const *args, int size,
+                          int align) {
   ct_op *op = ct_build(s->b, CT_OP_ALLOCATE, allocator->params.len, args);
   int64_t alignment = MALLOC_ALIGNMENT;
-  if (align >= 0 && (!ct_int_value(args[align], &alignment) || alignment > (1 << 20) || (alignment & (alignment - 1)))) alignment = 0;
+  if (align >= 0 && (!ct_int_value(args[align], &alignment) || alignment > (1 << 20) ||
+                     (alignment & (alignment - 1))))
+    alignment = 0;
   op->symbol = allocator;
   op->imm = size;
   op->align = (unsigned)alignment;
@@ -46,11 +50,17 @@ static ct_value *allocate(const site *s, ct_func *allocator, ct_value *const *ar
 }
 
 static ct_func *own_symbol(const site *s) { return ct_symbol_for(s->im, s->function); }
-static ct_value *exists(ct_builder *b, ct_value *p) { return ct_compare(b, CT_NE, p, ct_zero(b, &ct_ptr)); }
+static ct_value *exists(ct_builder *b, ct_value *p) {
+  return ct_compare(b, CT_NE, p, ct_zero(b, &ct_ptr));
+}
 
 static ct_value *by_size(const site *s) { return allocate(s, own_symbol(s), s->args, 0, -1); }
-static ct_value *by_size_and_alignment(const site *s) { return allocate(s, own_symbol(s), s->args, 0, 1); }
-static ct_value *by_alignment_and_size(const site *s) { return allocate(s, own_symbol(s), s->args, 1, 0); }
+static ct_value *by_size_and_alignment(const site *s) {
+  return allocate(s, own_symbol(s), s->args, 0, 1);
+}
+static ct_value *by_alignment_and_size(const site *s) {
+  return allocate(s, own_symbol(s), s->args, 1, 0);
+}
 
 static ct_value *release(const site *s) {
   ct_op *op = ct_build(s->b, CT_OP_FREE, LLVMGetNumArgOperands(s->call), s->args);
@@ -62,7 +72,8 @@ static ct_value *release(const site *s) {
 static ct_value *zeroed(const site *s) {
   ct_builder *b = s->b;
   ct_value *most = ct_index(b, -1), *each = s->args[1];
-  if (!ct_is(each, CT_OP_CONSTANT) || ct_is_int(each, 0)) each = ct_binary_imm(b, CT_OP_MAXUI, each, 1);
+  if (!ct_is(each, CT_OP_CONSTANT) || ct_is_int(each, 0))
+    each = ct_binary_imm(b, CT_OP_MAXUI, each, 1);
   ct_value *overflows = ct_compare(b, CT_UGT, s->args[0], ct_binary(b, CT_OP_DIVUI, most, each));
   ct_value *bytes = ct_select(b, overflows, most, ct_binary(b, CT_OP_MULI, s->args[0], s->args[1]));
   ct_value *memory = allocate(s, library_function(s, "malloc", "pn"), &bytes, 0, -1);
@@ -72,10 +83,12 @@ static ct_value *zeroed(const site *s) {
 }
 
 static ct_value *resized(const site *s) {
-  ct_value *old = s->args[0], *fresh = allocate(s, library_function(s, "malloc", "pn"), &s->args[1], 0, -1);
+  ct_value *old = s->args[0],
+           *fresh = allocate(s, library_function(s, "malloc", "pn"), &s->args[1], 0, -1);
   ct_value *had_memory = exists(s->b, old);
   ct_builder b = ct_when(s->b, ct_binary(s->b, CT_OP_ANDI, had_memory, exists(s->b, fresh)));
-  ct_value *usable = ct_result(ct_call(&b, library_function(s, "malloc_usable_size", "np"), CT_VALUES(old)));
+  ct_value *usable =
+      ct_result(ct_call(&b, library_function(s, "malloc_usable_size", "np"), CT_VALUES(old)));
   ct_value *bytes = ct_binary(&b, CT_OP_MINUI, usable, s->args[1]);
   ct_build(&b, CT_OP_MEMCPY, CT_VALUES(fresh, old, bytes))->align = MALLOC_ALIGNMENT;
   ct_build(&b, CT_OP_FREE, CT_VALUES(old))->symbol = library_function(s, "free", "vp");
@@ -90,9 +103,15 @@ static ct_value *aligned_into(const site *s) {
   return ct_select(s->b, worked, ct_zero(s->b, &ct_i32), failure);
 }
 
-static ct_value *on_tape(const site *s) { return ct_reserve(s->b, CT_OP_TAPE_ALLOC, s->args[0], 0); }
-static ct_value *copied(const site *s) { return ct_build(s->b, CT_OP_MEMCPY, 3, s->args), s->args[0]; }
-static ct_value *moved(const site *s) { return ct_build(s->b, CT_OP_MEMMOVE, 3, s->args), s->args[0]; }
+static ct_value *on_tape(const site *s) {
+  return ct_reserve(s->b, CT_OP_TAPE_ALLOC, s->args[0], 0);
+}
+static ct_value *copied(const site *s) {
+  return ct_build(s->b, CT_OP_MEMCPY, 3, s->args), s->args[0];
+}
+static ct_value *moved(const site *s) {
+  return ct_build(s->b, CT_OP_MEMMOVE, 3, s->args), s->args[0];
+}
 static ct_value *copied_to_end(const site *s) { return ct_element(s->b, copied(s), s->args[2], 1); }
 static ct_value *cleared(const site *s) { return ct_clear(s->b, s->args[0], s->args[1]), NULL; }
 
@@ -143,13 +162,17 @@ static const struct {
     {"explicit_bzero", "vpn", cleared},
 };
 
-bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee, ct_value_vec *out) {
+bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee,
+                           ct_value_vec *out) {
   size_t row = 0;
   while (row < CT_COUNT(functions) && strcmp(functions[row].name, ct_name_of(callee)) != 0) row++;
   if (row == CT_COUNT(functions)) return false;
-  if (LLVMGetCalledFunctionType(call) != function_type(LLVMGetModuleContext(im->job->work), functions[row].signature)) return false;
+  if (LLVMGetCalledFunctionType(call) !=
+      function_type(LLVMGetModuleContext(im->job->work), functions[row].signature))
+    return false;
   site s = {im, &im->b, call, callee, {0}};
-  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) s.args[i] = ct_imported_scalar(im, LLVMGetOperand(call, i));
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+    s.args[i] = ct_imported_scalar(im, LLVMGetOperand(call, i));
   ct_value *result = functions[row].import(&s);
   *out = result ? ct_one_value(im, result) : (ct_value_vec){0};
   return true;

@@ -31,22 +31,27 @@ static void describe_signature(ct_importer *im, ct_func *func, LLVMValueRef func
   const char *obstacle = im->obstacle;
   for (unsigned i = 0; i < LLVMCountParams(function); i++) {
     size_t position = func->params.len;
-    ct_leaf_vec leaves = ct_leaves_of(im, LLVMTypeOf(LLVMGetParam(function, i)));
+    ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(LLVMGetParam(function, i)));
     CT_EACH(k, leaves) CT_PUSH(arena, &func->params, leaves.items[k].type);
     if (position < 64 && LLVMGetEnumAttributeAtIndex(function, i + 1, ct_attribute_kind("noalias")))
       func->restricted |= (uint64_t)1 << position;
   }
-  ct_leaf_vec leaves = ct_leaves_of(im, LLVMGetReturnType(LLVMGlobalGetValueType(function)));
+  ct_leaf_vec leaves = ct_leaves_in(im, LLVMGetReturnType(LLVMGlobalGetValueType(function)));
   CT_EACH(k, leaves) CT_PUSH(arena, &func->results, leaves.items[k].type);
-  LLVMAttributeRef sret = LLVMCountParams(function) ? LLVMGetEnumAttributeAtIndex(function, 1, ct_attribute_kind("sret")) : NULL;
-  if (sret) func->returned_bytes = (unsigned)LLVMABISizeOfType(im->layout, LLVMGetTypeAttributeValue(sret));
+  LLVMAttributeRef sret = LLVMCountParams(function)
+                              ? LLVMGetEnumAttributeAtIndex(function, 1, ct_attribute_kind("sret"))
+                              : NULL;
+  if (sret)
+    func->returned_bytes = (unsigned)LLVMABISizeOfType(im->layout, LLVMGetTypeAttributeValue(sret));
   func->like = function;
   im->obstacle = obstacle;
 }
 
 static bool only_reads(LLVMValueRef function) {
-  const uint64_t write_bits = 0xaaaaaaaaaaaaaaaa;  // each kind of memory has a bit to read, then one to write
-  LLVMAttributeRef memory = LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, ct_attribute_kind("memory"));
+  const uint64_t write_bits =
+      0xaaaaaaaaaaaaaaaa;  // each kind of memory has a bit to read, then one to write
+  LLVMAttributeRef memory = LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                                        ct_attribute_kind("memory"));
   return memory && !(LLVMGetEnumAttributeValue(memory) & write_bits);
 }
 
@@ -58,9 +63,11 @@ static bool takes_pointer(const ct_func *func) {
 }
 
 static ct_summary summary_of(const ct_func *func, LLVMValueRef function, const ct_llvm_rule *rule) {
-  if (rule && (rule->is_inactive || rule->like)) return only_reads(function) ? CT_OBSERVES : CT_INERT;
+  if (rule && (rule->is_inactive || rule->like))
+    return only_reads(function) ? CT_OBSERVES : CT_INERT;
   if (rule || !LLVMIsDeclaration(function)) return CT_UNKNOWN;
-  if (ct_has_prefix(func->name, "cotan_real_")) return takes_pointer(func) ? CT_PRODUCES : CT_OBSERVES;
+  if (ct_has_prefix(func->name, "cotan_real_"))
+    return takes_pointer(func) ? CT_PRODUCES : CT_OBSERVES;
   return ct_library_summary(ct_name_of(function));
 }
 
@@ -95,7 +102,8 @@ ct_func *ct_function_for(ct_importer *im, LLVMValueRef function) {
   if (!function) return NULL;
   ct_func *func = ct_symbol_for(im, function);
   const ct_llvm_rule *rule = ct_rule_of(im->job, function);
-  if (ct_map_get(&im->queued, (uintptr_t)func) || (rule && (rule->is_inactive || rule->like))) return func;
+  if (ct_map_get(&im->queued, (uintptr_t)func) || (rule && (rule->is_inactive || rule->like)))
+    return func;
   if (LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function))) return func;
   queue(im, func, function);
   if (!rule) return func;

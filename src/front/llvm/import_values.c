@@ -15,7 +15,9 @@ static const ct_type *scalar_type(ct_importer *im, LLVMTypeRef type) {
     case LLVMPointerTypeKind:
       if (LLVMGetPointerAddressSpace(type)) im->obstacle = "uses pointers to another address space";
       return &ct_ptr;
-    default: im->obstacle = "uses a scalable vector, or another type of no fixed form"; return &ct_i8;
+    default:
+      im->obstacle = "uses a scalable vector, or another type of no fixed form";
+      return &ct_i8;
   }
 }
 
@@ -39,12 +41,13 @@ static void add_leaves(ct_importer *im, ct_leaf_vec *leaves, LLVMTypeRef type, i
   for (unsigned i = 0; i < parts && parts <= MOST_LEAVES; i++) {
     bool is_struct = LLVMGetTypeKind(type) == LLVMStructTypeKind;
     LLVMTypeRef part = is_struct ? LLVMStructGetTypeAtIndex(type, i) : LLVMGetElementType(type);
-    uint64_t at = is_struct ? LLVMOffsetOfElement(im->layout, type, i) : i * LLVMABISizeOfType(im->layout, part);
+    uint64_t at = is_struct ? LLVMOffsetOfElement(im->layout, type, i)
+                            : i * LLVMABISizeOfType(im->layout, part);
     add_leaves(im, leaves, part, offset + (int64_t)at);
   }
 }
 
-ct_leaf_vec ct_leaves_of(ct_importer *im, LLVMTypeRef type) {
+ct_leaf_vec ct_leaves_in(ct_importer *im, LLVMTypeRef type) {
   ct_leaf_vec leaves = {0};
   add_leaves(im, &leaves, type, 0);
   return leaves;
@@ -62,7 +65,7 @@ void ct_append_values(ct_importer *im, ct_value_vec *to, ct_value_vec more) {
 
 ct_value_vec ct_zeros(ct_importer *im, LLVMTypeRef type) {
   ct_value_vec zeros = {0};
-  ct_leaf_vec leaves = ct_leaves_of(im, type);
+  ct_leaf_vec leaves = ct_leaves_in(im, type);
   CT_EACH(i, leaves) CT_PUSH(im->arena, &zeros, ct_zero(&im->b, leaves.items[i].type));
   return zeros;
 }
@@ -70,7 +73,8 @@ ct_value_vec ct_zeros(ct_importer *im, LLVMTypeRef type) {
 static ct_value *import_number(ct_importer *im, LLVMValueRef number) {
   const ct_type *type = scalar_type(im, LLVMTypeOf(number));
   uint64_t words[2];
-  if (!ct_llvm_constant_bits(number, words)) im->obstacle = "uses an integer constant of more than 128 bits";
+  if (!ct_llvm_constant_bits(number, words))
+    im->obstacle = "uses an integer constant of more than 128 bits";
   return ct_const_bits(&im->b, type, (ct_bits)words[1] << 64 | words[0]);
 }
 
@@ -78,7 +82,8 @@ static ct_value *import_number(ct_importer *im, LLVMValueRef number) {
 static ct_value_vec import_constant(ct_importer *im, LLVMValueRef constant) {
   LLVMTypeRef type = LLVMTypeOf(constant);
   if (LLVMIsUndef(constant) || LLVMIsNull(constant)) return ct_zeros(im, type);
-  if (LLVMIsAGlobalValue(constant)) return ct_one_value(im, ct_address(&im->b, ct_symbol_for(im, constant)));
+  if (LLVMIsAGlobalValue(constant))
+    return ct_one_value(im, ct_address(&im->b, ct_symbol_for(im, constant)));
   ct_value_vec values = {0};
   if (LLVMIsAConstantExpr(constant)) {
     LLVMValueRef instruction = ct_llvm_as_instruction(constant);
@@ -102,4 +107,6 @@ ct_value_vec ct_imported(ct_importer *im, LLVMValueRef value) {
   return known ? (ct_value_vec){known->items, known->len, known->len} : (ct_value_vec){0};
 }
 
-ct_value *ct_imported_scalar(ct_importer *im, LLVMValueRef value) { return ct_imported(im, value).items[0]; }
+ct_value *ct_imported_scalar(ct_importer *im, LLVMValueRef value) {
+  return ct_imported(im, value).items[0];
+}

@@ -4,7 +4,9 @@
 
 enum { X86_INTEGER_AREA = 48, X86_FLOAT_AREA = 176 };
 
-static bool is_x86(const ct_importer *im) { return ct_has_prefix(LLVMGetTarget(im->job->work), "x86_64"); }
+static bool is_x86(const ct_importer *im) {
+  return ct_has_prefix(LLVMGetTarget(im->job->work), "x86_64");
+}
 
 int64_t ct_va_list_size(const ct_importer *im) { return is_x86(im) ? 24 : 32; }
 
@@ -27,9 +29,11 @@ static LLVMTypeRef by_value_type(LLVMValueRef call, unsigned i) {
 static int64_t lay_out(ct_importer *im, LLVMValueRef call, unsigned first, ct_value *area) {
   int64_t used = 0;
   for (unsigned i = first; i < LLVMGetNumArgOperands(call); i++) {
-    LLVMTypeRef copied = by_value_type(call, i), type = copied ? copied : LLVMTypeOf(LLVMGetOperand(call, i));
+    LLVMTypeRef copied = by_value_type(call, i),
+                type = copied ? copied : LLVMTypeOf(LLVMGetOperand(call, i));
     int64_t align = LLVMABIAlignmentOfType(im->layout, type) > 8 ? 16 : 8;
-    int64_t at = (used + align - 1) / align * align, size = (int64_t)LLVMABISizeOfType(im->layout, type);
+    int64_t at = (used + align - 1) / align * align,
+            size = (int64_t)LLVMABISizeOfType(im->layout, type);
     used = at + size;
     if (!area) continue;
     ct_value_vec values = ct_imported_operand(im, call, i);
@@ -41,8 +45,10 @@ static int64_t lay_out(ct_importer *im, LLVMValueRef call, unsigned first, ct_va
 }
 
 ct_value *ct_pack_further_arguments(ct_importer *im, LLVMValueRef call, unsigned first) {
-  ct_builder top = {.block = im->b.block->func->body, .before = im->b.block->func->body->first, .loc = im->b.loc};
-  ct_value *area = ct_reserve(&top, CT_OP_ALLOCA, ct_index(&top, lay_out(im, call, first, NULL) + 8), 16);
+  ct_builder top = {
+      .block = im->b.block->func->body, .before = im->b.block->func->body->first, .loc = im->b.loc};
+  ct_value *area =
+      ct_reserve(&top, CT_OP_ALLOCA, ct_index(&top, lay_out(im, call, first, NULL) + 8), 16);
   lay_out(im, call, first, area);
   return area;
 }

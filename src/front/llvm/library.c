@@ -18,9 +18,11 @@ static const struct {
     {CT_OBSERVES,
      // Output. Text that is parsed again is a constant.
      "printf fprintf dprintf vprintf vfprintf vdprintf __printf_chk __fprintf_chk __vprintf_chk "
-     "__vfprintf_chk sprintf snprintf vsprintf vsnprintf __sprintf_chk __snprintf_chk __vsnprintf_chk "
+     "__vfprintf_chk sprintf snprintf vsprintf vsnprintf __sprintf_chk __snprintf_chk "
+     "__vsnprintf_chk "
      "__vsprintf_chk puts fputs putchar putc fputc fputs_unlocked fputc_unlocked putc_unlocked "
-     "putchar_unlocked __overflow fwrite fwrite_unlocked write fflush perror fopen fclose fseek ftell "
+     "putchar_unlocked __overflow fwrite fwrite_unlocked write fflush perror fopen fclose fseek "
+     "ftell "
      "rewind feof ferror fgetc getc getchar fgets "
      // Random numbers, time and the system.
      "rand srand rand_r random srandom drand48 erand48 lrand48 nrand48 mrand48 jrand48 srand48 "
@@ -28,19 +30,24 @@ static const struct {
      "nanosleep getenv getpid sysconf fegetround feclearexcept fetestexcept feraiseexcept "
      "pthread_self pthread_mutex_lock pthread_mutex_unlock omp_get_* "
      // Text.
-     "strlen strnlen strcmp strncmp strcasecmp strncasecmp memcmp bcmp memchr strchr strrchr strstr "
-     "strspn strcspn strcpy strncpy stpcpy strcat strncat __strcpy_chk strdup atoi atol atof strtol "
+     "strlen strnlen strcmp strncmp strcasecmp strncasecmp memcmp bcmp memchr strchr strrchr "
+     "strstr "
+     "strspn strcspn strcpy strncpy stpcpy strcat strncat __strcpy_chk strdup atoi atol atof "
+     "strtol "
      "strtoul strtoll strtoull __isoc23_strto* strtod strtof strtold tolower toupper isalpha "
      "isdigit isspace nan nanf nanl "
      // The C++ run time.
      "__cxa_* __dynamic_cast _ZSt9terminatev _ZSt*__throw_* _ZSt18uncaught_exceptionv "
      "_ZSt19uncaught_exceptionsv _ZSt11_Hash_bytes* _ZNSt6chrono* _ZNSt13random_device* "
-     "_ZNKSt7__cxx1112basic_string* _ZNKSt5ctype* _ZNKSt9type_info* _ZNKSt9basic_ios* _ZNKSt6locale* "
-     "_ZNSo* _ZStlsI* _ZSt16__ostream_insert* _ZSt4endl* _ZSt5flush* _ZNSt9basic_ios* _ZSt9use_facet* "
+     "_ZNKSt7__cxx1112basic_string* _ZNKSt5ctype* _ZNKSt9type_info* _ZNKSt9basic_ios* "
+     "_ZNKSt6locale* "
+     "_ZNSo* _ZStlsI* _ZSt16__ostream_insert* _ZSt4endl* _ZSt5flush* _ZNSt9basic_ios* "
+     "_ZSt9use_facet* "
      "_ZNKSt13runtime_error* _ZNKSt11logic_error* _ZNKSt9exception* "
      "cotan_fail cotan_tape_defer "},
     {CT_INERT,
-     "_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZStplI* _ZNSt8ios_base* _ZNSt6locale* _ZNSaIcE* _ZNSi* _ZNSd* "
+     "_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZStplI* _ZNSt8ios_base* _ZNSt6locale* _ZNSaIcE* _ZNSi* "
+     "_ZNSd* "
      "_ZSt7getline* _ZNSt13basic_filebuf* _ZNSt14basic_ofstream* _ZNSt14basic_ifstream* "
      "_ZNSt15basic_streambuf* _ZNSt12__basic_file* _ZNSt9exception* _ZNSt13runtime_error* "
      "_ZNSt11logic_error* _ZNSt12domain_error* _ZNSt12out_of_range* _ZNSt16invalid_argument* "

@@ -12,8 +12,10 @@ static void mark_returning(ct_arena *arena, ct_map *found, LLVMBasicBlockRef las
     LLVMBasicBlockRef block = worklist.items[--worklist.len];
     if (ct_map_get(found, (uintptr_t)block)) continue;
     ct_map_put(arena, found, (uintptr_t)block, block);
-    for (LLVMUseRef use = LLVMGetFirstUse(LLVMBasicBlockAsValue(block)); use; use = LLVMGetNextUse(use))
-      if (LLVMIsAInstruction(LLVMGetUser(use))) CT_PUSH(arena, &worklist, LLVMGetInstructionParent(LLVMGetUser(use)));
+    for (LLVMUseRef use = LLVMGetFirstUse(LLVMBasicBlockAsValue(block)); use;
+         use = LLVMGetNextUse(use))
+      if (LLVMIsAInstruction(LLVMGetUser(use)))
+        CT_PUSH(arena, &worklist, LLVMGetInstructionParent(LLVMGetUser(use)));
   }
 }
 
@@ -43,14 +45,16 @@ static LLVMValueRef holder_of(LLVMValueRef constant) {
   return constant;
 }
 
-// Slots count from the entry after the type information, or for want of that from the first function.
+// Slots count from the entry after the type information, or for want of that from the first
+// function.
 static void add_slots(ct_llvm_job *job, LLVMValueRef function, LLVMValueRef table) {
   int64_t start = -1;
   for (int i = 0; i < LLVMGetNumOperands(table); i++) {
     LLVMValueRef entry = LLVMGetOperand(table, (unsigned)i);
     if (ct_has_prefix(ct_name_of(entry), "_ZTI")) start = i + 1;
     if (start < 0 && LLVMIsAFunction(entry)) start = i;
-    if (entry == function) CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, 8 * (i - start), false});
+    if (entry == function)
+      CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, 8 * (i - start), false});
   }
 }
 
@@ -74,7 +78,8 @@ static void find_target(ct_llvm_job *job, LLVMValueRef function) {
 static bool may_use_slot(LLVMValueRef callee, int64_t slot) {
   if (!LLVMIsALoadInst(callee)) return LLVMIsAPHINode(callee) || LLVMIsASelectInst(callee);
   LLVMValueRef address = LLVMGetOperand(callee, 0);
-  if (!LLVMIsAGetElementPtrInst(address)) return !slot && !LLVMIsAAllocaInst(address) && !LLVMIsAArgument(address);
+  if (!LLVMIsAGetElementPtrInst(address))
+    return !slot && !LLVMIsAAllocaInst(address) && !LLVMIsAArgument(address);
   LLVMValueRef index = LLVMGetOperand(address, 1);
   if (LLVMGetNumOperands(address) != 2 || LLVMIsAArgument(LLVMGetOperand(address, 0))) return false;
   if (!LLVMIsAConstantInt(index)) return true;
@@ -83,7 +88,8 @@ static bool may_use_slot(LLVMValueRef callee, int64_t slot) {
 }
 
 bool ct_may_call(LLVMValueRef indirect_call, const ct_llvm_target *target) {
-  if (LLVMGetCalledFunctionType(indirect_call) != LLVMGlobalGetValueType(target->function)) return false;
+  if (LLVMGetCalledFunctionType(indirect_call) != LLVMGlobalGetValueType(target->function))
+    return false;
   return target->slot < 0 || may_use_slot(LLVMGetCalledValue(indirect_call), target->slot);
 }
 
@@ -114,7 +120,9 @@ typedef struct {
 
 static void reach(search *s, LLVMValueRef function) {
   if (!function || ct_map_get(&s->reached, (uintptr_t)function)) return;
-  if (ct_has_prefix(ct_name_of(function), "cotan_tape_") || !strcmp(ct_name_of(function), "cotan_fail")) return;
+  if (ct_has_prefix(ct_name_of(function), "cotan_tape_") ||
+      !strcmp(ct_name_of(function), "cotan_fail"))
+    return;
   ct_map_put(s->job->arena, &s->reached, (uintptr_t)function, function);
   CT_PUSH(s->job->arena, &s->worklist, function);
 }
@@ -122,7 +130,8 @@ static void reach(search *s, LLVMValueRef function) {
 static void reach_from_call(search *s, LLVMValueRef call) {
   LLVMValueRef callee = LLVMGetCalledValue(call);
   if (LLVMIsAFunction(callee)) reach(s, callee);
-  for (size_t i = 0; !LLVMIsAFunction(callee) && !LLVMIsAInlineAsm(callee) && i < s->job->targets.len; i++) {
+  for (size_t i = 0;
+       !LLVMIsAFunction(callee) && !LLVMIsAInlineAsm(callee) && i < s->job->targets.len; i++) {
     ct_llvm_target *target = &s->job->targets.items[i];
     if (!ct_may_call(call, target)) continue;
     target->is_reached = true;
@@ -142,7 +151,9 @@ static void reach_from_function(search *s, LLVMValueRef function) {
     reach(s, rule->forward);
     reach(s, rule->augmented);
     reach(s, rule->reverse);
-    if (rule->like) reach(s, LLVMGetNamedFunction(s->job->work, ct_format(s->job->arena, "cotan_model_%s", rule->like)));
+    if (rule->like)
+      reach(s, LLVMGetNamedFunction(s->job->work,
+                                    ct_format(s->job->arena, "cotan_model_%s", rule->like)));
   }
   reach(s, ct_model_of(s->job->arena, function));
   if (LLVMIsDeclaration(function)) reach_from_stub(s, function);

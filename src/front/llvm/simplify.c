@@ -12,31 +12,40 @@
 #include "front/llvm/work.h"
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
-#define FUNCTION_PASSES                                                                            \
-  "function(sroa<modify-cfg>,early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg," COMBINE \
-  ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>," \
-  "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE ",loop(indvars,loop-deletion),"        \
-  "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                                    \
-  ",jump-threading,correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),"   \
+#define FUNCTION_PASSES                                                                          \
+  "function(sroa<modify-cfg>,early-cse<memssa>,jump-threading,correlated-propagation,"           \
+  "simplifycfg," COMBINE                                                                         \
+  ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-"              \
+  "allowspeculation>,"                                                                           \
+  "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE                                     \
+  ",loop(indvars,loop-deletion),"                                                                \
+  "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                                  \
+  ",jump-threading,correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>)," \
   "simplifycfg," COMBINE ")"
 
 static const char optimize[] =
     "inferattrs,function(lower-expect,simplifycfg,sroa<modify-cfg>,early-cse),always-inline,ipsccp,"
-    "function(" COMBINE ",simplifycfg),"
+    "function(" COMBINE
+    ",simplifycfg),"
     "cgscc(devirt<4>(inline,function-attrs," FUNCTION_PASSES ",function-attrs))";
 static const char tidy[] = FUNCTION_PASSES;
 static const char finish[] = "function(lower-expect,lower-constant-intrinsics,lower-switch)";
 
 // Inlining here lets small objects become values, which the memory analysis need not follow.
 // The rest stop LLVM from making calls whose models were not reached.
-static const char *const settings[][2] = {
-    {"function-inline-threshold", "600"}, {"no-builtin-exp10", ""}, {"no-builtin-exp10f", ""}, {"no-builtin-exp10l", ""},
-    {"no-builtin-ldexp", ""}, {"no-builtin-ldexpf", ""}, {"no-builtin-ldexpl", ""}};
+static const char *const settings[][2] = {{"function-inline-threshold", "600"},
+                                          {"no-builtin-exp10", ""},
+                                          {"no-builtin-exp10f", ""},
+                                          {"no-builtin-exp10l", ""},
+                                          {"no-builtin-ldexp", ""},
+                                          {"no-builtin-ldexpf", ""},
+                                          {"no-builtin-ldexpl", ""}};
 enum { MOST_FORCED_INLINES = 200 };
 
 static void add_attribute(LLVMValueRef function, const char *name) {
   LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
-  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ct_attribute_kind(name), 0));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(context, ct_attribute_kind(name), 0));
 }
 
 static void remove_attribute(LLVMValueRef function, const char *name) {
@@ -44,7 +53,8 @@ static void remove_attribute(LLVMValueRef function, const char *name) {
 }
 
 static void make_pure(LLVMValueRef function) {
-  static const char *const promises[] = {"memory", "nounwind", "willreturn", "speculatable", "nosync", "nofree"};
+  static const char *const promises[] = {"memory",       "nounwind", "willreturn",
+                                         "speculatable", "nosync",   "nofree"};
   for (size_t i = 0; i < CT_COUNT(promises); i++) add_attribute(function, promises[i]);
 }
 
@@ -52,12 +62,16 @@ static void hide_comparison(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueR
   LLVMValueRef args[] = {LLVMGetOperand(comparison, 0), LLVMGetOperand(comparison, 1)};
   LLVMTypeRef types[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[0])};
   char *spelled = LLVMPrintTypeToString(types[0]);
-  const char *name = ct_format(job->arena, CT_COMPARE_PREFIX "%d.%s", LLVMGetFCmpPredicate(comparison), spelled);
+  const char *name =
+      ct_format(job->arena, CT_COMPARE_PREFIX "%d.%s", LLVMGetFCmpPredicate(comparison), spelled);
   LLVMDisposeMessage(spelled);
   LLVMValueRef hider = LLVMGetNamedFunction(job->work, name);
-  if (!hider) make_pure(hider = LLVMAddFunction(job->work, name, LLVMFunctionType(LLVMTypeOf(comparison), types, 2, false)));
+  if (!hider)
+    make_pure(hider = LLVMAddFunction(job->work, name,
+                                      LLVMFunctionType(LLVMTypeOf(comparison), types, 2, false)));
   LLVMPositionBuilderBefore(b, comparison);
-  LLVMReplaceAllUsesWith(comparison, LLVMBuildCall2(b, LLVMGlobalGetValueType(hider), hider, args, 2, ""));
+  LLVMReplaceAllUsesWith(comparison,
+                         LLVMBuildCall2(b, LLVMGlobalGetValueType(hider), hider, args, 2, ""));
   LLVMInstructionEraseFromParent(comparison);
 }
 
@@ -67,7 +81,8 @@ static void prepare_call(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
   if (LLVMIsAInlineAsm(callee)) ct_lower_assembly(job->arena, b, call);
   if (!LLVMIsAFunction(callee)) return;
   if (ct_rule_of(job, callee)) {
-    LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ct_attribute_kind("alwaysinline"));
+    LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex,
+                                    ct_attribute_kind("alwaysinline"));
     return;
   }
   LLVMValueRef model = ct_model_of(job->arena, callee);
@@ -79,9 +94,11 @@ static void prepare_call(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
 static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef function) {
   static const char *const hindrances[] = {"optnone", "noinline", "optsize", "minsize", "cold"};
   for (size_t i = 0; i < CT_COUNT(hindrances); i++) remove_attribute(function, hindrances[i]);
-  for (size_t i = 0; i < CT_COUNT(settings); i++) LLVMAddTargetDependentFunctionAttr(function, settings[i][0], settings[i][1]);
+  for (size_t i = 0; i < CT_COUNT(settings); i++)
+    LLVMAddTargetDependentFunctionAttr(function, settings[i][0], settings[i][1]);
   LLVMSetComdat(function, NULL);
-  LLVMSetLinkage(function, ct_is_differentiable_runtime(function) ? LLVMExternalLinkage : LLVMInternalLinkage);
+  LLVMSetLinkage(
+      function, ct_is_differentiable_runtime(function) ? LLVMExternalLinkage : LLVMInternalLinkage);
   CT_EACH_LLVM_BLOCK(block, function) {
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);
@@ -103,19 +120,23 @@ static void protect(const ct_llvm_job *job, const ct_llvm_rule *rule) {
   keep(job, rule->forward);
   keep(job, rule->augmented);
   keep(job, rule->reverse);
-  if (rule->like) keep(job, LLVMGetNamedFunction(job->work, ct_format(job->arena, "cotan_model_%s", rule->like)));
+  if (rule->like)
+    keep(job, LLVMGetNamedFunction(job->work, ct_format(job->arena, "cotan_model_%s", rule->like)));
   if (!LLVMIsAFunction(rule->subject)) return;
   remove_attribute(rule->subject, "alwaysinline");
   add_attribute(rule->subject, "noinline");
   add_attribute(rule->subject, "nobuiltin");
-  if (!LLVMIsDeclaration(rule->subject)) LLVMSetLinkage(rule->subject, rule->is_inactive ? LLVMExternalLinkage : LLVMWeakAnyLinkage);
+  if (!LLVMIsDeclaration(rule->subject))
+    LLVMSetLinkage(rule->subject, rule->is_inactive ? LLVMExternalLinkage : LLVMWeakAnyLinkage);
 }
 
 static void prepare(const ct_llvm_job *job) {
   LLVMBuilderRef b = LLVMCreateBuilderInContext(LLVMGetModuleContext(job->work));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     if (!LLVMIsDeclaration(f)) prepare_body(job, b, f);
-    if (ct_has_prefix(ct_name_of(f), "__cotan_stop_") || ct_has_prefix(ct_name_of(f), "__cotan_surrogate_")) make_pure(f);
+    if (ct_has_prefix(ct_name_of(f), "__cotan_stop_") ||
+        ct_has_prefix(ct_name_of(f), "__cotan_surrogate_"))
+      make_pure(f);
   }
   LLVMDisposeBuilder(b);
   CT_EACH(i, job->wishes.requests) keep(job, job->wishes.requests.items[i].root);
@@ -127,9 +148,12 @@ static LLVMValueRef find_catching_call(const ct_llvm_job *job, LLVMValueRef func
   ct_map returning = ct_returning_blocks(job->arena, function);
   CT_EACH_LLVM_BLOCK(block, function) {
     LLVMValueRef call = LLVMGetBasicBlockTerminator(block);
-    if (!LLVMIsAInvokeInst(call) || !ct_map_get(&returning, (uintptr_t)LLVMGetUnwindDest(call))) continue;
+    if (!LLVMIsAInvokeInst(call) || !ct_map_get(&returning, (uintptr_t)LLVMGetUnwindDest(call)))
+      continue;
     LLVMValueRef callee = LLVMGetCalledValue(call);
-    if (!LLVMIsAFunction(callee) || LLVMIsDeclaration(callee) || callee == function || ct_rule_of(job, callee)) continue;
+    if (!LLVMIsAFunction(callee) || LLVMIsDeclaration(callee) || callee == function ||
+        ct_rule_of(job, callee))
+      continue;
     if (!LLVMIsFunctionVarArg(LLVMGlobalGetValueType(callee))) return call;
   }
   return NULL;
@@ -167,7 +191,8 @@ ct_status ct_simplify_work(ct_llvm_job *job, LLVMTargetMachineRef machine, bool 
   CT_TRY(run(job, finish, machine));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     for (size_t i = 0; i < CT_COUNT(settings); i++)
-      LLVMRemoveStringAttributeAtIndex(f, LLVMAttributeFunctionIndex, settings[i][0], (unsigned)strlen(settings[i][0]));
+      LLVMRemoveStringAttributeAtIndex(f, LLVMAttributeFunctionIndex, settings[i][0],
+                                       (unsigned)strlen(settings[i][0]));
     if (!LLVMIsDeclaration(f)) LLVMSetLinkage(f, LLVMExternalLinkage);
   }
   return CT_OK;

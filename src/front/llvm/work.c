@@ -10,9 +10,12 @@
 
 static ct_llvm_values all_symbols(ct_arena *arena, LLVMModuleRef module) {
   ct_llvm_values all = {0};
-  for (LLVMValueRef a = LLVMGetFirstGlobalAlias(module); a; a = LLVMGetNextGlobalAlias(a)) CT_PUSH(arena, &all, a);
-  for (LLVMValueRef f = LLVMGetFirstGlobalIFunc(module); f; f = LLVMGetNextGlobalIFunc(f)) CT_PUSH(arena, &all, f);
-  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g)) CT_PUSH(arena, &all, g);
+  for (LLVMValueRef a = LLVMGetFirstGlobalAlias(module); a; a = LLVMGetNextGlobalAlias(a))
+    CT_PUSH(arena, &all, a);
+  for (LLVMValueRef f = LLVMGetFirstGlobalIFunc(module); f; f = LLVMGetNextGlobalIFunc(f))
+    CT_PUSH(arena, &all, f);
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+    CT_PUSH(arena, &all, g);
   CT_EACH_LLVM_FUNCTION(f, module) CT_PUSH(arena, &all, f);
   return all;
 }
@@ -27,25 +30,33 @@ static LLVMValueRef namesake(LLVMModuleRef module, LLVMValueRef symbol) {
 }
 
 static bool is_local(LLVMValueRef symbol) {
-  return LLVMGetLinkage(symbol) == LLVMInternalLinkage || LLVMGetLinkage(symbol) == LLVMPrivateLinkage;
+  return LLVMGetLinkage(symbol) == LLVMInternalLinkage ||
+         LLVMGetLinkage(symbol) == LLVMPrivateLinkage;
 }
 
 static ct_status add_runtime(ct_llvm_job *job) {
-  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange((const char *)ct_runtime_bitcode, ct_runtime_bitcode_size, "runtime", false);
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
+      (const char *)ct_runtime_bitcode, ct_runtime_bitcode_size, "runtime", false);
   LLVMModuleRef runtime = NULL;
   bool failed = LLVMParseBitcodeInContext2(LLVMGetModuleContext(job->program), buffer, &runtime);
   LLVMDisposeMemoryBuffer(buffer);
-  if (failed) return ct_error(job->diag, NULL, "cotan's own run-time support is damaged; rebuild cotan");
-  if (strncmp(LLVMGetTarget(runtime), LLVMGetTarget(job->program), strcspn(LLVMGetTarget(runtime), "-") + 1) != 0) {
+  if (failed)
+    return ct_error(job->diag, NULL, "cotan's own run-time support is damaged; rebuild cotan");
+  if (strncmp(LLVMGetTarget(runtime), LLVMGetTarget(job->program),
+              strcspn(LLVMGetTarget(runtime), "-") + 1) != 0) {
     LLVMDisposeModule(runtime);
-    return ct_error(job->diag, NULL, "cannot make derivatives for '%s'; run cotan on a machine of that kind", LLVMGetTarget(job->program));
+    return ct_error(job->diag, NULL,
+                    "cannot make derivatives for '%s'; run cotan on a machine of that kind",
+                    LLVMGetTarget(job->program));
   }
   LLVMSetTarget(runtime, LLVMGetTarget(job->program));
   CT_EACH_LLVM_FUNCTION(f, runtime) {
-    if (!LLVMIsDeclaration(f) && !is_local(f)) CT_PUSH(job->arena, &job->own_names, ct_llvm_name(job->arena, f));
+    if (!LLVMIsDeclaration(f) && !is_local(f))
+      CT_PUSH(job->arena, &job->own_names, ct_llvm_name(job->arena, f));
   }
   if (!LLVMLinkModules2(job->program, runtime)) return CT_OK;
-  return ct_error(job->diag, NULL, "the program defines a name that starts with 'cotan_'; rename it");
+  return ct_error(job->diag, NULL,
+                  "the program defines a name that starts with 'cotan_'; rename it");
 }
 
 static void move_wishes(ct_llvm_job *job) {
@@ -82,7 +93,8 @@ ct_status ct_open_work(ct_llvm_job *job) {
   CT_TRY(add_runtime(job));
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
-    if (!*ct_name_of(symbols.items[i])) LLVMSetValueName2(symbols.items[i], "unnamed", strlen("unnamed"));
+    if (!*ct_name_of(symbols.items[i]))
+      LLVMSetValueName2(symbols.items[i], "unnamed", strlen("unnamed"));
   }
   job->work = LLVMCloneModule(job->program);
   LLVMSetModuleInlineAsm2(job->work, "", 0);
@@ -95,7 +107,8 @@ ct_status ct_open_work(ct_llvm_job *job) {
   symbols = all_symbols(job->arena, job->work);
   CT_EACH(i, symbols) {
     LLVMValueRef symbol = symbols.items[i];
-    bool stays = LLVMIsAFunction(symbol) ? ct_map_get(&reached, (uintptr_t)symbol) != NULL : LLVMIsGlobalConstant(symbol);
+    bool stays = LLVMIsAFunction(symbol) ? ct_map_get(&reached, (uintptr_t)symbol) != NULL
+                                         : LLVMIsGlobalConstant(symbol);
     if (!stays && !LLVMIsDeclaration(symbol)) ct_llvm_delete_body(symbol);
   }
   return CT_OK;
@@ -109,7 +122,8 @@ void ct_abandon_work(ct_llvm_job *job) {
 static void drop_copies(const ct_llvm_job *job) {
   ct_llvm_values symbols = all_symbols(job->arena, job->work);
   CT_EACH(i, symbols) {
-    LLVMValueRef original = is_local(symbols.items[i]) ? NULL : namesake(job->program, symbols.items[i]);
+    LLVMValueRef original =
+        is_local(symbols.items[i]) ? NULL : namesake(job->program, symbols.items[i]);
     if (original && !LLVMIsDeclaration(original)) ct_llvm_delete_body(symbols.items[i]);
   }
 }
@@ -125,13 +139,16 @@ ct_status ct_close_work(ct_llvm_job *job) {
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
     if (!is_local(symbols.items[i])) continue;
-    CT_PUSH(job->arena, &locals, (local_symbol){symbols.items[i], LLVMGetLinkage(symbols.items[i])});
+    CT_PUSH(job->arena, &locals,
+            (local_symbol){symbols.items[i], LLVMGetLinkage(symbols.items[i])});
     LLVMSetLinkage(symbols.items[i], LLVMExternalLinkage);
   }
   bool failed = LLVMLinkModules2(job->program, job->work);
   job->work = NULL;
   CT_EACH(i, locals) LLVMSetLinkage(locals.items[i].symbol, locals.items[i].linkage);
-  if (failed) return ct_error(job->diag, NULL, "cannot join the derivatives to the program; please report this");
+  if (failed)
+    return ct_error(job->diag, NULL,
+                    "cannot join the derivatives to the program; please report this");
   CT_EACH(i, job->own_names) {
     LLVMValueRef f = LLVMGetNamedFunction(job->program, job->own_names.items[i]);
     if (f && !LLVMIsDeclaration(f)) LLVMSetLinkage(f, LLVMInternalLinkage);
@@ -146,7 +163,8 @@ static void lower_identity(LLVMValueRef marker) {
   LLVMBuildRet(b, LLVMGetParam(marker, 0));
   LLVMDisposeBuilder(b);
   LLVMSetLinkage(marker, LLVMInternalLinkage);
-  LLVMAddAttributeAtIndex(marker, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(context, ct_attribute_kind("alwaysinline"), 0));
+  LLVMAddAttributeAtIndex(marker, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(context, ct_attribute_kind("alwaysinline"), 0));
 }
 
 static void lower_real(LLVMModuleRef program, LLVMValueRef marker, const char *name) {
@@ -164,7 +182,9 @@ void ct_lower_markers(LLVMModuleRef program, ct_arena *arena) {
   CT_EACH_LLVM_FUNCTION(f, program) {
     const char *name = ct_name_of(f);
     if (!LLVMIsDeclaration(f)) continue;
-    if (ct_has_prefix(name, "__cotan_stop_") || ct_has_prefix(name, "__cotan_surrogate_")) lower_identity(f);
-    else if (ct_has_prefix(name, "cotan_real_")) lower_real(program, f, ct_llvm_name(arena, f) + strlen("cotan_real_"));
+    if (ct_has_prefix(name, "__cotan_stop_") || ct_has_prefix(name, "__cotan_surrogate_"))
+      lower_identity(f);
+    else if (ct_has_prefix(name, "cotan_real_"))
+      lower_real(program, f, ct_llvm_name(arena, f) + strlen("cotan_real_"));
   }
 }

@@ -13,8 +13,9 @@
 
 #define CT_EACH_LLVM_FUNCTION(f, module) \
   for (LLVMValueRef f = LLVMGetFirstFunction(module); f; (f) = LLVMGetNextFunction(f))
-#define CT_EACH_LLVM_BLOCK(block, f) \
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block; (block) = LLVMGetNextBasicBlock(block))
+#define CT_EACH_LLVM_BLOCK(block, f)                               \
+  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block; \
+       (block) = LLVMGetNextBasicBlock(block))
 #define CT_EACH_LLVM_INSTRUCTION(i, block) \
   for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; (i) = LLVMGetNextInstruction(i))
 
