@@ -13,7 +13,14 @@ from check import LENGTH, PTR, Writer, faults
 
 PARAMS = f"%x: f64, %y: f64, %p: {PTR}, %q: {PTR}, %const: {PTR}, %n: i64"
 CALL = f"(f64, f64, {PTR}, {PTR}, {PTR}, i64) -> f64"
-HEAP = f"func.func private @malloc(i64) -> {PTR}\nfunc.func private @free({PTR})\n"
+GLOBALS = ("doubles", "counts", "factors")
+DECLARATIONS = (
+    f"func.func private @malloc(i64) -> {PTR}\nfunc.func private @free({PTR})\n"
+    + "".join(
+        f"llvm.mlir.global external @{name}() : !llvm.array<{8 * LENGTH} x i8>\n"
+        for name in GLOBALS
+    )
+)
 
 
 class Program(Writer):
@@ -25,6 +32,7 @@ class Program(Writer):
         self.floats, self.ints = ["%x", "%y"], ["%n"]
         self.arrays, self.sources = ["%p", "%q"], ["%const"]
         self.depth = 0
+        self.shares_global = False
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -76,6 +84,35 @@ class Program(Writer):
     def move_bits(self) -> None:
         bits = self.value(f"llvm.load {self.element(self.readable())} : {PTR} -> i64")
         self.emit(f"llvm.store {bits}, {self.element(self.pick(self.arrays))} : i64, {PTR}", 0)
+
+    def address(self, name: str) -> str:
+        return self.value(f"llvm.mlir.addressof @{name} : {PTR}")
+
+    def set_globals(self) -> None:
+        for name in GLOBALS:
+            self.transfer(
+                self.address(name),
+                self.value("arith.constant 0 : i8"),
+                self.integer(LENGTH),
+                "memset",
+            )
+
+    def use_global(self) -> None:
+        self.arrays.append(self.address("doubles"))
+
+    def count(self) -> None:
+        """Takes an index from memory that it overwrites."""
+        place = self.element(self.address("counts"), self.below(2))
+        self.ints.append(self.value(f"llvm.load {place} : {PTR} -> i64"))
+        more = self.value(f"arith.addi {self.ints[-1]}, {self.integer(1)} : i64")
+        self.emit(f"llvm.store {more}, {place} : i64, {PTR}", 0)
+
+    def scale(self) -> None:
+        """Takes a factor from inactive memory that it overwrites."""
+        place = self.element(self.address("factors"), self.below(2))
+        factor = self.value(f"llvm.load {place} : {PTR} -> f64")
+        self.emit(f"llvm.store {self.value(f'math.cos {factor} : f64')}, {place} : f64, {PTR}", 0)
+        self.floats.append(self.value(f"arith.mulf {self.pick(self.floats)}, {factor} : f64"))
 
     def transfer(self, to: str, source: str, length: str, op: str = "memmove") -> None:
         size = self.value(f"arith.muli {length}, {self.integer(8)} : i64")
@@ -224,6 +261,7 @@ class Program(Writer):
     def statements(self) -> None:
         kinds = [self.compute, self.load, self.store] * 4 + [self.copy, self.clear, self.move_bits]
         kinds += [self.select, self.spill, self.sweep, self.call_other]
+        kinds += [self.count, self.scale, *([self.use_global] if self.shares_global else [])]
         if self.depth < 2:
             kinds += [self.branch, self.counted_loop, self.while_loop, self.allocate] * 2
         for _ in range(self.random.randint(1, 6)):
@@ -234,11 +272,13 @@ def program(seed: int, has_workspace: bool) -> str:
     """A workspace is constant memory that the program writes, and so tracked memory."""
     generator = random.Random(seed)
     names = [f"g{i}" for i in range(generator.randrange(3))]
-    text = HEAP
+    text = DECLARATIONS
     for i, name in enumerate([*names, "f"]):
         p = Program(generator, names[:i])
-        if name == "f" and has_workspace:
-            p.arrays.append("%const")
+        p.shares_global = has_workspace
+        if name == "f":
+            p.set_globals()
+            p.arrays += ["%const"] if has_workspace and seed % 8 == 7 else []
         p.depth = int(name != "f")
         p.statements()
         if generator.random() < (0.1 if name == "f" else 0.7):
