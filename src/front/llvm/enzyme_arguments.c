@@ -114,7 +114,8 @@ static bool holds(const argument *a, bool (*kind)(LLVMTypeRef)) {
 
 static role default_role(const ct_enzyme_call *e, const argument *a) {
   if (a->in_memory || holds(a, ct_leaf_is_pointer)) return DUPLICATED;
-  if (!holds(a, ct_leaf_is_float)) return CONSTANT;
+  bool is_packed = a->packs_floats && ct_leaf_is_word(a->type);
+  if (!holds(a, ct_leaf_is_float) && !is_packed) return CONSTANT;
   return e->ask->mode == CT_FORWARD ? DUPLICATED : ACTIVE;
 }
 
