@@ -10,6 +10,9 @@ template <class R>
 R __enzyme_autodiff(void *, ...);
 template <class R, class... A>
 R __enzyme_fwddiff(void *, A...);
+template <class R>
+R __enzyme_augmentfwd(void *, ...);
+double __enzyme_reverse(void *, ...);
 extern int enzyme_const, enzyme_dup, enzyme_dupv, enzyme_out, enzyme_width, enzyme_primal_return;
 
 struct pair {
@@ -67,8 +70,27 @@ static void options() {
   EXPECT(lanes.b, 10);
 }
 
+struct tape_first {
+  void *tape;
+  float value;
+};
+struct tape_last {
+  float value;
+  void *tape;
+};
+
+static void sweeps() {
+  const auto first = __enzyme_augmentfwd<tape_first>(AT(cube), 2.0F);
+  const auto last = __enzyme_augmentfwd<tape_last>(AT(cube), 3.0F);
+  EXPECT(first.value, 8);
+  EXPECT(last.value, 27);
+  EXPECT(__enzyme_reverse(AT(cube), 2.0F, 10.0F, first.tape), 120);
+  EXPECT(__enzyme_reverse(AT(cube), 3.0F, last.tape), 27);
+}
+
 int main() {
   wrappers();
   structs();
   options();
+  sweeps();
 }

@@ -18,7 +18,7 @@ static LLVMValueRef first_argument(LLVMValueRef call) {
   return first && LLVMTypeOf(first) == LLVMTypeOf(call) ? first : NULL;
 }
 
-// Null if the call must be refused.
+// Null if the call's type leaves nothing to give.
 static LLVMValueRef hint_value(ct_reader *r, LLVMValueRef call, ct_marker_kind kind) {
   LLVMTypeRef type = LLVMTypeOf(call);
   if (kind == CT_ENZYME_TAPE_SIZE)

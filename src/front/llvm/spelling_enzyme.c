@@ -208,16 +208,25 @@ static void add_adjoint(ct_enzyme_call *e, const ct_enzyme_output *of, unsigned 
   }
 }
 
+// The tape comes first, unless the declared struct has its only pointer elsewhere: at its end.
+static bool wants_tape_last(ct_enzyme_call *e) {
+  LLVMTypeRef declared = declared_result(e->ask);
+  if (ct_count_leaves(declared, ct_leaf_is_pointer) != 1) return false;
+  return !ct_leaf_is_pointer(ct_leaves_of(e->r, declared).items[0].type);
+}
+
 static ct_llvm_values answers(ct_enzyme_call *e) {
   ct_ask *ask = e->ask;
   ct_llvm_values out = {0};
-  if (ask->mode == CT_REVERSE_BEGIN && !e->tape) {
+  bool gives_tape = ask->mode == CT_REVERSE_BEGIN && !e->tape;
+  if (gives_tape && !wants_tape_last(e)) {
     CT_PUSH(e->r->arena, &out, ask->tape);
     if (ct_leaf_is_pointer(declared_result(ask))) return out;
   }
   bool has_value = ask->mode == CT_REVERSE_BEGIN ? !e->drops_value : e->wants_value;
   if (has_value && ask->mode != CT_REVERSE_END) add_values(e, &out);
   if (!ct_has_seeds(ask)) add_tangents(e, &out);
+  if (gives_tape && wants_tape_last(e)) CT_PUSH(e->r->arena, &out, ask->tape);
   for (size_t i = 0; ct_has_seeds(ask) && i < e->outputs.len; i++)
     for (unsigned lane = 0; lane < ask->width; lane++)
       add_adjoint(e, &e->outputs.items[i], lane, &out);
