@@ -249,12 +249,34 @@ static bool is_scrambling(const ct_op *op) {
   return ct_bit_role_of(op) == CT_BITS_ARITHMETIC && op->code != CT_OP_SHLI;
 }
 
+// LLVM may keep a union in a float's register, also while its integer member is the one in use.
+static bool may_hold_integer(const ct_memory *m, ct_map *seen, const ct_value *v) {
+  if (ct_map_get(seen, (uintptr_t)v)) return false;
+  ct_map_put(m->arena, seen, (uintptr_t)v, (void *)v);
+  const ct_op *op = v->op ? v->op : v->owner->parent;
+  if (!op) return false;
+  if (op->code == CT_OP_BITCAST) return !ct_significand_source(ct_operand(op, 0));
+  if (op->code == CT_OP_LOAD)
+    return ct_contents(m, ct_operand(op, 0), v->type->size) & CT_HOLDS_INT;
+  if (op->code == CT_OP_CONSTANT) return ct_is_small_integer(v);
+  if (op->code == CT_OP_SELECT)
+    return may_hold_integer(m, seen, ct_operand(op, 1)) ||
+           may_hold_integer(m, seen, ct_operand(op, 2));
+  size_t i = v->index - (!v->op && op->code == CT_OP_FOR);
+  if (ct_is_loop(op) && may_hold_integer(m, seen, *ct_carried_init(op, i))) return true;
+  CT_EACH_BLOCK(inner, op) {
+    if (!ct_is_dead_end(inner) && may_hold_integer(m, seen, *ct_yielded(inner, i))) return true;
+  }
+  return false;
+}
+
 static const char *object_to_bits(const graph *g, const ct_op *op) {
   bool converts = op->code == CT_OP_SITOFP || op->code == CT_OP_UITOFP;
   if (!converts && !(op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op)))
     return NULL;
   const ct_value *source = ct_significand_source(ct_operand(op, 0));
   if (!source || !is(g, value_node(g, source), VARIES) || !gives_useful_value(g, op)) return NULL;
+  if (may_hold_integer(g->m, &(ct_map){0}, source)) return NULL;
   return "cannot differentiate integer arithmetic on the bits of a floating-point number; use "
          "floating-point operations, or give the function a rule (COTAN_REVERSE_RULE, "
          "COTAN_FORWARD_RULE)";

@@ -55,3 +55,9 @@ static ct_value *search(const ct_value *value, int depth) {
 }
 
 ct_value *ct_significand_source(const ct_value *value) { return search(value, DEEPEST_SEARCH); }
+
+bool ct_is_small_integer(const ct_value *constant) {
+  const ct_type *type = constant->type;
+  ct_bits limit = ct_float_bits(type, 2) - ct_float_bits(type, 1), bits = constant->op->bits;
+  return bits && (bits < limit || (-bits & ct_mask(type->bits)) < limit);
+}

@@ -16,5 +16,7 @@ int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
 
 // Whether an integer is plainly computed from the significand of a float; if so, that float.
 ct_value *ct_significand_source(const ct_value *value);
+// Whether a float constant has the bits of a small integer other than zero: a denormal or a NaN.
+bool ct_is_small_integer(const ct_value *constant);
 
 #endif

@@ -111,10 +111,16 @@ static bool should_inline(const specializer *s, const ct_op *call) {
          !ct_is_dead_end(call->symbol->body);
 }
 
+// An inlined callee may return the result of a call that was inlined in its turn.
+static ct_value *resolved(const ct_mapping *replaced, ct_value *value) {
+  while (ct_mapped(replaced, value) != value) value = ct_mapped(replaced, value);
+  return value;
+}
+
 static void expand(specializer *s, ct_func *func) {
   ct_mapping replaced = {.arena = s->arena};
   CT_EACH_NESTED(op, func->body) {
-    CT_EACH(i, op->operands) op->operands.items[i] = ct_mapped(&replaced, ct_operand(op, i));
+    CT_EACH(i, op->operands) op->operands.items[i] = resolved(&replaced, ct_operand(op, i));
     if (!is_followed(op)) continue;
     if (should_inline(s, op)) inline_call(s, op, &replaced);
     else op->symbol = copy_of(s, op->symbol);

@@ -175,6 +175,10 @@ class Writer(Expressions):
         body = []
         while self.budget > 0:
             body.append(self.any_statement(scope))
+        for nest in (simulation, sum_of_terms):
+            if self.chance(0.2) and nest.__name__ not in self.without:
+                self.budget = 2
+                body.insert(self.random.randint(0, len(body)), nest(self, scope))
         n = self.random.randint(3, CAPACITY)
         overlaps = "overlap" not in self.without and self.chance(0.25)
         y_offset = self.random.randint(0, 2) if overlaps else CAPACITY
@@ -436,6 +440,71 @@ def scratch_sum(w: Writer, scope: Scope) -> Node:
         "}",
         blend(w.place(scope), f"sin({total} / (n * n))"),
     )
+
+
+def buffer(w: Writer, name: str) -> tuple[str, str]:
+    """The declaration of an array on the stack or the heap, and what frees it."""
+    if w.chance(0.5):
+        return f"double {name}[{w.random.choice(('n', 'CAPACITY'))}];", ""
+    return f"double *{name} = malloc(n * sizeof *{name});", f"free({name});"
+
+
+def confined(scope: Scope, scalars: tuple[str, ...], *arrays: str) -> Scope:
+    """Inside, the arrays from outside are only read."""
+    read_only = scope.read_only + scope.arrays
+    return replace(scope, scalars=scalars, arrays=arrays, read_only=read_only)
+
+
+@statement(0.2)
+def simulation(w: Writer, scope: Scope) -> Node:
+    """Many time steps on a state of its own, as checkpointing wants them."""
+    first, second, now, later = (w.name(stem) for stem in ("first", "second", "now", "later"))
+    step, old, mean, i = (w.name(stem) for stem in ("step", "old", "mean", "i"))
+    declarations, frees = zip(buffer(w, first), buffer(w, second), strict=True)
+    inner = replace(owning(scope, " ".join(frees)), repeats=scope.repeats * 5 * CAPACITY)
+    inner = confined(inner, (mean,), now, later) if w.chance(0.7) else with_arrays(inner, now)
+    advance = (
+        f"double *{old} = {now}; {now} = {later}; {later} = {old};",
+        f"memcpy({now}, {later}, n * sizeof(double));",
+        f"{each(i)} {blend(f'{now}[{i}]', f'{later}[{i}]')}",
+    )
+    steps = w.random.choice(("n - 3", "n", "3 * n + 1", "5 * n", "17", "32"))
+    return braces(
+        *declarations,
+        f"double *{now} = {first}, *{later} = {second}, {mean} = {w.leaf(scope)};",
+        w.fill(scope, now),
+        w.fill(scope, later),
+        each(step, end=steps) + " {",
+        Node(stencil_sweep(w, inner, later, now)),
+        w.body(at(inner, f"({step} % n)")) if w.chance(0.6) else "",
+        Node(f"{each(i)} {mean} += 0.02 * ({later}[{i}] - {mean});") if w.chance(0.6) else "",
+        w.random.choice(advance),
+        "}",
+        w.consume(scope, now),
+        blend(w.place(scope), mean),
+        *frees,
+    )
+
+
+@statement(0.2)
+def sum_of_terms(w: Writer, scope: Scope) -> Node:
+    """Each term works in a scratch buffer, which the terms share or each makes anew."""
+    v, i, j, term, total = (w.name(stem) for stem in ("v", "i", "j", "term", "total"))
+    declaration, free = buffer(w, v)
+    inner = replace(at(owning(scope, free), i), repeats=scope.repeats * CAPACITY)
+    work = (
+        f"double {term} = {w.leaf(inner)};",
+        w.fill(inner, v),
+        w.body(confined(inner, (term,), v)) if w.chance(0.6) else "",
+        f"{each(j)} {term} += 0.1 * {v}[{j}] * {w.leaf(at(inner, j))};",
+        f"{total} {w.random.choice(('+=', '+=', '-='))} {w.random.choice(('', 'sin'))}({term});",
+    )
+    if w.chance(0.6):
+        loop = (declaration, each(i) + " {", *work, "}", free)
+    else:
+        loop = (each(i) + " {", declaration, *work, free, "}")
+    result = w.random.choice((f"{total} / (3 * n)", f"sin({total} / n)"))
+    return braces(f"double {total} = 0;", *loop, blend(w.place(scope), result))
 
 
 @statement(0.6)

@@ -100,7 +100,8 @@ static void share_unit(ct_reader *r, LLVMMetadataRef from, LLVMMetadataRef to) {
 }
 
 // Gives the location for the root's code. Without one, what is inlined there would lose its own.
-static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, LLVMMetadataRef like) {
+static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, const ct_ask *ask) {
+  LLVMMetadataRef like = LLVMGetSubprogram(patron(ask));
   if (!like) return NULL;
   LLVMDIBuilderRef builder = LLVMCreateDIBuilder(r->module);
   LLVMMetadataRef file = LLVMDIScopeGetFile(like);
@@ -114,7 +115,11 @@ static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, LLVMMetadataRef l
   LLVMDIBuilderFinalizeSubprogram(builder, own);
   LLVMDisposeDIBuilder(builder);
   LLVMSetSubprogram(root, own);
-  return LLVMDIBuilderCreateDebugLocation(r->context, line, 0, own, NULL);
+  LLVMMetadataRef place =
+      patron(ask) == requester(ask) ? LLVMInstructionGetDebugLoc(ask->call) : NULL;
+  if (!place) return LLVMDIBuilderCreateDebugLocation(r->context, line, 0, own, NULL);
+  return LLVMDIBuilderCreateDebugLocation(r->context, LLVMDILocationGetLine(place),
+                                          LLVMDILocationGetColumn(place), own, NULL);
 }
 
 static void follow_abi(LLVMValueRef call, LLVMValueRef model) {
@@ -172,7 +177,7 @@ static LLVMValueRef build_root(ct_reader *r, const ct_ask *ask) {
   CT_EACH(i, leaves) CT_PUSH(r->arena, &results, leaves.items[i].type);
   LLVMValueRef root = declare(r, ask, "root", params, results);
   LLVMPositionBuilderAtEnd(r->builder, LLVMAppendBasicBlockInContext(r->context, root, ""));
-  LLVMSetCurrentDebugLocation2(r->builder, locate(r, root, LLVMGetSubprogram(patron(ask))));
+  LLVMSetCurrentDebugLocation2(r->builder, locate(r, root, ask));
   return_leaves(r, ask, call_function(r, ask, root));
   LLVMPositionBuilderBefore(r->builder, ask->call);
   return root;
