@@ -265,7 +265,7 @@ ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction) {
       return ct_import_lanes(im, instruction, CT_OP_CMPI, 2,
                              int_predicates[LLVMGetICmpPredicate(instruction)], 0);
     case LLVMFCmp:
-      return ct_import_lanes(im, instruction, CT_OP_CMPF, 2, LLVMGetFCmpPredicate(instruction), 0);
+      return ct_import_lanes(im, instruction, CT_OP_CMPF, 2, ct_float_predicate(instruction), 0);
     case LLVMFreeze: return ct_imported_operand(im, instruction, 0);
     case LLVMAlloca: return ct_one_value(im, import_alloca(im, instruction));
     case LLVMLoad:

@@ -63,7 +63,7 @@ static void hide_comparison(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueR
   LLVMTypeRef types[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[0])};
   char *spelled = LLVMPrintTypeToString(types[0]);
   const char *name =
-      ct_format(job->arena, CT_COMPARE_PREFIX "%d.%s", LLVMGetFCmpPredicate(comparison), spelled);
+      ct_format(job->arena, CT_COMPARE_PREFIX "%d.%s", ct_float_predicate(comparison), spelled);
   LLVMDisposeMessage(spelled);
   LLVMValueRef hider = LLVMGetNamedFunction(job->work, name);
   if (!hider)

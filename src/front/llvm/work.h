@@ -35,6 +35,13 @@ static inline unsigned ct_attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+// LLVM puts "unordered" ahead of the unordered comparisons, and our IR puts it after them.
+static inline int ct_float_predicate(LLVMValueRef comparison) {
+  LLVMRealPredicate p = LLVMGetFCmpPredicate(comparison);
+  if (p == LLVMRealUNO) return CT_F_UNO;
+  return p >= LLVMRealUEQ && p <= LLVMRealUNE ? CT_F_UEQ + (int)(p - LLVMRealUEQ) : (int)p;
+}
+
 // reach.c
 // The blocks from which a return can be reached, as the keys of a map.
 ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function);
