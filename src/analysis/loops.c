@@ -124,7 +124,12 @@ static bool add_scaled(const ct_op *loop, ct_affine *sum, ct_value *v, int64_t f
 
 bool ct_affine_form(const ct_op *loop, ct_value *value, ct_affine *out) {
   *out = (ct_affine){0};
-  return add_scaled(loop, out, value, 1, 2 * SEARCH_DEPTH);
+  if (!add_scaled(loop, out, value, 1, 2 * SEARCH_DEPTH)) return false;
+  size_t kept = 0;
+  for (size_t i = 0; i < out->count; i++)
+    if (out->terms[i].factor) out->terms[kept++] = out->terms[i];
+  out->count = kept;
+  return true;
 }
 
 bool ct_same_terms(const ct_affine *a, const ct_affine *b) {

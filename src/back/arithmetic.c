@@ -143,6 +143,8 @@ LLVMValueRef ct_emit_arithmetic(ct_emitter *e, const ct_op *op) {
     case CT_OP_NEGF: return ct_licensed(LLVMBuildFNeg(b, x[0], ""), op->flags);
     case CT_OP_SCALE: return scale(e, op, x[0], x[1]);
     case CT_OP_SURROGATE: return x[0];
+    // A test for overlap may look at an address that is poison where the loop does not use it.
+    case CT_OP_PTRTOINT: return LLVMBuildFreeze(b, from_tables(e, op, operands), "");
     default: return from_tables(e, op, operands);
   }
 }

@@ -15,7 +15,7 @@ static edge edge_from_here(ct_emitter *e, const ct_op *op, size_t first_operand)
   return (edge){LLVMGetInsertBlock(e->builder), ct_emitted_list(e, &op->operands, first_operand)};
 }
 
-static void enter(ct_emitter *e, LLVMBasicBlockRef block) {
+void ct_enter_block(ct_emitter *e, LLVMBasicBlockRef block) {
   LLVMBasicBlockRef last = LLVMGetLastBasicBlock(e->current.function);
   if (block != last) LLVMMoveBasicBlockAfter(block, last);
   LLVMPositionBuilderAtEnd(e->builder, block);
@@ -65,10 +65,10 @@ static void emit_if(ct_emitter *e, const ct_op *op) {
   if (is_then_cold != ct_is_dead_end(op->regions[1])) weigh(e, branch, is_then_cold);
   edge edges[2];
   for (int i = 0; i < 2; i++) {
-    enter(e, arms[i]);
+    ct_enter_block(e, arms[i]);
     edges[i] = emit_arm(e, op->regions[i], join);
   }
-  enter(e, join);
+  ct_enter_block(e, join);
   add_phis(e, &op->results);
   for (int i = 0; i < 2; i++) connect(e, edges[i], &op->results);
 }
@@ -80,7 +80,7 @@ static void emit_for(ct_emitter *e, const ct_op *op) {
   LLVMBasicBlockRef body = ct_append_block(e, "for"), done = ct_append_block(e, "done");
   edge in = edge_from_here(e, op, 3);
   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, lower, upper, ""), body, done);
-  enter(e, body);
+  ct_enter_block(e, body);
   add_phis(e, &inside->args);
   emit_ops(e, inside);
   ct_set_line(e, op->loc);
@@ -92,7 +92,7 @@ static void emit_for(ct_emitter *e, const ct_op *op) {
                   2);
   connect(e, in, &inside->args);
   connect(e, back, &inside->args);
-  enter(e, done);
+  ct_enter_block(e, done);
   add_phis(e, &op->results);
   connect(e, in, &op->results);
   connect(e, back, &op->results);
@@ -103,14 +103,14 @@ static void emit_while(ct_emitter *e, const ct_op *op) {
   LLVMBasicBlockRef body = ct_append_block(e, "while"), done = ct_append_block(e, "done");
   edge in = edge_from_here(e, op, 0);
   LLVMBuildBr(e->builder, body);
-  enter(e, body);
+  ct_enter_block(e, body);
   add_phis(e, &inside->args);
   emit_ops(e, inside);
   edge back = edge_from_here(e, inside->last, 1);
   LLVMBuildCondBr(e->builder, ct_emitted_operand(e, inside->last, 0), body, done);
   connect(e, in, &inside->args);
   connect(e, back, &inside->args);
-  enter(e, done);
+  ct_enter_block(e, done);
   CT_EACH(i, op->results) e->values[op->results.items[i]->id] = back.values.items[i];
 }
 
@@ -124,10 +124,12 @@ static void emit_plain(ct_emitter *e, const ct_op *op) {
   if (op->results.len) e->values[ct_result(op)->id] = value;
 }
 
-static void emit_op(ct_emitter *e, const ct_op *op) {
+void ct_emit_op(ct_emitter *e, const ct_op *op) {
   switch (op->code) {
     case CT_OP_IF: emit_if(e, op); break;
-    case CT_OP_FOR: emit_for(e, op); break;
+    case CT_OP_FOR:
+      if (!ct_emit_lockstep(e, op)) emit_for(e, op);
+      break;
     case CT_OP_WHILE: emit_while(e, op); break;
     case CT_OP_CALL:
     case CT_OP_ALLOCATE: ct_emit_call(e, op); break;
@@ -142,7 +144,7 @@ static void emit_op(ct_emitter *e, const ct_op *op) {
 static void emit_ops(ct_emitter *e, const ct_block *block) {
   CT_EACH_OP(op, block) {
     ct_set_line(e, op->loc);
-    if (op != block->last) emit_op(e, op);
+    if (op != block->last) ct_emit_op(e, op);
   }
 }
 

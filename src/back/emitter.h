@@ -20,6 +20,7 @@ typedef struct {
   LLVMDIBuilderRef debug;      // null if there are no lines
   LLVMValueRef guard_routine;  // the personality that stops exceptions at public functions, or null
   ct_status status;
+  unsigned lanes;  // if not zero, types and `values` are vectors of this many
 
   struct {
     const ct_func *func;
@@ -76,6 +77,12 @@ LLVMValueRef ct_licensed(LLVMValueRef value, unsigned flags);
 
 // control.c: all ops of the current function.
 void ct_emit_body(ct_emitter *e);
+
+void ct_emit_op(ct_emitter *e, const ct_op *op);
+void ct_enter_block(ct_emitter *e, LLVMBasicBlockRef block);
+
+// lanes.c: a loop with CT_LOCKSTEP. False, with nothing emitted, if it has no vector form.
+bool ct_emit_lockstep(ct_emitter *e, const ct_op *loop);
 
 // alias_sets.c
 void ct_plan_alias_sets(ct_emitter *e);

@@ -2,7 +2,7 @@
 // An aggregate or a vector stands for its scalar leaves, depth first and in order.
 #include "back/emitter.h"
 
-LLVMTypeRef ct_emit_type(const ct_emitter *e, const ct_type *type) {
+static LLVMTypeRef scalar_type(const ct_emitter *e, const ct_type *type) {
   if (type->kind == CT_INT) return LLVMIntTypeInContext(e->context, type->bits);
   if (type->kind == CT_PTR) return LLVMPointerTypeInContext(e->context, 0);
   if (type == &ct_f16) return LLVMHalfTypeInContext(e->context);
@@ -11,6 +11,10 @@ LLVMTypeRef ct_emit_type(const ct_emitter *e, const ct_type *type) {
   if (type == &ct_f64) return LLVMDoubleTypeInContext(e->context);
   return type == &ct_f80 ? LLVMX86FP80TypeInContext(e->context)
                          : LLVMFP128TypeInContext(e->context);
+}
+
+LLVMTypeRef ct_emit_type(const ct_emitter *e, const ct_type *type) {
+  return e->lanes ? LLVMVectorType(scalar_type(e, type), e->lanes) : scalar_type(e, type);
 }
 
 // False for a scalar.

@@ -17,3 +17,6 @@ static bool has_feature(const ct_func *func, const char *feature) {
 bool ct_has_only_sse(const ct_func *func) {
   return has_feature(func, "+sse2") && !has_feature(func, "+avx");
 }
+
+// Two registers make one vector where they are only 128 bits wide.
+unsigned ct_vector_bits(const ct_func *func) { return has_feature(func, "+avx512vl") ? 512 : 256; }

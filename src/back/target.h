@@ -7,4 +7,6 @@
 // Whether it is known to be an x86 with 16-byte vectors and no fused multiply-add.
 bool ct_has_only_sse(const ct_func *func);
 
+unsigned ct_vector_bits(const ct_func *func);
+
 #endif

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "analysis/lockstep.h"
 #include "back/target.h"
 #include "cpu/formula.h"
 
@@ -49,22 +50,7 @@ static void expand(expander *x, ct_op *op) {
   ct_erase(op);
 }
 
-static bool is_call_to_libm(const ct_op *op) {
-  switch (op->code) {
-    case CT_OP_MINNUMF:
-    case CT_OP_MAXNUMF:
-    case CT_OP_FMA:
-    case CT_OP_ABSF:
-    case CT_OP_COPYSIGN:
-    case CT_OP_FLOOR:
-    case CT_OP_CEIL:
-    case CT_OP_TRUNC:
-    case CT_OP_ROUND:
-    case CT_OP_ROUNDEVEN:
-    case CT_OP_SQRT: return false;
-    default: return ct_ops[op->code].libm && !is_simple_power(op);
-  }
-}
+static bool is_call_to_libm(const ct_op *op) { return ct_calls_libm(op) && !is_simple_power(op); }
 
 static bool stays_scalar(const ct_op *op) {
   if (ct_is_loop(op) || (op->flags & (CT_VOLATILE | CT_ERRNO))) return true;

@@ -6,6 +6,7 @@
 
 #include "ad/ad.h"
 #include "cpu/vector_math.h"
+#include "cpu/vectorize.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
@@ -37,6 +38,8 @@ static const pass pipeline[] = {
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {POST_AD, "vector-math",   "expand math in loops that may vectorize", .on_func = ct_expand_math},
+  {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize},
+  {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
   {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            NULL, NULL},
   {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  NULL, NULL},

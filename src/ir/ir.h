@@ -69,6 +69,7 @@ enum {
   CT_RESTORABLE = 1 << 16,   // the same, once the CT_UNDO ops of its group have run
   CT_UNDO = 1 << 17,         // takes back a write, or prepares for that; the planner may drop it
   CT_ANY_ORDER = 1 << 18,    // a reverse loop that may visit its iterations first to last
+  CT_LOCKSTEP = 1 << 19,     // a loop whose iterations may run together, op by op, in vector lanes
 };
 
 typedef enum {
