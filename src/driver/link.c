@@ -56,6 +56,13 @@ static void add_plugin(ct_arena *arena, ct_words *command) {
           ct_format(arena, "--load-pass-plugin=%s", ct_installed(arena, CT_PLUGIN_FILE)));
 }
 
+// Messages name files from $PWD, which `make -C` leaves out of date.
+static void update_folder_variable(void) {
+  char *folder = get_current_dir_name();
+  if (folder) setenv("PWD", folder, true);
+  free(folder);
+}
+
 // A derivative may call libm although its function does not.
 static void add_libm(ct_arena *arena, ct_words *command, ct_words arguments) {
   CT_EACH(i, arguments) {
@@ -77,6 +84,7 @@ int ct_link_command(int argc, char **argv) {
   bool derivatives = asks_for_derivatives(arena, arguments);
   if (derivatives || getenv(CT_WHOLE_PROGRAM)) add_plugin(arena, &command);
   if (derivatives) add_libm(arena, &command, arguments);
+  update_folder_variable();
   int status = ct_exec(arena, command);
   ct_arena_destroy(arena);
   return status;

@@ -2,6 +2,7 @@
 // Linker scripts are not followed: in practice they stand for libc and libm.
 #include "driver/link_inputs.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 // The value of an option spelled "-xVALUE", "-x VALUE", "--long=VALUE" or "--long VALUE", or null.
@@ -102,9 +103,35 @@ static const char *advise_on_input(ct_arena *arena, const char *input, const cha
                    object);
 }
 
+// The linker has itself loaded the C and C++ libraries, so it can be asked what they define.
+static bool is_in_language_library(ct_arena *arena, const char *name) {
+  const void *address = dlsym(RTLD_DEFAULT, name);
+  Dl_info found;
+  return address && dladdr(address, &found) && is_language_library(arena, found.dli_fname);
+}
+
+static const char *advise_on_name(ct_arena *arena, const char *name) {
+  static const char threads[] =
+      "A derivative cannot start threads: take a separate derivative in each thread.";
+  static const struct {
+    const char *prefix, *advice;
+  } known[] = {
+      {"__kmpc_", "A derivative cannot pass through OpenMP: compile this file without -fopenmp."},
+      {"MPI_", "A derivative cannot pass through MPI: communicate outside the function."},
+      {"pthread_create", threads},
+      {"thrd_create", threads},
+      {"_ZNSt6thread", threads},
+  };
+  for (size_t i = 0; i < CT_COUNT(known); i++)
+    if (ct_starts_with(name, known[i].prefix)) return known[i].advice;
+  if (!is_in_language_library(arena, name)) return NULL;
+  return "It is part of the C or C++ library, and cotan knows no derivative for it: do that work "
+         "in plain code.";
+}
+
 const char *ct_advise_on_symbol(ct_arena *arena, const char *name) {
   ct_words inputs = ct_link_inputs(arena, own_arguments(arena));
-  const char *advice = NULL;
+  const char *advice = advise_on_name(arena, name);
   for (size_t i = 0; i < inputs.len && !advice; i++)
     advice = advise_on_input(arena, inputs.items[i], name);
   return advice;

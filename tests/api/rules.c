@@ -1,6 +1,7 @@
-// Custom rules and inactive functions. No rule gives the true derivative, so it shows if one is
-// lost. RUN: %cotan_cc -O0 %s -o %t -lm && %t RUN: %cotan_cc -O2 %s -o %t -lm && %t RUN: %cotan_cxx
-// -O2 -x c++ %s -o %t && %t
+// Custom rules and inactive functions. No rule gives the true derivative, so a lost one shows.
+// RUN: %cotan_cc -O0 %s -o %t -lm && %t
+// RUN: %cotan_cc -O2 %s -o %t -lm && %t
+// RUN: %cotan_cxx -O2 -x c++ %s -o %t && %t
 #include <cotan/cotan.h>
 
 #include "Inputs/expect.h"

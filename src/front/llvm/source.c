@@ -8,11 +8,23 @@
 
 #include "front/llvm/bridge.h"
 
+// clang splits a path where it parts from the compiler's folder, which need not be the linker's.
+static const char *path_of(ct_arena *arena, const char *folder, unsigned folder_length,
+                           const char *name, unsigned name_length) {
+  const char *here = getenv("PWD");
+  bool is_here = here && strlen(here) == folder_length && !strncmp(here, folder, folder_length);
+  if (is_here || !folder_length || !name_length || name[0] == '/')
+    return ct_copy_text(arena, name, name_length);
+  return ct_format(arena, "%.*s/%.*s", (int)folder_length, folder, (int)name_length, name);
+}
+
 static const char *file_of(ct_arena *arena, LLVMMetadataRef scope) {
   LLVMMetadataRef file = LLVMDIScopeGetFile(scope);
-  unsigned length = 0;
-  const char *name = file ? LLVMDIFileGetFilename(file, &length) : "";
-  return ct_copy_text(arena, name, length);
+  if (!file) return "";
+  unsigned folder_length = 0, name_length = 0;
+  const char *folder = LLVMDIFileGetDirectory(file, &folder_length);
+  const char *name = LLVMDIFileGetFilename(file, &name_length);
+  return path_of(arena, folder_length ? folder : "", folder_length, name, name_length);
 }
 
 // Line 0 is where LLVM merged two places. The caller's line says more than that.
@@ -36,8 +48,11 @@ const ct_loc *ct_llvm_location(ct_arena *arena, LLVMValueRef value) {
   unsigned length = 0;
   const char *file = LLVMGetDebugLocFilename(value, &length);
   if (!length) return NULL;
+  unsigned folder_length = 0;
+  const char *folder = LLVMGetDebugLocDirectory(value, &folder_length);
   ct_loc *loc = CT_NEW(arena, ct_loc);
-  *loc = (ct_loc){ct_copy_text(arena, file, length), LLVMGetDebugLocLine(value), 1, NULL};
+  *loc = (ct_loc){path_of(arena, folder_length ? folder : "", folder_length, file, length),
+                  LLVMGetDebugLocLine(value), 1, NULL};
   return loc;
 }
 

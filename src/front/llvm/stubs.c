@@ -54,7 +54,7 @@ static LLVMValueRef requester(const ct_ask *ask) {
   return LLVMGetBasicBlockParent(LLVMGetInstructionParent(ask->call));
 }
 
-// The function whose target and place in the source the root and the stub take on.
+// The function whose target the root and the stub take on.
 static LLVMValueRef patron(const ct_ask *ask) {
   bool has_body = LLVMIsAFunction(ask->function) && !LLVMIsDeclaration(ask->function);
   return has_body ? ask->function : requester(ask);
@@ -99,15 +99,23 @@ static void share_unit(ct_reader *r, LLVMMetadataRef from, LLVMMetadataRef to) {
                                LLVMValueAsMetadata(operands[SUBPROGRAM_UNIT_OPERAND]));
 }
 
+// Where the user wrote the request, outside any wrapper that has been inlined.
+static LLVMMetadataRef place_of_request(const ct_ask *ask) {
+  LLVMMetadataRef place = LLVMInstructionGetDebugLoc(ask->call);
+  while (place && LLVMDILocationGetInlinedAt(place)) place = LLVMDILocationGetInlinedAt(place);
+  return place;
+}
+
 // Gives the location for the root's code. Without one, what is inlined there would lose its own.
 static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, const ct_ask *ask) {
-  LLVMMetadataRef like = LLVMGetSubprogram(patron(ask));
+  LLVMMetadataRef place = place_of_request(ask);
+  LLVMMetadataRef like = LLVMGetSubprogram(place ? requester(ask) : patron(ask));
   if (!like) return NULL;
   LLVMDIBuilderRef builder = LLVMCreateDIBuilder(r->module);
-  LLVMMetadataRef file = LLVMDIScopeGetFile(like);
+  LLVMMetadataRef file = LLVMDIScopeGetFile(place ? LLVMDILocationGetScope(place) : like);
   LLVMMetadataRef type = LLVMDIBuilderCreateSubroutineType(builder, file, NULL, 0, LLVMDIFlagZero);
   const char *name = ct_llvm_name(r->arena, root);
-  unsigned line = LLVMDISubprogramGetLine(like);
+  unsigned line = place ? LLVMDILocationGetLine(place) : LLVMDISubprogramGetLine(like);
   LLVMMetadataRef own =
       LLVMDIBuilderCreateFunction(builder, file, name, strlen(name), "", 0, file, line, type, false,
                                   true, line, LLVMDIFlagArtificial, true);
@@ -115,11 +123,8 @@ static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, const ct_ask *ask
   LLVMDIBuilderFinalizeSubprogram(builder, own);
   LLVMDisposeDIBuilder(builder);
   LLVMSetSubprogram(root, own);
-  LLVMMetadataRef place =
-      patron(ask) == requester(ask) ? LLVMInstructionGetDebugLoc(ask->call) : NULL;
-  if (!place) return LLVMDIBuilderCreateDebugLocation(r->context, line, 0, own, NULL);
-  return LLVMDIBuilderCreateDebugLocation(r->context, LLVMDILocationGetLine(place),
-                                          LLVMDILocationGetColumn(place), own, NULL);
+  unsigned column = place ? LLVMDILocationGetColumn(place) : 0;
+  return LLVMDIBuilderCreateDebugLocation(r->context, line, column, own, NULL);
 }
 
 static void follow_abi(LLVMValueRef call, LLVMValueRef model) {
