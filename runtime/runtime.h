@@ -12,6 +12,7 @@ _Noreturn void cotan_fail(const char *message);
 
 // tape.c
 void *cotan_tape_alloc(size_t bytes, size_t align);
+size_t cotan_tape_used(void);
 void *cotan_tape_mark(void);
 void cotan_tape_release(void *mark);
 typedef void cotan_deallocator(void *memory, size_t second, size_t third);
@@ -21,6 +22,19 @@ void *cotan_tape_detach(void *outer, void *frame);
 void *cotan_tape_attach(void *handle);
 void *cotan_tape_frame(void *handle);
 void cotan_tape_dispose(void *outer);
+
+// steps.c
+typedef struct cotan_steps cotan_steps;
+cotan_steps *cotan_steps_create(size_t total, size_t first_count, size_t extents, size_t pace,
+                                size_t is_overwritten, size_t budget);
+void cotan_steps_watch(cotan_steps *s, void *address, size_t bytes, size_t kind);
+size_t cotan_steps_forward(cotan_steps *s);
+size_t cotan_steps_went(cotan_steps *s, size_t done, size_t wants_more, void *tape);
+size_t cotan_steps_back(cotan_steps *s);
+size_t cotan_steps_first(const cotan_steps *s);
+size_t cotan_steps_count(const cotan_steps *s);
+void *cotan_steps_tape(const cotan_steps *s);
+void cotan_steps_recorded(cotan_steps *s, void *tape);
 
 // redo.c
 void cotan_redo_note(void **log, void *address, size_t bytes);

@@ -24,6 +24,7 @@ typedef struct {
   char *next, *end;
   chunk *current;
   deferred *frees;
+  size_t below;  // bytes in use in the older chunks
 } position;
 
 typedef struct {
@@ -55,7 +56,11 @@ __attribute__((destructor)) static void at_unload(void) {
 }
 
 static void *checked(void *memory) {
-  if (!memory) cotan_fail("error: out of memory for the tape of a derivative");
+  if (!memory)
+    cotan_fail(
+        "error: out of memory for the tape of a derivative; if it steps through arrays that the "
+        "caller "
+        "gives it, name them with cotan_checkpoint, and else lower COTAN_TAPE_BUDGET");
   return memory;
 }
 
@@ -70,8 +75,13 @@ static chunk *new_chunk(size_t bytes) {
   return fresh;
 }
 
+size_t cotan_tape_used(void) {
+  return own.top.current ? own.top.below + (size_t)(own.top.next - own.top.current->bytes) : 0;
+}
+
 // Moves on to a chunk with room for `bytes`. One that is too small for them is replaced.
 __attribute__((cold, noinline, preserve_most)) static void advance(size_t bytes) {
+  own.top.below = cotan_tape_used();
   chunk **link = own.top.current ? &own.top.current->newer : &own.first;
   if (!*link || (size_t)((*link)->end - (*link)->bytes) < bytes) {
     chunk *fresh = new_chunk(bytes);
@@ -99,7 +109,7 @@ __attribute__((always_inline)) void *cotan_tape_alloc(size_t bytes, size_t align
 void *cotan_tape_mark(void) {
   position before = own.top, *mark = cotan_tape_alloc(sizeof *mark, 0);
   *mark = before;
-  if (!before.current) *mark = (position){own.first->bytes, own.first->end, own.first, NULL};
+  if (!before.current) *mark = (position){own.first->bytes, own.first->end, own.first, NULL, 0};
   return mark;
 }
 

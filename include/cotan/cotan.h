@@ -57,6 +57,10 @@
 // The value of `x`, with a derivative of zero.
 #define cotan_stop_gradient(x) COTAN_FOR_TYPE_(x, __cotan_stop_)(x)
 
+// A statement ahead of a time-stepping loop, in the differentiated code: the loop's state includes
+// these bytes. Only memory that the caller provides needs it. docs/memory.md says more.
+#define cotan_checkpoint(pointer, bytes) __cotan_extent(pointer, bytes)
+
 // ---- Rules, written at file scope. docs/c.md gives their signatures. ----
 
 #define COTAN_FORWARD_RULE(f, rule)  \

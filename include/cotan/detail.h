@@ -40,6 +40,7 @@ COTAN_MARKER_ void __cotan_global(void *global, ...);
 COTAN_MARKER_ float __cotan_scalar_f32(float x, float *shadows);
 COTAN_MARKER_ double __cotan_scalar_f64(double x, double *shadows);
 COTAN_MARKER_ long double __cotan_scalar_long(long double x, long double *shadows);
+COTAN_MARKER_ void __cotan_extent(const void *pointer, size_t bytes);
 COTAN_MARKER_ float __cotan_stop_f32(float x);
 COTAN_MARKER_ double __cotan_stop_f64(double x);
 COTAN_MARKER_ long double __cotan_stop_long(long double x);

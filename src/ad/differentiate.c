@@ -91,6 +91,19 @@ static ct_status check_loops(const ct_func *func) {
   return CT_OK;
 }
 
+static ct_status bound_tape(ct_ad *ad) {
+  ct_memory *m = &ad->memory;
+  bool may_replay = ad->module->options.tape_budget && !ad->module->options.save_everything;
+  if (m->request->mode != CT_REVERSE || !may_replay || !ct_choose_replays(ad)) return CT_OK;
+  *m = (ct_memory){.arena = m->arena,
+                   .request = m->request,
+                   .funcs = m->funcs,
+                   .named = m->named,
+                   .stretches = m->stretches,
+                   .first_id = m->first_id};
+  return ct_analyze_memory(m);
+}
+
 static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   ct_memory *m = &ad->memory;
   CT_EACH(i, m->named) {
@@ -112,10 +125,18 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   CT_TRY(ct_analyze_memory(m));
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
   ct_warn_of_caches(m);
+  if (!is_nested) CT_TRY(bound_tape(ad));
+  ct_relax(m);
   survey(ad);
   if (!ad->is_reverse) return CT_OK;
   ad->sure = ct_find_sure_values(m);
   ad->undone = ct_find_stable_loads(m, !is_nested);
+  CT_EACH(i, ad->replays) {
+    ct_op_vec writes = ad->replays.items[i].steps.taken_back;
+    CT_EACH(k, writes)
+      ct_map_put(ad->arena, &ad->undone, (uintptr_t)writes.items[k], writes.items[k]);
+  }
+  ct_mark_private_stores(ad);
   return CT_OK;
 }
 
@@ -152,7 +173,8 @@ static bool same_request(const ct_op *a, const ct_op *b) {
   const ct_request *x = a->request, *y = b->request;
   return a->symbol == b->symbol && (x->mode == y->mode || (is_split(x) && is_split(y))) &&
          x->width == y->width && !strcmp(x->arguments, y->arguments) &&
-         !strcmp(x->results, y->results) && !strchr(x->arguments, 'g');
+         !strcmp(x->results, y->results) && !strchr(x->arguments, 'g') &&
+         x->unused_results == y->unused_results && x->unneeded_arguments == y->unneeded_arguments;
 }
 
 static void hand_on(ct_op *op, ct_op *call, size_t count) {

@@ -7,13 +7,29 @@
 #define CT_AD_ENGINE_H
 
 #include "ad/ad.h"
-#include "analysis/memory.h"
+#include "analysis/steps.h"
 
 // A function that the request changes, as it was before.
 typedef struct {
   ct_value_vec args, returned;
   ct_func *reverse;  // takes the tape and the seeds, and gives the adjoints
 } ct_derived;
+
+// What it costs to run a loop's iterations twice, next to a trip through memory for their tape.
+typedef enum { CT_REPLAY_IS_FREE, CT_REPLAY_IS_CHEAP, CT_REPLAY_IS_COSTLY } ct_pace;
+
+// A loop that may be replayed in place of being taped.
+typedef struct {
+  ct_steps steps;
+  size_t carried;  // how many values it had before it got shadows
+  bool *is_sum;    // for each of them
+  ct_pace pace;
+  int64_t first_count;   // of the iterations that show how large its tape is
+  ct_value_vec places;   // the address and size of each extent
+  ct_op *call, *driver;  // the loop as a call, and the `while` round that
+  ct_block *plain;       // the callee with twins, but without a tape
+  ct_value *handle, *state;
+} ct_replay;
 
 typedef struct {
   ct_module *module;
@@ -28,7 +44,9 @@ typedef struct {
   ct_map derived;    // by function
   ct_map originals;  // by block: the ops that it had before
   ct_map undone;     // the writes that the reverse sweep may take back
-  ct_map tapes;      // by call: what its forward sweep left for its reverse sweep
+  ct_map forced;     // those that it must take back
+  CT_VEC(ct_replay) replays;
+  ct_map tapes;  // by call: what its forward sweep left for its reverse sweep
   bool *sure;
   ct_value **shadows, **adjoints;  // by value, then lane
   ct_symbol_vec globals;           // those with shadows
@@ -114,6 +132,19 @@ bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts);
 void ct_apply_rule(ct_ad *ad, ct_builder *b, ct_op *call);  // rules.c
 void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call);
 void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write);  // undo.c
+
+// relax.c: flags the ops that only the derivative depends on, and the stores that nobody needs.
+void ct_relax(const ct_memory *m);
+
+// checkpoints.c. The first gives whether it changed the code, which must then be analyzed again.
+bool ct_choose_replays(ct_ad *ad);
+void ct_mark_private_stores(const ct_ad *ad);
+
+// replay.c
+ct_replay *ct_replay_of(const ct_ad *ad, const ct_op *loop);  // null unless it is a driver
+void ct_keep_plain_copy(ct_ad *ad, ct_func *func);
+void ct_shadow_replay(ct_ad *ad, ct_replay *r);
+void ct_reverse_replay(ct_ad *ad, ct_builder *b, const ct_replay *r);
 
 // The two drivers. Each takes the body of a function.
 void ct_shadow_block(ct_ad *ad, ct_block *block);                  // forward.c

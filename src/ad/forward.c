@@ -101,7 +101,10 @@ static void shadow_op(ct_ad *ad, ct_op *op) {
   switch (op->code) {
     case CT_OP_IF:
     case CT_OP_FOR:
-    case CT_OP_WHILE: shadow_regions(ad, op); break;
+    case CT_OP_WHILE:
+      shadow_regions(ad, op);
+      if (ct_replay_of(ad, op)) ct_shadow_replay(ad, ct_replay_of(ad, op));
+      break;
     case CT_OP_ALLOCA:
     case CT_OP_ALLOCATE:
     case CT_OP_TAPE_ALLOC:

@@ -17,12 +17,8 @@ static bool lasts_through_both_sweeps(const ct_ad *ad, const ct_op *alloca) {
          ad->memory.request->mode == CT_REVERSE && ct_is(ct_operand(alloca, 0), CT_OP_CONSTANT);
 }
 
-static ct_value *size_of(const ct_op *op) {
-  return ct_operand(op, op->code == CT_OP_ALLOCATE ? (size_t)op->imm : 0);
-}
-
 static void move_to_tape(ct_op *op) {
-  op->operands.items[0] = size_of(op);
+  op->operands.items[0] = ct_size_of(op);
   op->operands.len = 1;
   op->code = CT_OP_TAPE_ALLOC;
   op->symbol = NULL;
@@ -38,7 +34,7 @@ static ct_value *usable_size(ct_builder *b, ct_value *memory) {
 }
 
 static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, unsigned facts) {
-  ct_value *bytes = size_of(op);
+  ct_value *bytes = ct_size_of(op);
   bool is_heap = op->code == CT_OP_ALLOCATE;
   if (is_heap && (facts & CT_PINNED) && !strcmp(op->symbol->name, "malloc"))
     bytes = usable_size(b, ct_result(op));
@@ -48,7 +44,7 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
   } else {
     ct_op *copy = ct_clone_bare(b, op);
     CT_EACH(i, op->operands)
-      ct_add_operand(copy, ct_operand(op, i) == size_of(op) ? bytes : ct_operand(op, i));
+      ct_add_operand(copy, ct_operand(op, i) == ct_size_of(op) ? bytes : ct_operand(op, i));
     twin = ct_add_result(copy, &ct_ptr);
   }
   if (ct_is(twin, CT_OP_ALLOCATE)) {

@@ -185,7 +185,7 @@ static void forget_marks(ct_func *func) {
   if (!func || !func->body) return;
   CT_EACH_NESTED(op, func->body) {
     if (op->flags & CT_UNDO) op->imm = 0;
-    op->flags &= ~(unsigned)(CT_STABLE | CT_RESTORABLE | CT_UNDO | CT_ANY_ORDER);
+    op->flags &= ~(unsigned)(CT_STABLE | CT_RESTORABLE | CT_UNDO | CT_ANY_ORDER | CT_PRIVATE);
     op->reverses = NULL;
   }
 }
@@ -203,6 +203,7 @@ ct_status ct_plan_saving(ct_func *func) {
   }
   ct_func *reverse = p.turn ? p.turn->symbol : NULL;
   if (p.turn || p.recalls.len) ct_build_tapes(func, &plan);
+  if (!p.turn) CT_TRY(ct_dce(func));
   forget_marks(func);
   forget_marks(reverse);
   return CT_OK;

@@ -208,6 +208,7 @@ static void reverse_lane(ct_ad *ad, ct_builder *b, const ct_op *op) {
 static void reverse_op(ct_ad *ad, ct_builder *b, ct_op *op) {
   b->loc = op->loc;
   if (op->code == CT_OP_IF) reverse_if(ad, b, op);
+  else if (ct_replay_of(ad, op)) ct_reverse_replay(ad, b, ct_replay_of(ad, op));
   else if (ct_is_loop(op)) reverse_loop(ad, b, op);
   else if (ct_has_rule(op)) ct_reverse_rule(ad, b, op);
   else if (ct_derived_callee(ad, op)) reverse_call(ad, b, op, ct_derived_callee(ad, op));

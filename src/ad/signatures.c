@@ -107,6 +107,7 @@ static void derive_callee(ct_ad *ad, ct_func *func, const ct_derived *d) {
     if (!ct_has_shadow(ad, d->returned.items[i])) continue;
     CT_EACH_LANE(ad) ct_add_operand(end, ct_shadow(ad, &b, d->returned.items[i]));
   }
+  ct_keep_plain_copy(ad, func);
   if (ad->is_reverse) b = turn(ad, end, d->reverse);
   take_signature_from_body(func, end);
   if (!ad->is_reverse) return;
@@ -225,7 +226,9 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
   b.before = end;
   ct_value_vec results = {0};
   CT_EACH(i, d->returned) {
-    CT_PUSH(ad->module->arena, &results, d->returned.items[i]);
+    bool is_unused = i < 64 && (request->unused_results >> i & 1);
+    CT_PUSH(ad->module->arena, &results,
+            is_unused ? ct_zero(&b, d->returned.items[i]->type) : d->returned.items[i]);
     if (request->results[i] != 'd') continue;
     CT_EACH_LANE(ad) CT_PUSH(ad->module->arena, &results, ct_shadow(ad, &b, d->returned.items[i]));
   }
@@ -245,12 +248,18 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
   take_signature_from_body(root, end);
 }
 
+// The root comes last, since it holds copies of the callees that it replays.
 void ct_derive_functions(ct_ad *ad) {
   declare_all(ad);
-  CT_EACH(i, ad->memory.funcs) {
+  ct_func *root = ad->memory.funcs.items[0];
+  for (size_t i = 1; i < ad->memory.funcs.len; i++) {
     ct_func *func = ad->memory.funcs.items[i];
-    ct_derived *d = ct_map_get(&ad->derived, (uintptr_t)func);
-    if (d && i) derive_callee(ad, func, d);
-    else if (d) derive_root(ad, func, d);
+    const ct_derived *d = ct_map_get(&ad->derived, (uintptr_t)func);
+    if (d) derive_callee(ad, func, d);
+    CT_EACH_NESTED(op, func->body) op->flags &= ~(unsigned)CT_PRIVATE;
+  }
+  derive_root(ad, root, ct_map_get(&ad->derived, (uintptr_t)root));
+  CT_EACH_NESTED(op, root->body) {
+    if (op->flags & CT_UNNEEDED) ct_erase(op);
   }
 }

@@ -45,7 +45,7 @@ void ct_add_adjoint(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value 
 }
 
 ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, const ct_loc *loc) {
-  return (ct_builder){block, before, loc, ad->module->options.strict ? 0 : CT_CONTRACT, 0};
+  return (ct_builder){block, before, loc, ad->module->options.strict ? 0 : CT_CONTRACT | CT_AFN, 0};
 }
 
 ct_value *ct_stack_slot(const ct_ad *ad, const ct_builder *b, int64_t bytes) {

@@ -9,6 +9,11 @@ bool ct_is_loop_guard(const ct_op *branch);
 // Whether something other than a count decides if `inner` runs when `outer` does.
 bool ct_is_conditional(const ct_block *inner, const ct_block *outer);
 bool ct_has_loop(const ct_block *block);
+static inline bool ct_is_in_loop(const ct_op *op) {
+  for (const ct_block *block = op->block; block->parent; block = ct_outer(block))
+    if (ct_is_loop(block->parent)) return true;
+  return false;
+}
 // A guess at how often `block` runs in one call of its function.
 double ct_frequency(const ct_block *block);
 

@@ -65,8 +65,9 @@ struct ct_region {
 typedef struct {
   ct_arena *arena;
   const ct_request *request;
-  ct_symbol_vec funcs;  // the root first
-  ct_symbol_vec named;  // the globals that the request gives shadows for
+  ct_symbol_vec funcs;      // the root first
+  ct_symbol_vec named;      // the globals that the request gives shadows for
+  ct_symbol_vec stretches;  // the functions whose memory a replay puts back as they left it
   unsigned first_id, id_count;
 
   ct_pointer *pointers;  // by value
@@ -125,6 +126,7 @@ int64_t ct_length_of(const ct_op *copy_or_fill);  // CT_FAR if it is not constan
 // of a map, the writes that it must take back for the CT_RESTORABLE ones. It takes back writes that
 // the caller sees only if it `may_redo` them afterwards.
 ct_map ct_find_stable_loads(const ct_memory *m, bool may_redo);
+bool ct_is_stretch(const ct_memory *m, const ct_func *func);
 // By value: whether it reaches an output through no branch or select that might drop it.
 bool *ct_find_sure_values(const ct_memory *m);
 // Warns of globals that carry derivatives and may be read before they are written.

@@ -4,7 +4,9 @@
 // lasts from its first call to its last.
 #include <limits.h>
 
+#include "analysis/loops.h"
 #include "analysis/regions.h"
+#include "analysis/steps.h"
 
 typedef struct {
   ct_op *op;
@@ -13,6 +15,7 @@ typedef struct {
   int64_t size;
   unsigned time;
   bool is_float, is_not_float, can_undo;
+  unsigned earliest;  // of a write
 } event;
 
 typedef struct {
@@ -26,6 +29,9 @@ typedef struct {
   ct_map writes;  // by key, a vector of events
   ct_map periods;
   unsigned clock;
+  period now;
+  const ct_op *wanted;
+  unsigned wanted_time;
 } timeline;
 typedef CT_VEC(event) event_vec;
 
@@ -35,6 +41,7 @@ static uintptr_t key_of(const ct_region *region) {
 }
 
 static void add_write(timeline *t, event write) {
+  write.earliest = write.time == UINT_MAX ? 0 : t->now.first;
   event_vec *list = ct_map_get(&t->writes, key_of(write.region));
   if (!list)
     ct_map_put(t->m->arena, &t->writes, key_of(write.region),
@@ -43,7 +50,11 @@ static void add_write(timeline *t, event write) {
 }
 
 static event describe(const timeline *t, ct_op *op, const ct_value *pointer, unsigned time) {
-  event e = {op, ct_region_of(t->m, pointer), ct_span_any(), 1, time, false, false, false};
+  event e = {.op = op,
+             .region = ct_region_of(t->m, pointer),
+             .at = ct_span_any(),
+             .size = 1,
+             .time = time};
   if (!ct_read_address(op) && !ct_written_address(op)) return e;
   e.at = ct_position_of(t->m, pointer, 1);
   if (op->code != CT_OP_LOAD && ct_ops[op->code].form != CT_FORM_STORE) {
@@ -57,9 +68,10 @@ static event describe(const timeline *t, ct_op *op, const ct_value *pointer, uns
   return e;
 }
 
-static bool is_in_loop(const ct_op *op) {
-  for (const ct_block *block = op->block; block->parent; block = ct_outer(block))
-    if (ct_is_loop(block->parent)) return true;
+bool ct_is_stretch(const ct_memory *m, const ct_func *func) {
+  CT_EACH(i, m->stretches) {
+    if (m->stretches.items[i] == func) return true;
+  }
   return false;
 }
 
@@ -67,7 +79,7 @@ static void note_lifetime(timeline *t, ct_op *op, bool is_joint) {
   const ct_value *pointer = op->code == CT_OP_FREE ? ct_operand(op, 0) : ct_result(op);
   if (!ct_region_of(t->m, pointer) || (ct_facts_of(t->m, pointer) & (CT_SHADOWED | CT_RULED)))
     return;
-  if (op->code == CT_OP_FREE && is_joint && !is_in_loop(op)) op->flags |= CT_DEFERRED;
+  if (op->code == CT_OP_FREE && is_joint && !ct_is_in_loop(op)) op->flags |= CT_DEFERRED;
   bool lasts = op->code == CT_OP_FREE
                    ? op->flags & CT_DEFERRED
                    : is_joint && !op->block->parent && ct_is(ct_operand(op, 0), CT_OP_CONSTANT);
@@ -75,7 +87,7 @@ static void note_lifetime(timeline *t, ct_op *op, bool is_joint) {
 }
 
 static void note_opaque(timeline *t, ct_op *op, unsigned time) {
-  if (!(ct_own_effects(op) & CT_WRITES)) return;
+  if (!(ct_own_effects(op) & CT_WRITES) || ct_is_extent_marker(op)) return;
   if (ct_summary_of(op) != CT_OBSERVES) {
     add_write(t, (event){.op = op, .time = time});
     return;
@@ -90,15 +102,17 @@ static void note_opaque(timeline *t, ct_op *op, unsigned time) {
 
 static void note(timeline *t, ct_op *op, period when) {
   bool is_joint = op->block->func == t->m->funcs.items[0] && t->m->request->mode == CT_REVERSE;
-  const ct_value *to = ct_written_address(op);
+  const ct_value *to = op->flags & CT_UNNEEDED ? NULL : ct_written_address(op);
+  t->now = when;
   if (op->code == CT_OP_LOAD)
     CT_PUSH(t->m->arena, &t->loads, describe(t, op, ct_operand(op, 0), when.first));
   if (op->code == CT_OP_FREE || op->code == CT_OP_ALLOCA) note_lifetime(t, op, is_joint);
   if (ct_is_opaque(op)) note_opaque(t, op, when.last);
   if (!to || !ct_region_of(t->m, to)) return;
   event write = describe(t, op, to, when.last);
-  write.can_undo = is_joint && !(op->flags & CT_VOLATILE) &&
-                   (t->may_redo || !(write.region->facts & CT_VISIBLE));
+  bool can_redo = t->may_redo || !(write.region->facts & CT_VISIBLE);
+  write.can_undo = !(op->flags & CT_VOLATILE) &&
+                   ((is_joint && can_redo) || ct_is_stretch(t->m, op->block->func));
   add_write(t, write);
 }
 
@@ -122,6 +136,7 @@ static void walk_root(timeline *t, const ct_block *block, unsigned loop_start) {
     unsigned now = loop_start ? loop_start : ++t->clock;
     note(t, op, (period){now, now});
     if (ct_enters(op)) extend(t, op->symbol, (period){now, now});
+    if (op == t->wanted) t->wanted_time = now;
     CT_EACH_BLOCK(inner, op) walk_root(t, inner, ct_is_loop(op) ? now : loop_start);
   }
 }
@@ -161,6 +176,7 @@ static void judge(const timeline *t, const event *load, ct_map *undone) {
     for (size_t i = 0; lists[l] && i < lists[l]->len; i++) {
       const event *write = &lists[l]->items[i];
       if (write->time < load->time || !may_alias(load, write)) continue;
+      if (write->earliest > load->time && ct_is_stretch(t->m, load->op->block->func)) continue;
       if (!write->can_undo || write->op->block->func != load->op->block->func ||
           follows_in_block(load->op, write->op))
         return;
@@ -171,15 +187,51 @@ static void judge(const timeline *t, const event *load, ct_map *undone) {
   CT_EACH(i, threats) ct_map_put(t->m->arena, undone, (uintptr_t)threats.items[i], load->op);
 }
 
+static void note_all(timeline *t) {
+  walk_root(t, t->m->funcs.items[0]->body, 0);
+  CT_EACH(f, t->m->funcs) {
+    const period *when = ct_map_get(&t->periods, (uintptr_t)t->m->funcs.items[f]);
+    if (!when) continue;
+    CT_EACH_LIVE(op, t->m->funcs.items[f]->body) note(t, op, *when);
+  }
+}
+
 ct_map ct_find_stable_loads(const ct_memory *m, bool may_redo) {
   timeline t = {.m = m, .may_redo = may_redo};
-  walk_root(&t, m->funcs.items[0]->body, 0);
-  CT_EACH(f, m->funcs) {
-    const period *when = ct_map_get(&t.periods, (uintptr_t)m->funcs.items[f]);
-    if (!when) continue;
-    CT_EACH_LIVE(op, m->funcs.items[f]->body) note(&t, op, *when);
-  }
+  note_all(&t);
   ct_map undone = {0};
   CT_EACH(i, t.loads) judge(&t, &t.loads.items[i], &undone);
   return undone;
+}
+
+// What is only written need not come back, but must still exist.
+static void add_threats(const timeline *t, const event *access, bool reads, ct_threat_vec *out) {
+  const event_vec *lists[] = {ct_map_get(&t->writes, key_of(NULL)),
+                              ct_map_get(&t->writes, key_of(access->region))};
+  for (size_t l = 0; l < 2; l++) {
+    for (size_t i = 0; lists[l] && i < lists[l]->len; i++) {
+      const event *write = &lists[l]->items[i];
+      bool ends_life = write->time == UINT_MAX ||
+                       (!ct_written_address(write->op) && ct_summary_of(write->op) != CT_OBSERVES);
+      if (write->time <= t->wanted_time || !(reads || ends_life) || !may_alias(access, write))
+        continue;
+      CT_PUSH(t->m->arena, out, (ct_threat){write->op, access->region, write->can_undo, ends_life});
+    }
+  }
+}
+
+ct_threat_vec ct_later_writes(const ct_memory *m, const ct_op *loop, ct_op_vec accesses) {
+  timeline t = {.m = m, .may_redo = true, .wanted = loop};
+  note_all(&t);
+  ct_threat_vec threats = {0};
+  CT_EACH(i, accesses) {
+    ct_op *op = accesses.items[i];
+    const ct_value *pointers[] = {ct_written_address(op), ct_read_address(op)};
+    for (size_t reads = 0; reads < 2; reads++) {
+      if (!pointers[reads] || !ct_region_of(m, pointers[reads])) continue;
+      event access = describe(&t, op, pointers[reads], t.wanted_time);
+      add_threats(&t, &access, reads, &threats);
+    }
+  }
+  return threats;
 }

@@ -18,6 +18,7 @@ static const struct {
     {"--cotan-print-after=", "COTAN_PRINT_AFTER", NULL},
     {"--cotan-time-passes", "COTAN_TIME_PASSES", "1"},
     {"--cotan-no-pre-ad", "COTAN_PRE_AD", "0"},
+    {"--cotan-tape-budget=", "COTAN_TAPE_BUDGET", NULL},
     {"--cotan-strict", "COTAN_STRICT", "1"},
     {"--cotan-save-everything", "COTAN_SAVE_EVERYTHING", "1"},
 };

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../runtime/size.h"
 #include "back/emit.h"
 #include "driver/link_inputs.h"
 #include "driver/pipeline.h"
@@ -77,10 +78,19 @@ static ct_status emit(linker *l, ct_module *module) {
   return ct_close_work(&l->job);
 }
 
+static ct_status read_budget(ct_module *module) {
+  const char *text = getenv("COTAN_TAPE_BUDGET");
+  if (cotan_parse_size(text && *text ? text : "256M", &module->options.tape_budget)) return CT_OK;
+  return ct_error(module->diag, NULL,
+                  "the tape budget must be a whole number and K, M or G, such as 64M, not '%s'",
+                  text);
+}
+
 static ct_status differentiate(linker *l, ct_module *module) {
   module->advise = ct_advise_on_symbol;
   module->options.strict = is_on("COTAN_STRICT", false);
   module->options.save_everything = is_on("COTAN_SAVE_EVERYTHING", false);
+  CT_TRY(read_budget(module));
   CT_TRY(simplify(l));
   CT_TRY(import(l, module));
   CT_TRY(ct_run_passes(module, "default", &l->trace));

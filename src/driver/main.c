@@ -14,6 +14,7 @@ static const char usage[] =
     "       cotan --help | --version\n"
     "\n"
     "`cotan cc` and `cotan c++` take clang's arguments, and when they link also these:\n"
+    "  --cotan-tape-budget=SIZE   replay loops to keep tapes within this; 256M by default\n"
     "  --cotan-strict             reorder no sums and use no vector math in derivatives\n"
     "  --cotan-print-after=NAMES  print the IR after these passes, or after `all`\n"
     "  --cotan-time-passes        print the time that each pass takes\n"

@@ -70,6 +70,8 @@ enum {
   CT_UNDO = 1 << 17,         // takes back a write, or prepares for that; the planner may drop it
   CT_ANY_ORDER = 1 << 18,    // a reverse loop that may visit its iterations first to last
   CT_LOCKSTEP = 1 << 19,     // a loop whose iterations may run together, op by op, in vector lanes
+  CT_UNNEEDED = 1 << 20,     // a store that the caller of a derivative can do without
+  CT_PRIVATE = 1 << 21,      // a write that only loads of its group, in its own function, can see
 };
 
 typedef enum {
@@ -92,6 +94,8 @@ typedef struct {
   ct_mode mode;
   unsigned width;
   const char *arguments, *results;
+  uint64_t unused_results;      // bit i: result i may be anything
+  uint64_t unneeded_arguments;  // bit i: the caller does not read what is stored through argument i
 } ct_request;
 
 struct ct_op {
@@ -175,6 +179,7 @@ struct ct_module {
   struct {
     bool strict;           // derivatives get no floating-point licences of their own
     bool save_everything;  // the planner's oracle: recompute nothing
+    size_t tape_budget;    // in bytes; 0 means that no loop is replayed
     FILE *memory_log;      // takes the results of the memory analysis
   } options;
 };
@@ -222,6 +227,9 @@ unsigned ct_effects(const ct_op *op);  // with those of the ops in its regions
 ct_value *ct_read_address(const ct_op *op);
 ct_value *ct_written_address(const ct_op *op);
 
+static inline ct_value *ct_size_of(const ct_op *allocation) {
+  return ct_operand(allocation, allocation->code == CT_OP_ALLOCATE ? (size_t)allocation->imm : 0);
+}
 static inline const ct_type *ct_accessed_type(const ct_op *load_or_store) {
   const ct_op *op = load_or_store;
   return op->code == CT_OP_LOAD ? ct_result(op)->type : ct_operand(op, 0)->type;

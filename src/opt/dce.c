@@ -7,6 +7,7 @@ typedef struct {
   ct_arena *arena;
   ct_map live;  // of ops and values alike
   ct_value_vec worklist;
+  ct_map private_writes;  // by group, a vector of those that no live load has seen yet
 } marker;
 
 static bool is_live(const marker *m, const void *thing) {
@@ -39,7 +40,20 @@ static void mark_result(marker *m, ct_op *op, size_t i) {
   }
 }
 
+static void put_off(marker *m, ct_op *write) {
+  ct_op_vec *writes = ct_map_get(&m->private_writes, write->group);
+  if (!writes)
+    ct_map_put(m->arena, &m->private_writes, write->group, writes = CT_NEW(m->arena, ct_op_vec));
+  CT_PUSH(m->arena, writes, write);
+}
+
+static void mark_writes(marker *m, unsigned group) {
+  ct_op_vec *writes = ct_map_get(&m->private_writes, group);
+  while (writes && writes->len) mark_op(m, writes->items[--writes->len]);
+}
+
 static void follow(marker *m, const ct_value *value) {
+  if (ct_is(value, CT_OP_LOAD) && value->op->group) mark_writes(m, value->op->group);
   if (value->op) {
     mark_result(m, value->op, value->index);
     return;
@@ -85,7 +99,8 @@ ct_status ct_dce(ct_func *func) {
   if (func->body->next) return CT_OK;
   marker m = {.arena = func->module->scratch};
   CT_EACH_NESTED(op, func->body) {
-    if ((ct_own_effects(op) & CT_WRITES) || op->code == CT_OP_RETURN) mark_op(&m, op);
+    if ((op->flags & CT_PRIVATE) && op->group) put_off(&m, op);
+    else if ((ct_own_effects(op) & CT_WRITES) || op->code == CT_OP_RETURN) mark_op(&m, op);
   }
   while (m.worklist.len) follow(&m, m.worklist.items[--m.worklist.len]);
   sweep(&m, func->body);

@@ -15,4 +15,9 @@ ct_status ct_prune(ct_module *module);
 // callees inlined. The copy of `root` comes first.
 ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root);
 
+// Moves `loop` to a new function, and gives the call of it, which stands in a `while` that runs
+// once. The function takes the first iteration and how many to run at most, then the carried
+// values. It gives the carried values, how many iterations ran, and whether the loop would go on.
+ct_op *ct_outline_loop(ct_arena *arena, ct_op *loop);
+
 #endif

@@ -215,6 +215,7 @@ static ct_status read_argument(ct_enzyme_call *e, const argument *a) {
   ct_reader *r = e->r;
   ct_ask *ask = e->ask;
   role given = take_role(e, a);
+  const char *word = e->next ? e->operands.items[e->next - 1].word : NULL;
   const char *fault = role_fault(e, a, given);
   if (fault) return ct_refuse(r, ask->loc, "argument %u of %s %s", a->number, ask->name, fault);
   LLVMValueRef stride = NULL;
@@ -224,7 +225,8 @@ static ct_status read_argument(ct_enzyme_call *e, const argument *a) {
   size_t first = ask->arguments.len;
   CT_EACH(i, values) {
     char activity = activity_of(e, a, given, LLVMTypeOf(values.items[i]));
-    CT_PUSH(r->arena, &ask->arguments, (ct_scalar){activity, values.items[i], {0}});
+    CT_PUSH(r->arena, &ask->arguments,
+            (ct_scalar){activity, values.items[i], {0}, word && strstr(word, "noneed")});
   }
   if (given == CONSTANT) return CT_OK;
   if (given != ACTIVE) return take_shadows(e, a, stride, ask->arguments.items + first);

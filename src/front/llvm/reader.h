@@ -28,6 +28,7 @@ typedef struct {
   char activity;
   LLVMValueRef value;
   ct_llvm_values lanes;  // its shadows, tangents, seeds or adjoints
+  bool is_unneeded;      // the caller does not read what is stored through it
 } ct_scalar;
 typedef CT_VEC(ct_scalar) ct_scalars;
 
@@ -125,6 +126,7 @@ ct_status ct_ask_about(ct_reader *r, ct_ask *ask, LLVMValueRef function, LLVMVal
 LLVMTypeRef ct_model_parameter(LLVMValueRef model, unsigned position);  // null past the last
 // Calls the stub, and fills in what it gives: results, their tangents, adjoints and the tape.
 void ct_call_stub(ct_reader *r, ct_ask *ask);
+void ct_find_unused_results(ct_llvm_request *asked);
 void ct_check_sweeps_pair(ct_reader *r);
 
 // ---- The spellings ----

@@ -65,7 +65,7 @@ static bool can_bypass(ct_reader *r, LLVMBasicBlockRef avoided, LLVMBasicBlockRe
 
 static ct_status add_global(ct_reader *r, ct_ask *ask, LLVMValueRef mark) {
   const ct_loc *loc = ct_llvm_location(r->arena, mark);
-  ct_scalar global = {'g', LLVMGetOperand(mark, 0), {0}};
+  ct_scalar global = {.activity = 'g', .value = LLVMGetOperand(mark, 0)};
   if (!LLVMIsAGlobalVariable(global.value))
     return ct_refuse(r, loc,
                      "cotan_global needs the address of a whole global variable; pass other memory "
@@ -179,6 +179,7 @@ static void read_requests(ct_reader *r) {
   CT_EACH(i, holders) read_function(r, holders.items[i]);
   if (r->failed) return;
   ct_check_sweeps_pair(r);
+  CT_EACH(i, r->out->requests) ct_find_unused_results(&r->out->requests.items[i]);
   markers = marker_functions(r);
   CT_EACH(i, markers) remove_marker(r, markers.items[i]);
   remove_enzyme_words(r);

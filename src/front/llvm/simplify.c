@@ -58,6 +58,16 @@ static void make_pure(LLVMValueRef function) {
   for (size_t i = 0; i < CT_COUNT(promises); i++) add_attribute(function, promises[i]);
 }
 
+// It stays where it is, but touches no memory that the program can see.
+static void make_harmless(LLVMValueRef function) {
+  enum { INACCESSIBLE_READ_WRITE = 3 << 2 };
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+  add_attribute(function, "nounwind");
+  LLVMAddAttributeAtIndex(
+      function, LLVMAttributeFunctionIndex,
+      LLVMCreateEnumAttribute(context, ct_attribute_kind("memory"), INACCESSIBLE_READ_WRITE));
+}
+
 static void hide_comparison(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef comparison) {
   LLVMValueRef args[] = {LLVMGetOperand(comparison, 0), LLVMGetOperand(comparison, 1)};
   LLVMTypeRef types[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[0])};
@@ -137,6 +147,7 @@ static void prepare(const ct_llvm_job *job) {
     if (ct_has_prefix(ct_name_of(f), "__cotan_stop_") ||
         ct_has_prefix(ct_name_of(f), "__cotan_surrogate_"))
       make_pure(f);
+    if (ct_has_prefix(ct_name_of(f), "__cotan_extent")) make_harmless(f);
   }
   LLVMDisposeBuilder(b);
   CT_EACH(i, job->wishes.requests) keep(job, job->wishes.requests.items[i].root);

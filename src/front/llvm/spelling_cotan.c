@@ -90,7 +90,7 @@ static LLVMValueRef copied_from(ct_reader *r, LLVMValueRef value) {
 // A number by value, whose shadows of type `type` are at `addresses`.
 static void add_number(ct_reader *r, ct_ask *ask, sink_vec *sinks, LLVMValueRef value,
                        LLVMTypeRef type, ct_llvm_values addresses) {
-  ct_scalar scalar = {ask->mode == CT_FORWARD ? 'd' : 'a', value, {0}};
+  ct_scalar scalar = {.activity = ask->mode == CT_FORWARD ? 'd' : 'a', .value = value};
   for (size_t lane = 0; ask->mode == CT_FORWARD && lane < addresses.len; lane++) {
     LLVMValueRef tangent = ct_load_leaf(r, addresses.items[lane], (ct_leaf){type, 0});
     CT_PUSH(r->arena, &scalar.lanes, LLVMBuildFPCast(r->builder, tangent, LLVMTypeOf(value), ""));
@@ -125,7 +125,8 @@ static void add_loaded(ct_reader *r, ct_ask *ask, sink_vec *sinks, LLVMValueRef 
       add_number(r, ask, sinks, values.items[i], leaf.type, addresses);
       continue;
     }
-    ct_scalar scalar = {ct_leaf_is_pointer(leaf.type) ? 'd' : 'c', values.items[i], {0}};
+    ct_scalar scalar = {.activity = ct_leaf_is_pointer(leaf.type) ? 'd' : 'c',
+                        .value = values.items[i]};
     for (size_t lane = 0; scalar.activity == 'd' && lane < addresses.len; lane++)
       CT_PUSH(r->arena, &scalar.lanes,
               ct_load_leaf(r, addresses.items[lane], (ct_leaf){leaf.type, 0}));
@@ -136,7 +137,8 @@ static void add_loaded(ct_reader *r, ct_ask *ask, sink_vec *sinks, LLVMValueRef 
 static void add_constant(ct_reader *r, ct_ask *ask, LLVMValueRef value) {
   ct_llvm_values values = {0};
   ct_split_leaves(r, value, &values);
-  CT_EACH(i, values) CT_PUSH(r->arena, &ask->arguments, (ct_scalar){'c', values.items[i], {0}});
+  CT_EACH(i, values)
+    CT_PUSH(r->arena, &ask->arguments, (ct_scalar){.activity = 'c', .value = values.items[i]});
 }
 
 static bool may_pack_floats(ct_reader *r, const ct_ask *ask, unsigned position) {
@@ -173,7 +175,7 @@ static ct_status add_argument(ct_reader *r, ct_ask *ask, sink_vec *sinks, unsign
   } else if (LLVMIsALoadInst(source)) {
     add_loaded(r, ask, sinks, value, source);
   } else {
-    ct_scalar pointer = {'d', value, {0}};
+    ct_scalar pointer = {.activity = 'd', .value = value};
     for (unsigned lane = 0; lane < ask->width; lane++)
       CT_PUSH(r->arena, &pointer.lanes, shadow_of(r, source, lane));
     CT_PUSH(r->arena, &ask->arguments, pointer);

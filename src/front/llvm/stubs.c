@@ -304,15 +304,36 @@ static void settle_activity(ct_scalar *argument) {
 void ct_call_stub(ct_reader *r, ct_ask *ask) {
   CT_EACH(i, ask->arguments) settle_activity(&ask->arguments.items[i]);
   if (!LLVMIsAFunction(ask->function))
-    CT_PUSH(r->arena, &ask->arguments, (ct_scalar){'c', ask->function, {0}});
+    CT_PUSH(r->arena, &ask->arguments, (ct_scalar){.activity = 'c', .value = ask->function});
   const char *arguments =
       ct_format(r->arena, "%s%s", activities(r, &ask->arguments), activities(r, &ask->globals));
   ct_llvm_request made = {
-      .request = {ask->mode, ask->width, arguments, activities(r, &ask->results)}, .loc = ask->loc};
+      .request = {ask->mode, ask->width, arguments, activities(r, &ask->results), 0, 0},
+      .loc = ask->loc};
   CT_EACH(i, ask->globals) CT_PUSH(r->arena, &made.globals, ask->globals.items[i].value);
+  for (size_t i = 0; !ct_is_split(ask) && i < ask->arguments.len && i < 64; i++)
+    made.request.unneeded_arguments |= (uint64_t)ask->arguments.items[i].is_unneeded << i;
   made.root = root_for(r, ask, &made.request);
   made.stub = build_stub_call(r, ask);
   CT_PUSH(r->arena, &r->out->requests, made);
+}
+
+static bool is_used(LLVMValueRef call, unsigned position) {
+  for (LLVMUseRef use = LLVMGetFirstUse(call); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef part = LLVMGetUser(use);
+    if (*LLVMGetIndices(part) == position && LLVMGetFirstUse(part)) return true;
+  }
+  return false;
+}
+
+void ct_find_unused_results(ct_llvm_request *asked) {
+  ct_request *request = &asked->request;
+  if (request->mode != CT_FORWARD && request->mode != CT_REVERSE) return;
+  LLVMValueRef call = LLVMGetUser(LLVMGetFirstUse(asked->stub));
+  for (unsigned i = 0, position = 0; i < 64 && request->results[i]; i++) {
+    request->unused_results |= (uint64_t)!is_used(call, position) << i;
+    position += request->results[i] == 'd' ? 1 + request->width : 1;
+  }
 }
 
 static bool has_beginning(const ct_llvm_wishes *wishes, LLVMValueRef root) {

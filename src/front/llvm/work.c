@@ -160,7 +160,9 @@ static void lower_identity(LLVMValueRef marker) {
   LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(marker));
   LLVMBuilderRef b = LLVMCreateBuilderInContext(context);
   LLVMPositionBuilderAtEnd(b, LLVMAppendBasicBlockInContext(context, marker, ""));
-  LLVMBuildRet(b, LLVMGetParam(marker, 0));
+  if (LLVMGetReturnType(LLVMGlobalGetValueType(marker)) == LLVMVoidTypeInContext(context))
+    LLVMBuildRetVoid(b);
+  else LLVMBuildRet(b, LLVMGetParam(marker, 0));
   LLVMDisposeBuilder(b);
   LLVMSetLinkage(marker, LLVMInternalLinkage);
   LLVMAddAttributeAtIndex(marker, LLVMAttributeFunctionIndex,
@@ -182,7 +184,8 @@ void ct_lower_markers(LLVMModuleRef program, ct_arena *arena) {
   CT_EACH_LLVM_FUNCTION(f, program) {
     const char *name = ct_name_of(f);
     if (!LLVMIsDeclaration(f)) continue;
-    if (ct_has_prefix(name, "__cotan_stop_") || ct_has_prefix(name, "__cotan_surrogate_"))
+    if (ct_has_prefix(name, "__cotan_stop_") || ct_has_prefix(name, "__cotan_extent") ||
+        ct_has_prefix(name, "__cotan_surrogate_"))
       lower_identity(f);
     else if (ct_has_prefix(name, "cotan_real_"))
       lower_real(program, f, ct_llvm_name(arena, f) + strlen("cotan_real_"));

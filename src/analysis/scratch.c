@@ -1,0 +1,125 @@
+// scratch.c: buffers that carry nothing from one iteration to the next.
+// The walk knows whether the buffer has been filled yet: by a fill, a copy, or a loop that stores
+// every element. Sizes are compared as products. Where one of its factors is not positive, the
+// buffer is empty, and so filled.
+#include "analysis/loops.h"
+#include "analysis/steps.h"
+
+enum { MOST_FACTORS = 4, WIDEST_ELEMENT = 64 };
+
+typedef struct {
+  int64_t constant;
+  const ct_value *factors[MOST_FACTORS];
+  size_t count;
+} product;
+
+typedef struct {
+  const ct_memory *m;
+  const ct_region *region;
+  product size;
+  bool is_read_first;
+} walker;
+
+static const ct_value *unextended(const ct_value *v) {
+  while (ct_is(v, CT_OP_EXTSI) || ct_is(v, CT_OP_EXTUI)) v = ct_operand(v->op, 0);
+  return v;
+}
+
+// Trip counts are often written as (n - 1) + 1, or as max(n, 1), and both are n at least.
+static const ct_value *lower_bound(const ct_value *v) {
+  v = unextended(v);
+  if ((ct_is(v, CT_OP_MAXSI) || ct_is(v, CT_OP_MAXUI)) &&
+      ct_is(ct_operand(v->op, 1), CT_OP_CONSTANT))
+    return lower_bound(ct_operand(v->op, 0));
+  if (!ct_is(v, CT_OP_ADDI) || !ct_is_int(ct_operand(v->op, 1), 1)) return v;
+  const ct_value *less = unextended(ct_operand(v->op, 0));
+  return ct_is(less, CT_OP_SUBI) && ct_is_int(ct_operand(less->op, 1), 1)
+             ? lower_bound(ct_operand(less->op, 0))
+             : v;
+}
+
+static bool multiply(product *p, const ct_value *v) {
+  int64_t c;
+  v = unextended(v);
+  if (ct_int_value(v, &c)) return c > 0 && !__builtin_mul_overflow(p->constant, c, &p->constant);
+  if (ct_is(v, CT_OP_MULI))
+    return multiply(p, ct_operand(v->op, 0)) && multiply(p, ct_operand(v->op, 1));
+  if (ct_is(v, CT_OP_SHLI) && ct_int_value(ct_operand(v->op, 1), &c) && c >= 0 && c < 31)
+    return !__builtin_mul_overflow(p->constant, (int64_t)1 << c, &p->constant) &&
+           multiply(p, ct_operand(v->op, 0));
+  // `calloc` and `new` ask for all memory where the size overflows, and get none.
+  for (size_t i = 1; ct_is(v, CT_OP_SELECT) && i < 3; i++)
+    if (ct_is_int(ct_operand(v->op, i), -1)) return multiply(p, ct_operand(v->op, 3 - i));
+  if (p->count == MOST_FACTORS) return false;
+  size_t at = p->count++;
+  for (; at && p->factors[at - 1]->id > v->id; at--) p->factors[at] = p->factors[at - 1];
+  p->factors[at] = v;
+  return true;
+}
+
+static bool covers(const walker *w, const ct_value *count, int64_t each) {
+  product p = {.constant = each};
+  if (!multiply(&p, lower_bound(count)) || p.count != w->size.count ||
+      p.constant < w->size.constant)
+    return false;
+  for (size_t i = 0; i < p.count; i++)
+    if (p.factors[i] != w->size.factors[i]) return false;
+  return true;
+}
+
+static bool is_start(const walker *w, const ct_value *pointer) {
+  return ct_region_of(w->m, pointer) == w->region &&
+         ct_span_covers(ct_span_at(0), ct_position_of(w->m, pointer, 1));
+}
+
+static bool loop_fills(const walker *w, const ct_op *loop) {
+  ct_bits stored = 0;
+  int64_t stride = 0;
+  CT_EACH_OP(op, loop->regions[0]) {
+    ct_affine at;
+    if (op->code != CT_OP_STORE || !ct_affine_form(loop, ct_operand(op, 1), &at)) continue;
+    if (at.count != 1 || at.terms[0].factor != 1 || !is_start(w, at.terms[0].value)) continue;
+    if (at.stride <= 0 || at.stride > WIDEST_ELEMENT || at.offset < 0 || at.offset >= at.stride ||
+        (stride && stride != at.stride))
+      continue;
+    stride = at.stride;
+    stored |= ct_mask(ct_accessed_type(op)->size) << at.offset;
+  }
+  return stride && stored == ct_mask((unsigned)stride) && covers(w, ct_operand(loop, 1), stride);
+}
+
+static bool is_empty_in(const walker *w, const ct_op *branch, bool holds) {
+  const ct_value *test = ct_operand(branch, 0);
+  if (!ct_is(test, CT_OP_CMPI)) return false;
+  const ct_value *bound = ct_operand(test->op, 1);
+  int64_t how = test->op->imm;
+  bool if_true = (how == CT_EQ && ct_is_int(bound, 0)) || (how == CT_SLT && ct_is_int(bound, 1));
+  bool if_false = (how == CT_NE || how == CT_SGT) && ct_is_int(bound, 0);
+  for (size_t i = 0; (holds ? if_true : if_false) && i < w->size.count; i++)
+    if (w->size.factors[i] == unextended(ct_operand(test->op, 0))) return true;
+  return false;
+}
+
+static bool walk(walker *w, const ct_block *block, bool is_filled) {
+  if (ct_is_dead_end(block)) return true;
+  for (const ct_op *op = block->first; op && !is_filled; op = op->next) {
+    const ct_value *from = ct_read_address(op), *to = ct_written_address(op);
+    w->is_read_first |= from && ct_region_of(w->m, from) == w->region;
+    if (to && ct_ops[op->code].form != CT_FORM_STORE)
+      is_filled = is_start(w, to) && covers(w, ct_operand(op, 2), 1);
+    if (ct_is_loop(op)) walk(w, op->regions[0], false);
+    if (op->code == CT_OP_FOR) is_filled = loop_fills(w, op);
+    if (op->code != CT_OP_IF) continue;
+    is_filled = walk(w, op->regions[0], is_empty_in(w, op, true));
+    is_filled &= walk(w, op->regions[1], is_empty_in(w, op, false));
+  }
+  return is_filled;
+}
+
+bool ct_is_scratch(const ct_memory *m, const ct_op *loop, const ct_region *region,
+                   const ct_op *allocation) {
+  walker w = {.m = m, .region = region, .size = {.constant = 1}};
+  if (!multiply(&w.size, ct_size_of(allocation))) return false;
+  walk(&w, loop->regions[0], false);
+  return !w.is_read_first;
+}
