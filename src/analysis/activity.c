@@ -18,6 +18,7 @@ typedef struct {
   // Pointers from outside may alias. What is written through a constant one may be read through any
   // other, or in a global; and what is written to a global may be read through a constant one.
   unsigned via_constants, via_globals;
+  const ct_symbol *exposed;  // a global that leads to derivatives, and that any code may name
 } graph;
 
 static unsigned value_node(const graph *g, const ct_value *v) { return v->id - g->m->first_id; }
@@ -230,7 +231,8 @@ static const char *object_to_opaque(const graph *g, const ct_op *op) {
   if (op->code == CT_OP_CALL) {
     bool is_lost =
         summary == CT_UNKNOWN && (takes_varied_value(g, op) || reaches_region(g, op, VARIES));
-    bool overwrites = summary == CT_PRODUCES && reaches_region(g, op, VARIES | USEFUL);
+    bool overwrites = summary == CT_PRODUCES && !op->symbol->is_inactive &&
+                      reaches_region(g, op, VARIES | USEFUL);
     return is_lost || overwrites ? object_to_call(g, op) : NULL;
   }
   bool matters = (ct_own_effects(op) & CT_WRITES) || gives_useful_value(g, op);
@@ -282,11 +284,48 @@ static const char *object_to_bits(const graph *g, const ct_op *op) {
          "COTAN_FORWARD_RULE)";
 }
 
+static bool leads_to_varied(const graph *g, const ct_symbol *global) {
+  region_vec regions = {0};
+  reach(g, &regions, ct_global_region(g->m, global));
+  CT_EACH(i, regions) {
+    if (is(g, region_node(g, regions.items[i]), VARIES)) return true;
+  }
+  return false;
+}
+
+static const ct_symbol *find_exposed(const graph *g) {
+  CT_EACH(i, g->m->named) {
+    if (g->m->named.items[i]->is_exported) return g->m->named.items[i];
+  }
+  CT_EACH(i, g->m->globals) {
+    const ct_symbol *global = g->m->globals.items[i];
+    if (global->is_exported && !global->is_constant && !global->is_inactive &&
+        leads_to_varied(g, global))
+      return global;
+  }
+  return NULL;
+}
+
+static const char *object_to_exposure(const graph *g, const ct_op *op) {
+  if (!g->exposed || ct_summary_of(op) != CT_UNKNOWN) return NULL;
+  bool is_call = op->code == CT_OP_CALL;
+  if (is_call ? op->symbol->is_library : !(op->flags & CT_CALLS)) return NULL;
+  ct_arena *arena = ct_module_of(op)->arena;
+  return ct_format(arena,
+                   "cannot differentiate %s: its body is not available, and it may use the global "
+                   "'%s', which carries derivatives. Compile it with 'cotan cc', make the global "
+                   "static, or mark the function COTAN_INACTIVE if it leaves the global alone",
+                   is_call ? ct_format(arena, "the call to '%s'", op->symbol->display) : op->text,
+                   g->exposed->display);
+}
+
 static const char *objection(const graph *g, const ct_op *op) {
   if (ct_has_rule(op))
     return takes_varied_value(g, op) || reaches_region(g, op, VARIES) ? object_to_call(g, op)
                                                                       : NULL;
-  return ct_is_opaque(op) ? object_to_opaque(g, op) : object_to_bits(g, op);
+  if (!ct_is_opaque(op)) return object_to_bits(g, op);
+  const char *why = object_to_opaque(g, op);
+  return why ? why : object_to_exposure(g, op);
 }
 
 static void mark_certain(ct_memory *m, ct_map *certain, ct_func *func) {
@@ -297,23 +336,84 @@ static void mark_certain(ct_memory *m, ct_map *certain, ct_func *func) {
   }
 }
 
-static ct_status refuse(const graph *g) {
+// The innermost arm of a branch that is sure to run `op` and whose other arm goes on; or null.
+static ct_block *arm_around(const ct_op *op) {
+  const ct_op *branch = op->block->parent;
+  if (!branch || branch->code != CT_OP_IF) return NULL;
+  const ct_block *other = branch->regions[op->block == branch->regions[0]];
+  return ct_is_dead_end(other) ? arm_around(branch) : op->block;
+}
+
+static void stop_before(ct_op *place, const ct_loc *loc, const char *why) {
+  ct_builder b = ct_builder_before(place);
+  b.loc = loc;
+  if (!place->prev || place->prev->code != CT_OP_FAIL)
+    ct_fail(&b, ct_located(ct_module_of(place)->arena, loc, "error", why));
+}
+
+static void cut(ct_block *arm, const ct_loc *loc, const char *why) {
+  while (arm->first) ct_erase(arm->first);
+  stop_before(ct_insert(arm, NULL, CT_OP_UNREACHABLE, loc), loc, why);
+}
+
+typedef struct {
+  ct_op *op;
+  const char *why;
+  bool is_speculative;
+} refusal;
+typedef CT_VEC(refusal) refusal_vec;
+
+static refusal_vec find_refusals(const graph *g) {
   ct_memory *m = g->m;
-  ct_status status = CT_OK;
+  refusal_vec found = {0};
   ct_map certain = {0};
   mark_certain(m, &certain, m->funcs.items[0]);
   CT_EACH(f, m->funcs) {
-    ct_func *func = m->funcs.items[f];
-    CT_EACH_LIVE(op, func->body) {
-      const char *why = objection(g, op);
-      if (!why) continue;
-      ct_builder b = ct_builder_before(op);
-      if ((op->flags & CT_SPECULATIVE) || !ct_map_get(&certain, (uintptr_t)func))
-        ct_fail(&b, ct_located(func->module->arena, op->loc, "error", why));
-      else status = ct_error(func->module->diag, op->loc, "%s", why);
+    bool is_certain = ct_map_get(&certain, (uintptr_t)m->funcs.items[f]);
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) {
+      refusal r = {op, objection(g, op), (op->flags & CT_SPECULATIVE) || !is_certain};
+      if (r.why) CT_PUSH(m->arena, &found, r);
     }
   }
+  return found;
+}
+
+// Code that stops the program need not be analyzed, and what it would do to memory is often the
+// only reason to track that.
+static ct_status refuse(const graph *g, bool *has_cut) {
+  refusal_vec refusals = find_refusals(g);
+  *has_cut = false;
+  CT_EACH(i, refusals) {
+    const refusal *r = &refusals.items[i];
+    ct_block *arm = r->is_speculative ? arm_around(r->op) : NULL;
+    if (arm && !ct_is_dead_end(arm)) cut(arm, r->op->loc, r->why);
+    *has_cut |= arm != NULL;
+  }
+  ct_status status = CT_OK;
+  for (size_t i = 0; !*has_cut && i < refusals.len; i++) {
+    const refusal *r = &refusals.items[i];
+    if (r->is_speculative) stop_before(r->op, r->op->loc, r->why);
+    else status = ct_error(ct_module_of(r->op)->diag, r->op->loc, "%s", r->why);
+  }
   return status;
+}
+
+static bool is_exposed(const ct_region *region) {
+  return (region->facts & CT_REACHABLE) && (region->facts & (CT_GIVEN_CONSTANT | CT_GLOBAL));
+}
+
+// Where pointers from outside may alias, a write counts even if its own region is never read.
+static void classify_outside_write(const graph *g, const ct_op *op, bool may_alias) {
+  ct_value *to = ct_written_address(op);
+  ct_region *region = ct_region_of(g->m, to);
+  unsigned from;
+  if (!region) return;
+  bool writes_floats = written_from(g, op, &from);
+  if (may_alias && is_exposed(region) && !is_ignored(to) && ct_moves_floats(g->m, op))
+    region->facts |= CT_ACTIVE | CT_SHADOWED | CT_HOMELESS;
+  if (writes_floats && (ct_doubts_of(g->m, to) & CT_MAY_BE_CONSTANT) && is(g, from, VARIES) &&
+      (region->facts & CT_ACTIVE))
+    region->facts |= CT_HOMELESS;
 }
 
 static void find_homeless(const graph *g) {
@@ -324,23 +424,16 @@ static void find_homeless(const graph *g) {
     ct_region *region = ct_find(m->regions.items[i]);
     if (!is(g, region_node(g, region), VARIES | USEFUL)) continue;
     region->facts |= CT_ACTIVE | CT_SHADOWED;
-    if (may_alias && (region->facts & CT_REACHABLE) &&
-        (region->facts & (CT_GIVEN_CONSTANT | CT_GLOBAL)))
-      region->facts |= CT_HOMELESS;
+    if (may_alias && is_exposed(region)) region->facts |= CT_HOMELESS;
   }
   CT_EACH(f, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
-      const ct_value *to = ct_written_address(op);
-      unsigned from;
-      if (!to || !(ct_doubts_of(m, to) & CT_MAY_BE_CONSTANT) || !written_from(g, op, &from))
-        continue;
-      if (is(g, from, VARIES) && (ct_facts_of(m, to) & CT_ACTIVE))
-        ct_region_of(m, to)->facts |= CT_HOMELESS;
+      if (ct_written_address(op)) classify_outside_write(g, op, may_alias);
     }
   }
 }
 
-ct_status ct_find_activity(ct_memory *m) {
+ct_status ct_find_activity(ct_memory *m, bool *has_cut) {
   graph g = {.m = m};
   g.nodes.len = m->id_count + m->regions.len;
   CT_RESERVE(m->arena, &g.nodes, g.nodes.len + 64);
@@ -355,5 +448,6 @@ ct_status ct_find_activity(ct_memory *m) {
   m->active = CT_NEW_ARRAY(m->arena, bool, m->id_count);
   for (unsigned i = 0; i < m->id_count; i++) m->active[i] = is(&g, i, VARIES | USEFUL);
   find_homeless(&g);
-  return refuse(&g);
+  g.exposed = find_exposed(&g);
+  return refuse(&g, has_cut);
 }

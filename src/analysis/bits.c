@@ -32,29 +32,43 @@ int64_t ct_bytes_moved(const ct_op *move) {
   return (move->code == CT_OP_SHLI ? amount : -amount) / 8;
 }
 
-// The sign and the exponent do not change near a point, so what is made of them alone is constant.
-static bool drops_significand(const ct_op *op) {
+// The bits of the result that depend on the `bits` of an operand.
+static ct_bits bits_reached(const ct_op *op, ct_bits bits) {
   const ct_value *x = ct_operand(op, 0), *y = ct_operand(op, op->operands.len - 1);
-  if (!ct_is(x, CT_OP_BITCAST) || !ct_is(y, CT_OP_CONSTANT)) return false;
-  const ct_type *type = ct_operand(x->op, 0)->type;
-  ct_bits significand = (ct_float_bits(type, 2) - ct_float_bits(type, 1)) - 1;
-  if (op->code == CT_OP_ANDI) return !(y->op->bits & significand);
-  return is_shift(op->code) && op->code != CT_OP_SHLI && y->op->bits < 128 &&
-         !(significand >> y->op->bits);
+  if (x->type->bits > 128 || ct_result(op)->type->bits > 128) return ~(ct_bits)0;
+  bool is_constant = ct_is(y, CT_OP_CONSTANT), is_signed = bits >> (x->type->bits - 1);
+  if (op->code == CT_OP_ANDI && is_constant) return bits & y->op->bits;
+  if (is_signed && (op->code == CT_OP_SHRSI || op->code == CT_OP_EXTSI)) return ~(ct_bits)0;
+  if (is_shift(op->code) && is_constant && y->op->bits < 128)
+    return op->code == CT_OP_SHLI ? bits << y->op->bits : bits >> y->op->bits;
+  return ct_bit_role_of(op) == CT_BITS_ARITHMETIC ? ~(ct_bits)0 : bits;
 }
 
-static ct_value *search(const ct_value *value, int depth) {
+// Which bits of `value` depend on a significand. The sign and the exponent do not change near a
+// point, so what is made of them alone is constant.
+static ct_bits search(const ct_value *value, int depth, ct_value **source) {
   const ct_op *op = value->op;
-  if (!op || !depth || ct_bit_role_of(op) == CT_BITS_NONE || drops_significand(op)) return NULL;
-  if (ct_operand(op, 0)->type->kind == CT_FLOAT) return ct_operand(op, 0);
-  CT_EACH(i, op->operands) {
-    ct_value *found = search(ct_operand(op, i), depth - 1);
-    if (found) return found;
+  if (!op || !depth || ct_bit_role_of(op) == CT_BITS_NONE) return 0;
+  const ct_type *type = ct_operand(op, 0)->type;
+  if (type->kind == CT_FLOAT) {
+    *source = ct_operand(op, 0);
+    return (ct_float_bits(type, 2) - ct_float_bits(type, 1)) - 1;
   }
-  return NULL;
+  ct_bits all = 0;
+  CT_EACH(i, op->operands) {
+    ct_value *found = NULL;
+    ct_bits bits = search(ct_operand(op, i), depth - 1, &found);
+    if (bits) bits = bits_reached(op, bits) & ct_mask(value->type->bits);
+    if (bits && !all) *source = found;
+    all |= bits;
+  }
+  return all;
 }
 
-ct_value *ct_significand_source(const ct_value *value) { return search(value, DEEPEST_SEARCH); }
+ct_value *ct_significand_source(const ct_value *value) {
+  ct_value *source = NULL;
+  return search(value, DEEPEST_SEARCH, &source) ? source : NULL;
+}
 
 bool ct_is_small_integer(const ct_value *constant) {
   const ct_type *type = constant->type;

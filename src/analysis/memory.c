@@ -5,8 +5,12 @@
 
 ct_status ct_analyze_memory(ct_memory *m) {
   m->id_count = m->funcs.items[0]->module->value_count - m->first_id;
-  ct_find_regions(m);
-  CT_TRY(ct_find_activity(m));
+  for (bool has_cut = true; has_cut;) {
+    m->regions.len = m->globals.len = 0;
+    m->global_regions = (ct_map){0};
+    ct_find_regions(m);
+    CT_TRY(ct_find_activity(m, &has_cut));
+  }
   ct_classify_regions(m);
   return CT_OK;
 }
@@ -78,7 +82,7 @@ const ct_type *ct_sole_float_type(const ct_memory *m, const ct_value *pointer, i
 
 bool ct_moves_floats(const ct_memory *m, const ct_op *access_or_copy) {
   const ct_op *op = access_or_copy;
-  if (ct_ops[op->code].form != CT_FORM_COPY) {
+  if (ct_ops[op->code].form != CT_FORM_COPY && op->code != CT_OP_MEMSET) {
     const ct_type *type = ct_accessed_type(op);
     if (type->kind != CT_INT) return type != &ct_ptr;
     return type->bits >= 8 &&

@@ -24,7 +24,8 @@ typedef struct {
   ct_region *region;
   ct_span at;
   unsigned doubts;
-  unsigned changes;  // of `at`; after a few, its bounds are given up
+  unsigned changes;  // the rounds that have changed `at`; after a few, its bounds are given up
+  unsigned round;    // the latest of them
 } ct_pointer;
 
 typedef struct {
@@ -75,6 +76,7 @@ typedef struct {
   ct_symbol_vec globals;
   ct_map global_regions;
   bool changed;
+  unsigned round;  // of visits to all ops
 
   bool *active;  // by value
 } ct_memory;

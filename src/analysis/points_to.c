@@ -223,7 +223,7 @@ static void visit_byte_move(solver *s, const ct_op *op) {
 
 static void start_object(ct_memory *m, const ct_value *v, unsigned facts, unsigned doubts) {
   ct_pointer *p = notes(m, v);
-  ct_link(m, p, (ct_pointer){p->region, ct_span_at(0), doubts, 0}, true);
+  ct_link(m, p, (ct_pointer){.region = p->region, .at = ct_span_at(0), .doubts = doubts}, true);
   if (v->type == &ct_ptr || (facts & CT_GIVEN_SHADOW)) ct_add_facts(m, p->region, facts);
 }
 
@@ -255,7 +255,7 @@ static void visit_address(ct_memory *m, const ct_op *op) {
   } else {
     facts |= CT_GLOBAL;
   }
-  ct_link(m, notes(m, ct_result(op)), (ct_pointer){region, ct_span_at(0), doubts, 0}, true);
+  ct_link(m, notes(m, ct_result(op)), (ct_pointer){.region = region, .at = ct_span_at(0), .doubts = doubts}, true);
   ct_add_facts(m, region, facts);
 }
 
@@ -264,6 +264,7 @@ static void visit_opaque(ct_memory *m, const ct_op *op) {
   unsigned facts = summary == CT_COMPUTES ? CT_PINNED : CT_FOREIGN | CT_HANDED_OVER | CT_REACHABLE;
   if (ct_has_rule(op)) facts = CT_RULED | CT_REACHABLE;
   else if (summary == CT_OBSERVES) facts = 0;
+  else if (summary == CT_PRODUCES) facts = CT_FOREIGN;
   CT_EACH(i, op->operands) {
     if (ct_operand(op, i)->type == &ct_ptr)
       ct_add_facts(m, notes(m, ct_operand(op, i))->region, facts);
@@ -366,6 +367,7 @@ void ct_find_regions(ct_memory *m) {
   for (int phase = 0; phase < 2; phase++, s.is_settling = true) {
     do {
       m->changed = false;
+      m->round++;
       visit_root(m);
       CT_EACH(f, m->funcs) {
         CT_EACH_LIVE(op, m->funcs.items[f]->body) visit(&s, op);

@@ -47,7 +47,9 @@ static void follow(ct_memory *m, ct_pointer *to, ct_pointer from) {
   to->doubts |= from.doubts;
   if (ct_span_covers(to->at, from.at)) return;
   ct_span both = ct_span_join(to->at, from.at);
-  if (++to->changes > EXACT_CHANGES)
+  to->changes += to->round != m->round;
+  to->round = m->round;
+  if (to->changes > EXACT_CHANGES)
     both = ct_span_of(both.offset, both.stride, both.low < to->at.low ? -CT_FAR : both.low,
                       both.high > to->at.high ? CT_FAR : both.high);
   to->at = both;

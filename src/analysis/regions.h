@@ -17,7 +17,8 @@ ct_summary ct_summary_of(const ct_op *call_or_foreign);
 bool ct_is_opaque(const ct_op *op);  // a call or instruction that we do not see into
 
 void ct_find_regions(ct_memory *m);
-ct_status ct_find_activity(ct_memory *m);
+// If it `has_cut` speculative code, all that is known so far is to be found anew.
+ct_status ct_find_activity(ct_memory *m, bool *has_cut);
 void ct_classify_regions(ct_memory *m);
 
 #endif

@@ -33,6 +33,7 @@ static const pass pipeline[] = {
   {PRE_AD,  "raise-loops",   "turn counted loops into scf.for",       .on_func = ct_raise_loops},
   {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {PRE_AD,  "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {PRE_AD,  "raise-copies",  "turn loops that copy bytes into memmove", .on_func = ct_raise_copies},
   {AD,      "differentiate", "replace each request by a derivative",  .on_module = ct_differentiate},
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},

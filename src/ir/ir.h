@@ -72,6 +72,7 @@ enum {
   CT_LOCKSTEP = 1 << 19,     // a loop whose iterations may run together, op by op, in vector lanes
   CT_UNNEEDED = 1 << 20,     // a store that the caller of a derivative can do without
   CT_PRIVATE = 1 << 21,      // a write that only loads of its group, in its own function, can see
+  CT_CALLS = 1 << 22,        // a FOREIGN op that calls through a pointer
 };
 
 typedef enum {
@@ -133,7 +134,7 @@ typedef enum {
   CT_UNKNOWN,   // nothing: it may not be given active data
   CT_OBSERVES,  // it reads its arguments, and what it gives or changes elsewhere is constant
   CT_INERT,     // the same, but it may also write integers and pointers through its arguments
-  CT_PRODUCES,  // the same, but it may also write floats
+  CT_PRODUCES,  // it may write numbers of any type through its arguments, and keeps none of those
   CT_COMPUTES,  // it touches no memory, and its result counts as constant
 } ct_summary;
 
@@ -151,6 +152,7 @@ struct ct_symbol {
   ct_type_vec params, results;
   ct_block *body;
   ct_summary summary;
+  bool is_library;          // the C or C++ library has it, so it names no global of the user's
   unsigned returned_bytes;  // of a result that it writes through its first argument
   uint64_t restricted;      // bit i: argument i is the only way to the memory that it points to
   const char *advice;       // how to give it a body, where the front end knows
@@ -160,7 +162,7 @@ struct ct_symbol {
 
   uint64_t size;     // of a variable; 0 if it is not known
   bool is_constant;  // nothing writes it
-  bool is_inactive;  // the user says that it carries no derivative
+  bool is_inactive;  // the user or a model says that it carries no derivative
   bool is_exported;  // code without a body may use it by name
   bool escapes;      // a pointer that the caller holds may lead to it
 };

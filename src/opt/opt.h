@@ -8,6 +8,7 @@ ct_status ct_make_reducible(ct_func *func);
 ct_status ct_structure(ct_func *func);
 ct_status ct_simplify(ct_func *func);
 ct_status ct_raise_loops(ct_func *func);
+ct_status ct_raise_copies(ct_func *func);
 ct_status ct_dce(ct_func *func);
 ct_status ct_prune(ct_module *module);
 

@@ -1,17 +1,17 @@
-// assembly.c: inline assembly that is an optimization barrier or one fused multiply-add.
+// assembly.c: inline assembly that is an optimization barrier or one arithmetic instruction of x86.
 // Libraries such as Eigen use both. Any other assembly stays, and may not touch derivatives.
 #include <ctype.h>
 #include <stdlib.h>
 
 #include "front/llvm/work.h"
 
-enum { MOST_OUTPUTS = 8 };
+enum { MOST_OUTPUTS = 8, MOST_SOURCES = 3 };
 
 typedef struct {
   unsigned count, direct;
   LLVMValueRef address[MOST_OUTPUTS];  // of one that is written to memory
   LLVMValueRef tied[MOST_OUTPUTS];     // the input that shares its place
-  ct_llvm_values inputs;               // the others
+  ct_llvm_values inputs;               // all, as the text numbers them after the outputs
 } operands;
 
 static bool read_operands(ct_arena *arena, LLVMValueRef call, operands *out) {
@@ -24,7 +24,7 @@ static bool read_operands(ct_arena *arena, LLVMValueRef call, operands *out) {
       else out->direct++;
       out->count++;
     } else if (isdigit((unsigned char)*c) && strtoul(c, NULL, 10) < out->count) {
-      out->tied[strtoul(c, NULL, 10)] = LLVMGetOperand(call, next++);
+      CT_PUSH(arena, &out->inputs, out->tied[strtoul(c, NULL, 10)] = LLVMGetOperand(call, next++));
     } else {
       CT_PUSH(arena, &out->inputs, LLVMGetOperand(call, next++));
     }
@@ -32,28 +32,66 @@ static bool read_operands(ct_arena *arena, LLVMValueRef call, operands *out) {
   return out->direct <= 1;
 }
 
-static bool is_multiply_add(const char *text, LLVMValueRef call, const operands *o) {
-  static const char *const forms[] = {"vfmadd231pd $1, $2, $0", "vfmadd231ps $1, $2, $0",
-                                      "vfmadd231pd $2, $1, $0", "vfmadd231ps $2, $1, $0"};
-  if (o->count != 1 || !o->direct || !o->tied[0] || o->inputs.len != 2) return false;
-  LLVMTypeRef type = LLVMTypeOf(call);
-  if (LLVMTypeOf(o->inputs.items[0]) != type || LLVMTypeOf(o->inputs.items[1]) != type)
-    return false;
-  if (LLVMGetTypeKind(type) != LLVMVectorTypeKind) return false;
-  LLVMTypeKind kind = LLVMGetTypeKind(LLVMGetElementType(type));
-  for (size_t i = 0; i < CT_COUNT(forms); i++)
-    if (!strcmp(text, forms[i])) return kind == (i % 2 ? LLVMFloatTypeKind : LLVMDoubleTypeKind);
-  return false;
+// The operands after a mnemonic, which AT&T's syntax ends with the output. Gives their number, or
+// 0.
+static unsigned read_sources(const char *text, LLVMValueRef call, const operands *o,
+                             LLVMValueRef *sources) {
+  for (unsigned count = 0; count < MOST_SOURCES; count++) {
+    text += strspn(text, " \t,");
+    if (text[0] != '$' || !isdigit((unsigned char)text[1])) return 0;
+    size_t number = (size_t)(text[1] - '0');
+    text += 2 + strspn(text + 2, " \t\n;");
+    if (number > o->inputs.len) return 0;
+    sources[count] = number ? o->inputs.items[number - 1] : o->tied[0];
+    if (!*text) return number ? 0 : count + 1;
+    if (*text != ',' || !sources[count] || LLVMTypeOf(sources[count]) != LLVMTypeOf(call)) return 0;
+  }
+  return 0;
 }
 
-static LLVMValueRef multiply_add(LLVMBuilderRef b, LLVMValueRef call, const operands *o) {
-  LLVMModuleRef module =
-      LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)));
-  LLVMTypeRef type = LLVMTypeOf(call);
-  LLVMValueRef fma = LLVMGetIntrinsicDeclaration(
-      module, LLVMLookupIntrinsicID("llvm.fma", strlen("llvm.fma")), &type, 1);
-  LLVMValueRef args[] = {o->inputs.items[0], o->inputs.items[1], o->tied[0]};
-  return LLVMBuildCall2(b, LLVMGlobalGetValueType(fma), fma, args, 3, "");
+// The ending of the mnemonics for this type; or null.
+static const char *suffix_for(LLVMTypeRef type) {
+  bool is_packed = LLVMGetTypeKind(type) == LLVMVectorTypeKind;
+  LLVMTypeKind kind = LLVMGetTypeKind(is_packed ? LLVMGetElementType(type) : type);
+  if (kind == LLVMFloatTypeKind) return is_packed ? "ps" : "ss";
+  if (kind == LLVMDoubleTypeKind) return is_packed ? "pd" : "sd";
+  return NULL;
+}
+
+static LLVMValueRef call_intrinsic(LLVMBuilderRef b, const char *name, LLVMValueRef *args,
+                                   unsigned count) {
+  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(b)));
+  LLVMTypeRef type = LLVMTypeOf(args[0]);
+  LLVMValueRef callee =
+      LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+  return LLVMBuildCall2(b, LLVMGlobalGetValueType(callee), callee, args, count, "");
+}
+
+static LLVMValueRef binary(LLVMBuilderRef b, const char *stem, LLVMValueRef x, LLVMValueRef y) {
+  if (!strcmp(stem, "add")) return LLVMBuildFAdd(b, x, y, "");
+  if (!strcmp(stem, "sub")) return LLVMBuildFSub(b, x, y, "");
+  if (!strcmp(stem, "mul")) return LLVMBuildFMul(b, x, y, "");
+  if (!strcmp(stem, "div")) return LLVMBuildFDiv(b, x, y, "");
+  if (strcmp(stem, "min") != 0 && strcmp(stem, "max") != 0) return NULL;
+  LLVMRealPredicate wins = strcmp(stem, "min") ? LLVMRealOGT : LLVMRealOLT;
+  return LLVMBuildSelect(b, LLVMBuildFCmp(b, wins, x, y, ""), x, y, "");
+}
+
+// What the instruction computes, in plain IR; or null.
+static LLVMValueRef arithmetic(ct_arena *arena, LLVMBuilderRef b, const char *text,
+                               LLVMValueRef call, const operands *o) {
+  const char *suffix = o->count == 1 && o->direct ? suffix_for(LLVMTypeOf(call)) : NULL;
+  text += strspn(text, " \t");
+  bool is_vex = *text == 'v';
+  size_t length = strcspn(text, " \t");
+  if (!suffix || length < 4 || strncmp(text + length - 2, suffix, 2) != 0) return NULL;
+  const char *stem = ct_copy_text(arena, text + is_vex, length - is_vex - 2);
+  LLVMValueRef x[MOST_SOURCES];
+  unsigned count = read_sources(text + length, call, o, x);
+  if (!strcmp(stem, "fmadd231"))
+    return count == 3 && x[2] ? call_intrinsic(b, "llvm.fma", x, 3) : NULL;
+  if (!strcmp(stem, "sqrt")) return count == 2 ? call_intrinsic(b, "llvm.sqrt", x, 1) : NULL;
+  return count == 2U + is_vex && x[1] ? binary(b, stem, x[1], x[0]) : NULL;
 }
 
 static bool is_barrier(const char *text, LLVMValueRef call, const operands *o) {
@@ -70,7 +108,9 @@ void ct_lower_assembly(ct_arena *arena, LLVMBuilderRef b, LLVMValueRef call) {
   operands o = {0};
   if (!LLVMIsACallInst(call) || !read_operands(arena, call, &o)) return;
   LLVMPositionBuilderBefore(b, call);
-  if (is_multiply_add(text, call, &o)) o.tied[0] = multiply_add(b, call, &o);
+  bool is_att = LLVMGetInlineAsmDialect(LLVMGetCalledValue(call)) == LLVMInlineAsmDialectATT;
+  LLVMValueRef computed = is_att ? arithmetic(arena, b, text, call, &o) : NULL;
+  if (computed) o.tied[0] = computed;
   else if (!is_barrier(text, call, &o)) return;
   for (unsigned i = 0; i < o.count; i++) {
     if (!o.address[i]) LLVMReplaceAllUsesWith(call, o.tied[i]);

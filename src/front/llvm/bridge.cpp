@@ -1,6 +1,7 @@
 // bridge.cpp: the few calls of LLVM's C++ API that the front end needs.
 #include "front/llvm/bridge.h"
 
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Function.h>
@@ -45,6 +46,13 @@ LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression) {
 
 bool ct_llvm_emits_lines(LLVMModuleRef module) {
   return !unwrap(module)->debug_compile_units().empty();
+}
+
+bool ct_llvm_is_library_function(LLVMValueRef function) {
+  const auto *callee = unwrap<llvm::Function>(function);
+  const llvm::TargetLibraryInfoImpl library(callee->getParent()->getTargetTriple());
+  llvm::LibFunc which{};
+  return library.getLibFunc(callee->getName(), which);
 }
 
 bool ct_llvm_may_read(LLVMValueRef instruction) {

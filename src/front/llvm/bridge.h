@@ -24,6 +24,8 @@ LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression);
 
 bool ct_llvm_emits_lines(LLVMModuleRef module);  // whether any file was compiled with -g
 
+bool ct_llvm_is_library_function(LLVMValueRef function);  // of those that LLVM knows
+
 bool ct_llvm_may_read(LLVMValueRef instruction);
 bool ct_llvm_may_write(LLVMValueRef instruction);
 bool ct_llvm_has_effects(LLVMValueRef instruction);  // writes, throws or may not return

@@ -113,8 +113,7 @@ static void import_end(const body *f, LLVMBasicBlockRef from, LLVMValueRef end) 
     if (LLVMIsAResumeInst(end))
       ct_fail(&im->b, ct_located(im->module->arena, im->b.loc, "error",
                                  "an exception left a differentiated function; catch it inside"));
-    else if (!LLVMIsAUnreachableInst(end))
-      im->obstacle = "has a computed goto, or assembly that jumps";
+    else if (!LLVMIsAUnreachableInst(end)) im->obstacle = "has assembly that jumps";
     ct_build(&im->b, CT_OP_UNREACHABLE, 0, NULL);
   }
 }
@@ -136,7 +135,8 @@ static void import_block(const body *f, visit v) {
     if (im->obstacle) return;
     if (LLVMIsAPHINode(i) || LLVMIsALandingPadInst(i)) continue;
     im->b.loc = location_of(im, i);
-    if (LLVMGetNextInstruction(i)) define(im, i, ct_import_instruction(im, i));
+    if (LLVMGetNextInstruction(i))
+      define(im, i, ct_mark_rounding(im, i, ct_import_instruction(im, i)));
     else import_end(f, v.from, i);
   }
 }

@@ -19,6 +19,7 @@ typedef struct {
 
   // In the function at hand.
   ct_map values;
+  ct_map slices, parts;  // by value: what a cast cut it from, or put it together from
   ct_builder b;
   ct_value *further_arguments;  // of a variadic function
   bool may_return;              // from the block at hand
@@ -49,7 +50,10 @@ ct_symbol *ct_symbol_for(ct_importer *im, LLVMValueRef global);
 ct_func *ct_function_for(ct_importer *im, LLVMValueRef function);
 // It takes the address of its further arguments last.
 ct_func *ct_variadic_for(ct_importer *im, LLVMValueRef function);
-ct_summary ct_library_summary(const char *name);  // library.c
+
+// library.c
+ct_summary ct_library_summary(const char *name);
+bool ct_is_library_function(LLVMValueRef function);
 
 // import_instructions.c: any but a phi, a landing pad or a branch. Each gives its results.
 ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction);
@@ -59,6 +63,12 @@ ct_value_vec ct_import_lanes(ct_importer *im, LLVMValueRef instruction, ct_opcod
 ct_op *ct_import_foreign(ct_importer *im, LLVMValueRef instruction, const char *text);
 void ct_store_leaves(ct_importer *im, LLVMTypeRef type, ct_value_vec values, ct_value *address);
 unsigned ct_fast_math_of(LLVMValueRef instruction);
+
+// import_bits.c
+ct_value_vec ct_import_bitcast(ct_importer *im, LLVMValueRef cast);
+ct_value_vec ct_import_or(ct_importer *im, LLVMValueRef instruction);
+// The results of the instruction, made constant if it is a sum that only serves to round.
+ct_value_vec ct_mark_rounding(ct_importer *im, LLVMValueRef instruction, ct_value_vec results);
 
 // import_calls.c. If the importer `catches`, three more results follow those of the callee.
 ct_value_vec ct_import_call(ct_importer *im, LLVMValueRef call);

@@ -176,6 +176,7 @@ static ct_value_vec import_direct_call(ct_importer *im, LLVMValueRef call, LLVMV
 
 static ct_value_vec import_opaque_call(ct_importer *im, LLVMValueRef call, const char *text) {
   ct_op *op = ct_import_foreign(im, call, text);
+  if (!LLVMIsAInlineAsm(LLVMGetCalledValue(call))) op->flags |= CT_CALLS;
   ct_add_catch_results(im, op);
   return op->results;
 }

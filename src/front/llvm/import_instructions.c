@@ -2,22 +2,22 @@
 #include "front/llvm/import.h"
 
 static const ct_opcode same_ops[] = {
-    [LLVMFNeg] = CT_OP_NEGF,         [LLVMAdd] = CT_OP_ADDI,
-    [LLVMFAdd] = CT_OP_ADDF,         [LLVMSub] = CT_OP_SUBI,
-    [LLVMFSub] = CT_OP_SUBF,         [LLVMMul] = CT_OP_MULI,
-    [LLVMFMul] = CT_OP_MULF,         [LLVMUDiv] = CT_OP_DIVUI,
-    [LLVMSDiv] = CT_OP_DIVSI,        [LLVMFDiv] = CT_OP_DIVF,
-    [LLVMURem] = CT_OP_REMUI,        [LLVMSRem] = CT_OP_REMSI,
-    [LLVMFRem] = CT_OP_REMF,         [LLVMShl] = CT_OP_SHLI,
-    [LLVMLShr] = CT_OP_SHRUI,        [LLVMAShr] = CT_OP_SHRSI,
-    [LLVMAnd] = CT_OP_ANDI,          [LLVMOr] = CT_OP_ORI,
-    [LLVMXor] = CT_OP_XORI,          [LLVMTrunc] = CT_OP_TRUNCI,
-    [LLVMZExt] = CT_OP_EXTUI,        [LLVMSExt] = CT_OP_EXTSI,
-    [LLVMFPToUI] = CT_OP_FPTOUI,     [LLVMFPToSI] = CT_OP_FPTOSI,
-    [LLVMUIToFP] = CT_OP_UITOFP,     [LLVMSIToFP] = CT_OP_SITOFP,
-    [LLVMFPTrunc] = CT_OP_TRUNCF,    [LLVMFPExt] = CT_OP_EXTF,
-    [LLVMPtrToInt] = CT_OP_PTRTOINT, [LLVMPtrToAddr] = CT_OP_PTRTOINT,
-    [LLVMIntToPtr] = CT_OP_INTTOPTR, [LLVMSelect] = CT_OP_SELECT,
+    [LLVMFNeg] = CT_OP_NEGF,          [LLVMAdd] = CT_OP_ADDI,
+    [LLVMFAdd] = CT_OP_ADDF,          [LLVMSub] = CT_OP_SUBI,
+    [LLVMFSub] = CT_OP_SUBF,          [LLVMMul] = CT_OP_MULI,
+    [LLVMFMul] = CT_OP_MULF,          [LLVMUDiv] = CT_OP_DIVUI,
+    [LLVMSDiv] = CT_OP_DIVSI,         [LLVMFDiv] = CT_OP_DIVF,
+    [LLVMURem] = CT_OP_REMUI,         [LLVMSRem] = CT_OP_REMSI,
+    [LLVMFRem] = CT_OP_REMF,          [LLVMShl] = CT_OP_SHLI,
+    [LLVMLShr] = CT_OP_SHRUI,         [LLVMAShr] = CT_OP_SHRSI,
+    [LLVMAnd] = CT_OP_ANDI,           [LLVMXor] = CT_OP_XORI,
+    [LLVMTrunc] = CT_OP_TRUNCI,       [LLVMZExt] = CT_OP_EXTUI,
+    [LLVMSExt] = CT_OP_EXTSI,         [LLVMFPToUI] = CT_OP_FPTOUI,
+    [LLVMFPToSI] = CT_OP_FPTOSI,      [LLVMUIToFP] = CT_OP_UITOFP,
+    [LLVMSIToFP] = CT_OP_SITOFP,      [LLVMFPTrunc] = CT_OP_TRUNCF,
+    [LLVMFPExt] = CT_OP_EXTF,         [LLVMPtrToInt] = CT_OP_PTRTOINT,
+    [LLVMPtrToAddr] = CT_OP_PTRTOINT, [LLVMIntToPtr] = CT_OP_INTTOPTR,
+    [LLVMSelect] = CT_OP_SELECT,
 };
 
 static const int int_predicates[] = {
@@ -144,33 +144,6 @@ static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
   return loaded;
 }
 
-// `type`, from bit `start` of the lanes laid end to end.
-static ct_value *gather_bits(ct_importer *im, ct_value_vec lanes, unsigned start,
-                             const ct_type *type) {
-  ct_builder *b = &im->b;
-  unsigned each = lanes.items[0]->type->bits;
-  const ct_type *lane_bits = ct_int_type(im->module, each),
-                *own_bits = ct_int_type(im->module, type->bits);
-  if (each == type->bits) return ct_reinterpret(b, lanes.items[start / each], type);
-  ct_value *whole = ct_zero(b, own_bits);
-  for (unsigned lane = start / each; lane * each < start + type->bits; lane++) {
-    ct_value *part = ct_reinterpret(b, lanes.items[lane], lane_bits);
-    part = lane * each < start ? ct_extract_bits(b, part, start - (lane * each), own_bits)
-                               : ct_deposit_bits(b, part, (lane * each) - start, own_bits);
-    whole = ct_binary(b, CT_OP_ORI, whole, part);
-  }
-  return ct_reinterpret(b, whole, type);
-}
-
-static ct_value_vec import_bitcast(ct_importer *im, LLVMValueRef cast) {
-  ct_value_vec lanes = ct_imported_operand(im, cast, 0), results = {0};
-  ct_leaf_vec leaves = ct_leaves_in(im, LLVMTypeOf(cast));
-  for (unsigned i = 0; i < leaves.len && !im->obstacle; i++)
-    CT_PUSH(im->arena, &results,
-            gather_bits(im, lanes, i * leaves.items[i].type->bits, leaves.items[i].type));
-  return results;
-}
-
 static ct_value_vec import_member(ct_importer *im, LLVMValueRef instruction) {
   LLVMTypeRef type = LLVMTypeOf(LLVMGetOperand(instruction, 0));
   size_t first = 0;
@@ -257,6 +230,7 @@ ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction) {
   LLVMOpcode code = LLVMGetInstructionOpcode(instruction);
   if (code == LLVMOr && is_index_sum(instruction))
     return ct_import_lanes(im, instruction, CT_OP_ADDI, 2, 0, CT_NSW | CT_NUW);
+  if (code == LLVMOr) return ct_import_or(im, instruction);
   if (code < CT_COUNT(same_ops) && same_ops[code] != CT_OP_CONSTANT)
     return ct_import_lanes(im, instruction, same_ops[code],
                            (unsigned)LLVMGetNumOperands(instruction), 0, flags_of(instruction));
@@ -270,7 +244,7 @@ ct_value_vec ct_import_instruction(ct_importer *im, LLVMValueRef instruction) {
     case LLVMAlloca: return ct_one_value(im, import_alloca(im, instruction));
     case LLVMLoad:
     case LLVMStore: return import_access(im, instruction);
-    case LLVMBitCast: return import_bitcast(im, instruction);
+    case LLVMBitCast: return ct_import_bitcast(im, instruction);
     case LLVMExtractValue:
     case LLVMInsertValue: return import_member(im, instruction);
     case LLVMExtractElement:

@@ -199,6 +199,12 @@ static bool import_effect(ct_importer *im, LLVMValueRef call, const char *name, 
   return true;
 }
 
+static ct_value_vec import_type_number(ct_importer *im, LLVMValueRef call) {
+  ct_op *op = ct_import_foreign(im, call, "the test of an exception's type");
+  op->bits = CT_OBSERVES;
+  return op->results;
+}
+
 static const char hints[] =
     "lifetime assume experimental.noalias.scope.decl invariant.start invariant.end var.annotation "
     "prefetch "
@@ -213,6 +219,7 @@ bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, c
   if (is_among(name, hints)) *out = ct_zeros(im, LLVMTypeOf(call));
   else if (is_among(name, identities)) *out = ct_imported_operand(im, call, 0);
   else if (is_among(name, steps)) *out = ct_import_constant_call(im, call);
+  else if (is_among(name, "eh.typeid.for")) *out = import_type_number(im, call);
   else if (is_among(name, "frexp")) *out = import_frexp(im, call);
   else if (is_among(name, "sincos")) *out = import_sincos(im, call);
   else

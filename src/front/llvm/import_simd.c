@@ -130,6 +130,8 @@ static const struct {
     {"cvtpd2dq", NULL, CONSTANT},
     {"cvt.ps2dq", NULL, CONSTANT},
     {"cvt.pd2dq", NULL, CONSTANT},
+    {"mask.cvtpd2dq", NULL, CONSTANT},
+    {"mask.cvtps2dq", NULL, CONSTANT},
     {"mask.cvtt", NULL, CONSTANT},
     {"mask.rndscale.p", NULL, CONSTANT},
     {"faddp.", arm_pair_sums, EXACT},

@@ -44,6 +44,7 @@ static void describe_signature(ct_importer *im, ct_func *func, LLVMValueRef func
   if (sret)
     func->returned_bytes = (unsigned)LLVMABISizeOfType(im->layout, LLVMGetTypeAttributeValue(sret));
   func->like = function;
+  func->is_library = LLVMIsDeclaration(function) && ct_is_library_function(function);
   im->obstacle = obstacle;
 }
 
@@ -88,7 +89,7 @@ ct_symbol *ct_symbol_for(ct_importer *im, LLVMValueRef global) {
   symbol->origin = global;
   ct_map_put(im->arena, &im->symbols, (uintptr_t)global, symbol);
   const ct_llvm_rule *rule = ct_rule_of(im->job, global);
-  symbol->is_inactive = rule && rule->is_inactive;
+  symbol->is_inactive = (rule && rule->is_inactive) || ct_has_prefix(symbol->name, "cotan_real_");
   if (!symbol->is_variable) symbol->summary = summary_of(symbol, global, rule);
   return symbol;
 }

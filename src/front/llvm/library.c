@@ -23,7 +23,7 @@ static const struct {
      "__vsprintf_chk puts fputs putchar putc fputc fputs_unlocked fputc_unlocked putc_unlocked "
      "putchar_unlocked __overflow fwrite fwrite_unlocked write fflush perror fopen fclose fseek "
      "ftell "
-     "rewind feof ferror fgetc getc getchar fgets "
+     "setbuf setvbuf rewind feof ferror fgetc getc getchar fgets "
      // Random numbers, time and the system.
      "rand srand rand_r random srandom drand48 erand48 lrand48 nrand48 mrand48 jrand48 srand48 "
      "arc4random arc4random_uniform time clock clock_gettime gettimeofday difftime sleep usleep "
@@ -64,10 +64,21 @@ static bool matches(const char *pattern, const char *name) {
   return !*name;
 }
 
+static bool is_listed(const char *patterns, const char *name) {
+  for (const char *pattern = patterns; *pattern; pattern = strchr(pattern, ' ') + 1)
+    if (matches(pattern, name)) return true;
+  return false;
+}
+
 ct_summary ct_library_summary(const char *name) {
-  for (size_t i = 0; i < CT_COUNT(lists); i++) {
-    for (const char *pattern = lists[i].names; *pattern; pattern = strchr(pattern, ' ') + 1)
-      if (matches(pattern, name)) return lists[i].summary;
-  }
+  for (size_t i = 0; i < CT_COUNT(lists); i++)
+    if (is_listed(lists[i].names, name)) return lists[i].summary;
   return CT_UNKNOWN;
+}
+
+bool ct_is_library_function(LLVMValueRef function) {
+  static const char families[] =
+      "_ZSt* _ZNSt* _ZNKSt* _ZN*__gnu_cxx* _ZN*__cxxabiv1* __cxa_* __assert_* __isoc* pthread_* "
+      "cotan_* llvm.* ";
+  return is_listed(families, ct_name_of(function)) || ct_llvm_is_library_function(function);
 }

@@ -85,6 +85,20 @@ static void hide_comparison(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueR
   LLVMInstructionEraseFromParent(comparison);
 }
 
+// Eigen's reduction of large angles works on bits. It gives its argument less a constant.
+static void explain_angle_reduction(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef call) {
+  static const char name[] = "__cotan_surrogate_angle";
+  LLVMTypeRef types[] = {LLVMTypeOf(call), LLVMTypeOf(call)},
+              type = LLVMFunctionType(types[0], types, 2, false);
+  LLVMValueRef marker = LLVMGetNamedFunction(job->work, name);
+  if (!marker) make_pure(marker = LLVMAddFunction(job->work, name, type));
+  LLVMValueRef args[] = {LLVMGetPoison(types[0]), LLVMGetOperand(call, 0)};
+  LLVMPositionBuilderBefore(b, LLVMGetNextInstruction(call));
+  LLVMValueRef explained = LLVMBuildCall2(b, type, marker, args, 2, "");
+  LLVMReplaceAllUsesWith(call, explained);
+  LLVMSetOperand(explained, 0, call);
+}
+
 static void prepare_call(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef call) {
   LLVMValueRef callee = LLVMGetCalledValue(call);
   LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, ct_attribute_kind("noinline"));
@@ -95,6 +109,9 @@ static void prepare_call(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
                                     ct_attribute_kind("alwaysinline"));
     return;
   }
+  if (LLVMIsACallInst(call) &&
+      ct_has_prefix(ct_name_of(callee), "_ZN5Eigen8internal16trig_reduce_hugeEf"))
+    explain_angle_reduction(job, b, call);
   LLVMValueRef model = ct_model_of(job->arena, callee);
   if (!model || LLVMGlobalGetValueType(model) != LLVMGetCalledFunctionType(call)) return;
   LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, model);
@@ -112,8 +129,11 @@ static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
   CT_EACH_LLVM_BLOCK(block, function) {
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);
+      if (ct_is_call(i)) prepare_call(job, b, i);
+    }
+    for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
+      next = LLVMGetNextInstruction(i);
       if (LLVMIsAFCmpInst(i)) hide_comparison(job, b, i);
-      else if (ct_is_call(i)) prepare_call(job, b, i);
     }
   }
 }

@@ -110,6 +110,9 @@ ct_status ct_open_work(ct_llvm_job *job) {
     bool stays = LLVMIsAFunction(symbol) ? ct_map_get(&reached, (uintptr_t)symbol) != NULL
                                          : LLVMIsGlobalConstant(symbol);
     if (!stays && !LLVMIsDeclaration(symbol)) ct_llvm_delete_body(symbol);
+    if (!stays || !LLVMIsAFunction(symbol) || LLVMIsDeclaration(symbol)) continue;
+    ct_lower_computed_gotos(symbol);
+    ct_lower_computed_gotos(namesake(job->program, symbol));  // whose tables of labels both use
   }
   return CT_OK;
 }

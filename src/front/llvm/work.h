@@ -52,6 +52,8 @@ LLVMValueRef ct_model_of(ct_arena *arena, LLVMValueRef function);  // or null
 const ct_llvm_rule *ct_rule_of(const ct_llvm_job *job, LLVMValueRef subject);
 bool ct_is_differentiable_runtime(LLVMValueRef function);
 
+void ct_lower_computed_gotos(LLVMValueRef function);  // labels.c
+
 // assembly.c: replaces inline assembly whose meaning is plain.
 void ct_lower_assembly(ct_arena *arena, LLVMBuilderRef b, LLVMValueRef call);
 

@@ -1,0 +1,25 @@
+// An exception that leaves a differentiated function stops the program with a message.
+// RUN: %cotan_cxx -O2 %s -o %t && { %t 2>&1 || true; } | FileCheck %s
+// CHECK: slope 0.25
+// CHECK: error: an exception left a differentiated function
+// CHECK-NOT: slope
+#include <cmath>
+#include <cstdio>
+
+double __enzyme_autodiff(void *, ...);
+
+static double root(double x) {
+  if (x < 0) throw x;
+  return std::sqrt(x);
+}
+
+int main() {
+  for (double x = 4; x > -8; x -= 8) {
+    try {
+      std::printf("slope %g\n", __enzyme_autodiff((void *)root, x));
+      std::fflush(stdout);
+    } catch (double) {
+      std::puts("caught");
+    }
+  }
+}
