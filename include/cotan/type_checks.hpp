@@ -92,8 +92,23 @@ struct rules_for {
       fits_reverse(S (*)(B...));
 };
 
+// Whether a struct or a complex number takes a shadow depends on its fields, which the link sees.
+struct unchecked_rules {
+  static std::true_type fits_forward(...);
+  static std::true_type fits_augmented(...);
+  static std::true_type fits_reverse(...);
+};
+
+template <class T>
+using is_simple =
+    holds<std::is_scalar<T>::value || std::is_reference<T>::value || std::is_void<T>::value>;
+template <class... T>
+using are_simple =
+    std::is_same<list<holds<true>, is_simple<T>...>, list<is_simple<T>..., holds<true>>>;
+
 template <class R, class... A>
-rules_for<R, A...> rules_of(R (*)(A...));
+typename std::conditional<are_simple<R, A...>::value, rules_for<R, A...>, unchecked_rules>::type
+    rules_of(R (*)(A...));
 
 }  // namespace cotan_
 }

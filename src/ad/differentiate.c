@@ -61,7 +61,7 @@ static void survey(ct_ad *ad) {
     if (is_named || global->is_constant || global->is_inactive || !global->size) continue;
     if ((facts & CT_SHADOWED) && !(facts & CT_HOMELESS)) CT_PUSH(ad->arena, &ad->globals, global);
   }
-  ad->keeps_tape = ad->is_reverse || ad->globals.len > m->named.len;
+  ad->keeps_tape |= ad->is_reverse || ad->globals.len > m->named.len;
   CT_EACH(f, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
       const ct_value *address =
@@ -112,9 +112,10 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
                       "a derivative by a global must name the global itself");
   }
   m->first_id = ad->module->value_count;
-  ct_symbol_vec funcs = ct_specialize(ad->arena, op->symbol);
+  ct_symbol_vec funcs = ct_specialize(ad->arena, op->symbol, ad->is_reverse);
   const ct_func *root = funcs.items[0];
   m->funcs = funcs;
+  ct_enter_inner_requests(ad);
   CT_EACH(i, m->funcs) {
     tidy(m->funcs.items[i]);
     CT_TRY(check_loops(m->funcs.items[i]));
@@ -125,6 +126,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   CT_TRY(ct_analyze_memory(m));
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
   ct_warn_of_caches(m);
+  CT_TRY(ct_check_inner_tapes(ad));
   if (!is_nested) CT_TRY(bound_tape(ad));
   ct_relax(m);
   survey(ad);
@@ -280,10 +282,6 @@ static ct_status list_requests(server *s, ct_map *seen, ct_func *func, bool is_n
     }
     if (op->code != CT_OP_DERIVATIVE) continue;
     if (ct_map_get(&s->open, (uintptr_t)op)) return meet_open_request(op, NULL);
-    if (is_nested && is_split(op->request))
-      return ct_error(s->module->diag, op->loc,
-                      "cannot differentiate code that uses split reverse mode; use one call for "
-                      "both sweeps here");
     if (is_nested) ct_map_put(arena, &s->nested, (uintptr_t)op->symbol, op);
     if (ct_map_get(&s->listed, (uintptr_t)op)) continue;
     ct_map_put(arena, &s->open, (uintptr_t)op, op);

@@ -146,6 +146,10 @@ void ct_keep_plain_copy(ct_ad *ad, ct_func *func);
 void ct_shadow_replay(ct_ad *ad, ct_replay *r);
 void ct_reverse_replay(ct_ad *ad, ct_builder *b, const ct_replay *r);
 
+// nesting.c: the first runs before the memory analysis, and the second after it.
+void ct_enter_inner_requests(ct_ad *ad);
+ct_status ct_check_inner_tapes(ct_ad *ad);
+
 // The two drivers. Each takes the body of a function.
 void ct_shadow_block(ct_ad *ad, ct_block *block);                  // forward.c
 void ct_reverse_block(ct_ad *ad, ct_builder *b, ct_block *block);  // reverse.c

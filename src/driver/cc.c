@@ -55,6 +55,12 @@ static bool take_argument(ct_arena *arena, const char *argument, ct_words *passe
   return true;
 }
 
+// Enzyme's options tune its plugin, and clang refuses them without it.
+static bool is_enzyme_option(const char *word, const char *next) {
+  return !strcmp(word, "-mllvm") &&
+         (ct_starts_with(next, "-enzyme-") || ct_starts_with(next, "--enzyme-"));
+}
+
 static bool tunes_optimizer(const char *word) {
   if (ct_starts_with(word, "-O")) return true;
   return ct_starts_with(word, "-f") && (strstr(word, "vectorize") || strstr(word, "unroll-loops"));
@@ -119,8 +125,10 @@ static int run_clang(ct_arena *arena, const char *clang, int argc, char **argv) 
   CT_PUSH(arena, &command, clang);
   add_defaults(arena, &command);
   int next = 1;
-  for (; next < argc && strcmp(argv[next], "--") != 0; next++)
-    if (!take_argument(arena, argv[next], &command, &seen)) return 2;
+  for (; next < argc && strcmp(argv[next], "--") != 0; next++) {
+    if (next + 1 < argc && is_enzyme_option(argv[next], argv[next + 1])) next++;
+    else if (!take_argument(arena, argv[next], &command, &seen)) return 2;
+  }
   facts f = read_facts(arena, seen);
   const char *last = seen.len ? seen.items[seen.len - 1] : "";
   if (ct_is_one_of(last, "-o -I -L -l -D -U -x -MF")) {  // it would swallow our next word

@@ -82,6 +82,9 @@ typedef enum {
   CT_REVERSE_END,    // the reverse sweep alone, which uses up that tape
 } ct_mode;
 
+// A function that returns its i64 argument, which each differentiation of the call raises by one.
+#define CT_ORDER_MARKER "__cotan_order"
+
 // What a DERIVATIVE op asks for. Activities are one letter for each argument and result:
 //   c  constant
 //   d  duplicated: the value is followed by `width` shadows

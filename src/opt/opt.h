@@ -14,7 +14,7 @@ ct_status ct_prune(ct_module *module);
 
 // Copies of `root` and of the functions that it reaches, for one request's use alone, with small
 // callees inlined. The copy of `root` comes first.
-ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root);
+ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root, bool is_reverse);
 
 // Moves `loop` to a new function, and gives the call of it, which stands in a `while` that runs
 // once. The function takes the first iteration and how many to run at most, then the carried

@@ -15,12 +15,13 @@ typedef struct {
   ct_arena *arena;
   ct_map callees;
   ct_symbol_vec copies;
+  bool is_reverse;
 } specializer;
 
-static bool is_followed(const ct_op *op) {
-  const ct_func *f = op->symbol;
-  return op->code == CT_OP_CALL && f->body && !f->rule.forward && !f->rule.reverse &&
-         !ct_is_dead_end(op->block);
+// A function that has a rule only for the other mode is taken by its body.
+static bool is_followed(const specializer *s, const ct_op *op) {
+  if (op->code != CT_OP_CALL || !op->symbol->body || ct_is_dead_end(op->block)) return false;
+  return !(s->is_reverse ? op->symbol->rule.reverse : op->symbol->rule.forward);
 }
 
 static callee *survey(specializer *s, const ct_func *func) {
@@ -34,7 +35,7 @@ static callee *survey(specializer *s, const ct_func *func) {
   *c = (callee){.calls = 1, .is_open = true};
   ct_map_put(s->arena, &s->callees, (uintptr_t)func, c);
   CT_EACH_NESTED(op, func->body) {
-    const callee *inner = is_followed(op) ? survey(s, op->symbol) : NULL;
+    const callee *inner = is_followed(s, op) ? survey(s, op->symbol) : NULL;
     c->size += inner && !inner->is_recursive ? inner->size : 1;
     if (c->size > HUGE_SIZE) c->size = HUGE_SIZE;
   }
@@ -52,6 +53,7 @@ static ct_func *copy_of(specializer *s, ct_func *func) {
   callee *c = ct_map_get(&s->callees, (uintptr_t)func);
   if (c && c->copy) return c->copy;
   ct_func *copy = ct_clone_declaration(func, func->name);
+  copy->rule.forward = copy->rule.augmented = copy->rule.reverse = NULL;
   ct_builder b = {.block = ct_add_body(copy)};
   ct_mapping values = {.arena = s->arena};
   CT_EACH(i, b.block->args)
@@ -121,14 +123,14 @@ static void expand(specializer *s, ct_func *func) {
   ct_mapping replaced = {.arena = s->arena};
   CT_EACH_NESTED(op, func->body) {
     CT_EACH(i, op->operands) op->operands.items[i] = resolved(&replaced, ct_operand(op, i));
-    if (!is_followed(op)) continue;
+    if (!is_followed(s, op)) continue;
     if (should_inline(s, op)) inline_call(s, op, &replaced);
     else op->symbol = copy_of(s, op->symbol);
   }
 }
 
-ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root) {
-  specializer s = {.arena = arena};
+ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root, bool is_reverse) {
+  specializer s = {.arena = arena, .is_reverse = is_reverse};
   copy_of(&s, root);  // ahead of the survey, so that a recursive call gets another copy
   survey(&s, root);
   CT_EACH(i, s.copies) expand(&s, s.copies.items[i]);

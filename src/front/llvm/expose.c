@@ -7,7 +7,7 @@
 #include "front/llvm/bridge.h"
 #include "front/llvm/reader.h"
 
-enum { MAX_WRAPPERS = 8, MAX_MARKER_DEPTH = 3, MAX_STEPS = 16 };
+enum { MAX_WRAPPERS = 8, MAX_ROUNDS = 128, MAX_MARKER_DEPTH = 3, MAX_STEPS = 16 };
 
 static LLVMValueRef function_of(LLVMValueRef instruction) {
   return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
@@ -101,14 +101,16 @@ static bool has(LLVMValueRef function, const char *attribute) {
   return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind_of(attribute));
 }
 
-static bool is_wrapper(ct_reader *r, LLVMValueRef function) {
+// One that must be inlined is followed further, since it is not recursive.
+static bool is_wrapper(ct_reader *r, LLVMValueRef function, int round) {
   CT_EACH(i, r->out->rules) {
     const ct_llvm_rule *rule = &r->out->rules.items[i];
     if (function == rule->subject || function == rule->forward || function == rule->augmented ||
         function == rule->reverse)
       return false;
   }
-  if (has(function, "alwaysinline")) return true;
+  if (has(function, "alwaysinline")) return round < MAX_ROUNDS;
+  if (round >= MAX_WRAPPERS) return false;
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     for (LLVMValueRef v = LLVMGetFirstInstruction(b); v; v = LLVMGetNextInstruction(v))
       if (needs_its_caller(r, v)) return true;
@@ -167,8 +169,9 @@ ct_llvm_values ct_expose_requests(ct_reader *r) {
     ct_llvm_values holders = find_holders(r);
     CT_EACH(i, holders) promote_locals(r, holders.items[i]);
     bool changed = false;
-    for (size_t i = 0; round < MAX_WRAPPERS && i < holders.len; i++)
-      if (is_wrapper(r, holders.items[i])) changed |= dissolve(r, holders.items[i]);
+    CT_EACH(i, holders) {
+      if (is_wrapper(r, holders.items[i], round)) changed |= dissolve(r, holders.items[i]);
+    }
     if (!changed) return holders;
   }
 }

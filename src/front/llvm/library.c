@@ -11,7 +11,7 @@ static const struct {
      "rint rintf rintl nearbyint nearbyintf nearbyintl lrint lrintf lrintl llrint llrintf llrintl "
      "lround lroundf lroundl llround llroundf llroundl ilogb ilogbf ilogbl logb logbf logbl "
      "isnan isnanf isnanl isinf isinff isinfl finite finitef finitel __isnan* __isinf* __finite* "
-     "__fpclassify* __signbit* abs labs llabs "},
+     "__fpclassify* __signbit* abs labs llabs " CT_ORDER_MARKER " "},
     {CT_PRODUCES,
      "fread fread_unlocked __fread_chk read pread scanf fscanf sscanf __isoc99_* __isoc23_scanf "
      "__isoc23_fscanf __isoc23_sscanf drand48_r _ZNSi10_M_extractI* _ZNSi4read* _ZNSirsER* "},

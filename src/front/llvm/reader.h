@@ -44,6 +44,8 @@ typedef struct {
   unsigned first;         // of the parameters that the user wrote
   ct_scalars arguments, globals, results;
   LLVMValueRef tape;
+  bool doubts_shadows;     // any pointer may turn out to be its own shadow
+  CT_VEC(size_t) doubted;  // the arguments that may; each has a constant copy after the user's
 } ct_ask;
 
 static inline bool ct_has_seeds(const ct_ask *ask) {
@@ -86,6 +88,8 @@ typedef enum {
   CT_ENZYME_REQUEST,
   CT_ENZYME_TAPE_SIZE,
   CT_ENZYME_HINT,
+  CT_ENZYME_ITERATIONS,
+  CT_ENZYME_STOP,
   CT_ENZYME_UNKNOWN,
 } ct_marker_kind;
 
@@ -120,10 +124,16 @@ const ct_param_piece *ct_param_pieces(ct_reader *r, LLVMValueRef function);
 ct_llvm_values ct_expose_requests(ct_reader *r);
 LLVMValueRef ct_resolve_function(LLVMValueRef value);  // or `value`, if it is not known
 
+// ---- aliases.c ----
+
+// Makes a pointer that is its own shadow constant, and names a global that is passed whole.
+void ct_settle_aliases(ct_reader *r, ct_ask *ask);
+
 // ---- stubs.c ----
 
 ct_status ct_ask_about(ct_reader *r, ct_ask *ask, LLVMValueRef function, LLVMValueRef model);
 LLVMTypeRef ct_model_parameter(LLVMValueRef model, unsigned position);  // null past the last
+void ct_follow_abi(LLVMValueRef call, LLVMValueRef model);
 // Calls the stub, and fills in what it gives: results, their tangents, adjoints and the tape.
 void ct_call_stub(ct_reader *r, ct_ask *ask);
 void ct_find_unused_results(ct_llvm_request *asked);
@@ -135,5 +145,6 @@ void ct_check_cotan_marker(ct_reader *r, LLVMValueRef call);
 ct_status ct_read_cotan_request(ct_reader *r, ct_ask *ask);
 ct_status ct_read_enzyme_request(ct_reader *r, ct_ask *ask);
 void ct_read_registrations(ct_reader *r);
+void ct_adapt_rules(ct_reader *r);  // rule_adapters.c
 
 #endif

@@ -18,17 +18,55 @@ static LLVMValueRef first_argument(LLVMValueRef call) {
   return first && LLVMTypeOf(first) == LLVMTypeOf(call) ? first : NULL;
 }
 
+static LLVMValueRef call_own_marker(ct_reader *r, const char *name, LLVMValueRef argument) {
+  LLVMTypeRef type = LLVMTypeOf(argument), signature = LLVMFunctionType(type, &type, 1, false);
+  LLVMValueRef marker = LLVMGetNamedFunction(r->module, name);
+  if (!marker) marker = LLVMAddFunction(r->module, name, signature);
+  return LLVMBuildCall2(r->builder, signature, marker, &argument, 1, "");
+}
+
+// __enzyme_iter(count, more) grows by `more` each time that its function is differentiated.
+static LLVMValueRef count_iterations(ct_reader *r, LLVMValueRef call, LLVMValueRef count) {
+  LLVMValueRef more = LLVMGetNumArgOperands(call) == 2 ? LLVMGetOperand(call, 1) : NULL;
+  if (!more || !ct_leaf_is_int(LLVMTypeOf(count)) || !ct_leaf_is_int(LLVMTypeOf(more))) return NULL;
+  LLVMValueRef order =
+      call_own_marker(r, CT_ORDER_MARKER, LLVMConstNull(LLVMInt64TypeInContext(r->context)));
+  order = LLVMBuildIntCast2(r->builder, order, LLVMTypeOf(count), true, "");
+  more = LLVMBuildIntCast2(r->builder, more, LLVMTypeOf(count), true, "");
+  return LLVMBuildAdd(r->builder, count, LLVMBuildMul(r->builder, order, more, ""), "");
+}
+
+static LLVMValueRef stop_derivatives(ct_reader *r, LLVMValueRef x) {
+  LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(x));
+  if (!ct_leaf_is_float(LLVMTypeOf(x))) return NULL;
+  return call_own_marker(r, ct_format(r->arena, "__cotan_stop_%d", kind), x);
+}
+
 // Null if the call's type leaves nothing to give.
 static LLVMValueRef hint_value(ct_reader *r, LLVMValueRef call, ct_marker_kind kind) {
   LLVMTypeRef type = LLVMTypeOf(call);
   if (kind == CT_ENZYME_TAPE_SIZE)
     return ct_leaf_is_int(type) ? LLVMConstInt(type, LLVMPointerSize(r->layout), false) : NULL;
-  return first_argument(call);
+  LLVMValueRef first = first_argument(call);
+  LLVMPositionBuilderBefore(r->builder, call);
+  if (first && kind == CT_ENZYME_ITERATIONS) return count_iterations(r, call, first);
+  return first && kind == CT_ENZYME_STOP ? stop_derivatives(r, first) : first;
+}
+
+// Null for a marker that is no hint.
+static const char *hint_signature(ct_marker_kind kind) {
+  switch (kind) {
+    case CT_ENZYME_TAPE_SIZE: return "return an integer";
+    case CT_ENZYME_HINT: return "return the type of its first argument";
+    case CT_ENZYME_ITERATIONS: return "return the type of its two integer arguments";
+    case CT_ENZYME_STOP: return "take and return one floating-point type";
+    default: return NULL;
+  }
 }
 
 static void lower_hints(ct_reader *r, LLVMValueRef function) {
   ct_marker_kind kind = ct_marker_of_function(function).kind;
-  if (kind != CT_ENZYME_HINT && kind != CT_ENZYME_TAPE_SIZE && kind != CT_ENZYME_UNKNOWN) return;
+  if (!hint_signature(kind) && kind != CT_ENZYME_UNKNOWN) return;
   const char *name = ct_llvm_display_name(r->arena, function);
   ct_llvm_values calls = ct_calls_of(r, function);
   CT_EACH(i, calls) {
@@ -40,8 +78,7 @@ static void lower_hints(ct_reader *r, LLVMValueRef function) {
                       "__enzyme_augmentfwd with __enzyme_reverse",
                       name);
     else if (!value && LLVMGetFirstUse(call))
-      (void)ct_refuse(r, loc, "'%s' must be declared to return %s", name,
-                      kind == CT_ENZYME_HINT ? "the type of its first argument" : "an integer");
+      (void)ct_refuse(r, loc, "'%s' must be declared to %s", name, hint_signature(kind));
     else ct_replace_call(r, call, value);
   }
 }
@@ -196,6 +233,7 @@ ct_status ct_read_wishes(LLVMModuleRef program, ct_diag *diag, ct_llvm_wishes *o
                  .diag = diag,
                  .out = out};
   ct_read_registrations(&r);
+  ct_adapt_rules(&r);
   read_requests(&r);
   LLVMDisposeBuilder(r.builder);
   return r.failed ? CT_FAILED : CT_OK;

@@ -33,7 +33,7 @@ typedef struct {
 } ct_llvm_wishes;
 
 // Rewrites each request, and removes the markers and registrations. Only the calls of
-// __cotan_stop_* stay. A program without any is left as it is.
+// __cotan_stop_* and of CT_ORDER_MARKER stay. A program without any is left as it is.
 ct_status ct_read_wishes(LLVMModuleRef program, ct_diag *diag, ct_llvm_wishes *out);
 
 #endif

@@ -164,9 +164,7 @@ static void prepare(const ct_llvm_job *job) {
   LLVMBuilderRef b = LLVMCreateBuilderInContext(LLVMGetModuleContext(job->work));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     if (!LLVMIsDeclaration(f)) prepare_body(job, b, f);
-    if (ct_has_prefix(ct_name_of(f), "__cotan_stop_") ||
-        ct_has_prefix(ct_name_of(f), "__cotan_surrogate_"))
-      make_pure(f);
+    if (ct_is_identity_marker(f)) make_pure(f);
     if (ct_has_prefix(ct_name_of(f), "__cotan_extent")) make_harmless(f);
   }
   LLVMDisposeBuilder(b);

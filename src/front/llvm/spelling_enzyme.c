@@ -72,8 +72,12 @@ static ct_status read_flag(ct_enzyme_call *e, const char *word) {
   e->wants_value |= !strcmp(word, "primal_return");
   e->drops_value |= !strcmp(word, "noret");
   e->has_constant_result |= !strcmp(word, "const_return");
-  if (is_one_of(word, " primal_return noret const_return runtime_activity strong_zero "))
-    return CT_OK;
+  e->ask->doubts_shadows |= !strcmp(word, "runtime_activity");
+  if (is_one_of(word, " primal_return noret const_return runtime_activity ")) return CT_OK;
+  // These ask for what happens anyway.
+  if (is_one_of(word, " strong_zero not_overwritten ")) return CT_OK;
+  if (!strcmp(word, "active_return") && e->ask->mode != CT_FORWARD) return CT_OK;
+  if (!strcmp(word, "dup_return") && e->ask->mode != CT_REVERSE) return CT_OK;
   return ct_refuse(e->r, e->ask->loc, "enzyme_%s is not supported; write the request without it",
                    word);
 }

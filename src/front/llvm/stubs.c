@@ -127,7 +127,7 @@ static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, const ct_ask *ask
   return LLVMDIBuilderCreateDebugLocation(r->context, line, column, own, NULL);
 }
 
-static void follow_abi(LLVMValueRef call, LLVMValueRef model) {
+void ct_follow_abi(LLVMValueRef call, LLVMValueRef model) {
   LLVMSetInstructionCallConv(call, LLVMIsAFunction(model) ? LLVMGetFunctionCallConv(model)
                                                           : LLVMGetInstructionCallConv(model));
   for (int i = CT_RESULT_POSITION; i < (int)LLVMGetNumArgOperands(call); i++) {
@@ -149,19 +149,26 @@ static LLVMValueRef result_slot(ct_reader *r, const ct_ask *ask) {
 static LLVMValueRef call_function(ct_reader *r, const ct_ask *ask, LLVMValueRef root) {
   LLVMValueRef *params = CT_NEW_ARRAY(r->arena, LLVMValueRef, LLVMCountParams(root) + 1);
   LLVMGetParams(root, params);
+  size_t count = ask->arguments.len - !LLVMIsAFunction(ask->function);
+  CT_EACH(i, ask->doubted) {
+    LLVMValueRef *active = &params[ask->doubted.items[i]];
+    LLVMValueRef is_constant = LLVMBuildIsNull(r->builder, *active, "");
+    *active =
+        LLVMBuildSelect(r->builder, is_constant, params[count - ask->doubted.len + i], *active, "");
+  }
   LLVMValueRef *next = params;
   ct_llvm_values args = {0};
   if (ask->first) CT_PUSH(r->arena, &args, result_slot(r, ask));
   for (unsigned i = ask->first; ct_model_parameter(ask->model, i); i++) {
     LLVMAttributeRef noalias = ct_abi_attribute(ask->model, (int)i, "noalias");
-    if (noalias && ask->model == ask->function)
+    if (noalias && ask->model == ask->function && !ask->doubted.len)
       LLVMAddAttributeAtIndex(root, (unsigned)(next - params) + 1, noalias);
     CT_PUSH(r->arena, &args, ct_join_leaves(r, ct_model_parameter(ask->model, i), &next));
   }
-  LLVMValueRef callee = LLVMIsAFunction(ask->function) ? ask->function : *next;
+  LLVMValueRef callee = LLVMIsAFunction(ask->function) ? ask->function : params[count];
   LLVMValueRef call = LLVMBuildCall2(r->builder, type_of_model(ask->model), callee, args.items,
                                      (unsigned)args.len, "");
-  follow_abi(call, ask->model);
+  ct_follow_abi(call, ask->model);
   return call;
 }
 
@@ -206,6 +213,7 @@ static const char *root_key(ct_reader *r, const ct_ask *ask, const ct_request *r
       if (attribute) key = ct_format(r->arena, "%s,%p", key, (void *)attribute);
     }
   }
+  CT_EACH(i, ask->doubted) key = ct_format(r->arena, "%s ?%zu", key, ask->doubted.items[i]);
   CT_EACH(i, ask->globals)
     key = ct_format(r->arena, "%s %p", key, (void *)ask->globals.items[i].value);
   return key;
@@ -293,16 +301,8 @@ static LLVMValueRef build_stub_call(ct_reader *r, ct_ask *ask) {
   return stub;
 }
 
-// A pointer that is its own shadow is constant, and so is a function.
-static void settle_activity(ct_scalar *argument) {
-  if (argument->activity != 'd' || !ct_leaf_is_pointer(LLVMTypeOf(argument->value))) return;
-  bool is_own_shadow = true;
-  CT_EACH(lane, argument->lanes) is_own_shadow &= argument->lanes.items[lane] == argument->value;
-  if (is_own_shadow || LLVMIsAFunction(argument->value)) argument->activity = 'c';
-}
-
 void ct_call_stub(ct_reader *r, ct_ask *ask) {
-  CT_EACH(i, ask->arguments) settle_activity(&ask->arguments.items[i]);
+  ct_settle_aliases(r, ask);
   if (!LLVMIsAFunction(ask->function))
     CT_PUSH(r->arena, &ask->arguments, (ct_scalar){.activity = 'c', .value = ask->function});
   const char *arguments =

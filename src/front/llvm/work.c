@@ -187,9 +187,7 @@ void ct_lower_markers(LLVMModuleRef program, ct_arena *arena) {
   CT_EACH_LLVM_FUNCTION(f, program) {
     const char *name = ct_name_of(f);
     if (!LLVMIsDeclaration(f)) continue;
-    if (ct_has_prefix(name, "__cotan_stop_") || ct_has_prefix(name, "__cotan_extent") ||
-        ct_has_prefix(name, "__cotan_surrogate_"))
-      lower_identity(f);
+    if (ct_is_identity_marker(f) || ct_has_prefix(name, "__cotan_extent")) lower_identity(f);
     else if (ct_has_prefix(name, "cotan_real_"))
       lower_real(program, f, ct_llvm_name(arena, f) + strlen("cotan_real_"));
   }

@@ -35,6 +35,13 @@ static inline unsigned ct_attribute_kind(const char *name) {
   return LLVMGetEnumAttributeKindForName(name, strlen(name));
 }
 
+// Outside a derivative, each of these returns its first argument.
+static inline bool ct_is_identity_marker(LLVMValueRef function) {
+  const char *name = ct_name_of(function);
+  return ct_has_prefix(name, "__cotan_stop_") || ct_has_prefix(name, "__cotan_surrogate_") ||
+         !strcmp(name, CT_ORDER_MARKER);
+}
+
 // LLVM puts "unordered" ahead of the unordered comparisons, and our IR puts it after them.
 static inline int ct_float_predicate(LLVMValueRef comparison) {
   LLVMRealPredicate p = LLVMGetFCmpPredicate(comparison);

@@ -4,7 +4,7 @@
 // RUN: %cotan_cxx -O2 -g %s -o %t && %t
 #include <vector>
 
-#include "Inputs/expect.h"
+#include "../api/Inputs/expect.h"
 
 template <class R>
 R __enzyme_autodiff(void *, ...);
