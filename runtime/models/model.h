@@ -20,6 +20,10 @@ long double __cotan_surrogate_long(long double value, long double model);
 #define FROZEN(x) SURROGATE(x, (__typeof__(x))0)
 #define DELTA(x) SURROGATE(0, x)
 
+// How many requests differentiate the code that reads it.
+long __cotan_order(long zero);
+#define ORDER __cotan_order(0)
+
 #define PASTE_NOW(a, b) a##b
 #define PASTE(a, b) PASTE_NOW(a, b)
 
