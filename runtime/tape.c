@@ -148,12 +148,7 @@ void *cotan_tape_detach(void *outer, void *frame) {
   return exchange(outer);
 }
 
-void *cotan_tape_attach(void *handle) {
-  if (!handle)
-    cotan_fail(
-        "error: the reverse sweep was given no tape; pass the one that the forward sweep gave");
-  return exchange(handle);
-}
+void *cotan_tape_attach(void *handle) { return exchange(handle); }
 
 void *cotan_tape_frame(void *handle) { return (void)handle, own.frame; }
 

@@ -43,7 +43,7 @@ ct_value *ct_sum_bits(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_valu
   for (unsigned at = 0; !floats.len && at < v->type->bits; at += 64) {
     ct_value *left = ct_extract_bits(b, x, at, &ct_i64),
              *right = ct_extract_bits(b, y, at, &ct_i64);
-    ct_call_runtime(b, "cotan_untyped_sum", &ct_i64, CT_VALUES(left, right));  // it checks the `or`
+    ct_sum_untyped(b, left, right);  // it checks the `or`
   }
   CT_EACH(i, floats) {
     const ct_piece *piece = &floats.items[i];

@@ -121,7 +121,8 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
     CT_TRY(check_loops(m->funcs.items[i]));
   }
   if (ct_is_dead_end(root->body))
-    return ct_error(ad->module->diag, op->loc, "cannot differentiate '%s': it never returns",
+    return ct_error(ad->module->diag, op->loc,
+                    "cannot differentiate '%s': it never returns; have it return its result",
                     op->symbol->display);
   CT_TRY(ct_analyze_memory(m));
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
@@ -202,6 +203,8 @@ static void call_begin(ct_builder *b, ct_op *op, const served *s) {
 static void call_end(ct_builder *b, ct_op *op, const served *s) {
   ct_arena *arena = ct_module_of(op)->scratch;
   ct_value *tape = ct_operand(op, op->operands.len - 1);
+  ct_fail_when(b, ct_compare(b, CT_EQ, tape, ct_zero(b, &ct_ptr)),
+               "the reverse sweep was given no tape; pass the one that the forward sweep gave");
   ct_value *outer = ct_call_runtime(b, "cotan_tape_attach", &ct_ptr, CT_VALUES(tape));
   ct_value_vec operands = {0};
   CT_PUSH(arena, &operands, ct_call_runtime(b, "cotan_tape_frame", &ct_ptr, CT_VALUES(tape)));

@@ -84,6 +84,8 @@ ct_value *ct_shadow(const ct_ad *ad, ct_builder *b, ct_value *v);
 ct_value *ct_adjoint_or_zero(const ct_ad *ad, ct_builder *b, const ct_value *v);
 // The sum of two derivatives of `v`, either of which may be null.
 ct_value *ct_sum(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *x, ct_value *y);
+// The sum of two derivatives whose type nothing reveals. The program stops unless one is zero.
+ct_value *ct_sum_untyped(ct_builder *b, ct_value *x, ct_value *y);
 void ct_add_adjoint(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_value *more);
 ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, const ct_loc *loc);
 // Stack memory that is taken once for the sweep that the builder is in, however often that loops.

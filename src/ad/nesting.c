@@ -1,6 +1,6 @@
 // nesting.c: calls in a request's own copy of the code that change when they are differentiated.
 // A split request inside another has no tape of its own. It uses the outer one's, and the handle
-// that goes from one sweep to the other is simply its frame.
+// that goes from one sweep to the other is its frame plus one, since a frame may be null.
 #include <string.h>
 
 #include "ad/engine.h"
@@ -30,7 +30,9 @@ static bool rewrite_calls(ct_ad *ad, ct_func *func) {
     if (calls(op, CT_ORDER_MARKER))
       op->operands.items[0] = ct_binary_imm(&b, CT_OP_ADDI, ct_operand(op, 0), 1);
     if (passes_frame(op)) {
-      ct_map_value(&replaced, ct_result(op), frame_of(op));
+      ct_value *step = ct_index(&b, calls(op, "cotan_tape_detach") ? 1 : -1);
+      ct_map_value(&replaced, ct_result(op),
+                   ct_compute(&b, CT_OP_OFFSET, &ct_ptr, 1, 0, CT_VALUES(frame_of(op), step)));
       op->symbol->summary = CT_OBSERVES;
       has_split = true;
     }

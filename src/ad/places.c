@@ -120,8 +120,7 @@ void ct_give_adjoint(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *adjo
   } else {
     ct_value *old = ct_resize(b, load_twin(b, to, type), &ct_i64, false);
     ct_value *more = ct_resize(b, adjoint, &ct_i64, false);
-    ct_value *sum = ct_call_runtime(b, "cotan_untyped_sum", &ct_i64, CT_VALUES(old, more));
-    update_twin(b, CT_OP_STORE, to, ct_resize(b, sum, type, false), 0);
+    update_twin(b, CT_OP_STORE, to, ct_resize(b, ct_sum_untyped(b, old, more), type, false), 0);
   }
 }
 

@@ -84,6 +84,14 @@ ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, 
   return type ? ct_result(call) : NULL;
 }
 
+ct_value *ct_sum_untyped(ct_builder *b, ct_value *x, ct_value *y) {
+  ct_value *zero = ct_zero(b, x->type), *has_first = ct_compare(b, CT_NE, x, zero);
+  ct_fail_when(b, ct_binary(b, CT_OP_ANDI, has_first, ct_compare(b, CT_NE, y, zero)),
+               "cannot add two derivatives in memory of unknown type: the differentiated code only "
+               "copies it as bytes or integers. Copy it by assigning elements of its own type");
+  return ct_binary(b, CT_OP_ORI, x, y);
+}
+
 void ct_fail_when(ct_builder *b, ct_value *condition, const char *text) {
   if (ct_is_int(condition, 0)) return;
   ct_op *branch = ct_if(b, condition);

@@ -41,23 +41,33 @@ static ct_bits bits_reached(const ct_op *op, ct_bits bits) {
   if (is_signed && (op->code == CT_OP_SHRSI || op->code == CT_OP_EXTSI)) return ~(ct_bits)0;
   if (is_shift(op->code) && is_constant && y->op->bits < 128)
     return op->code == CT_OP_SHLI ? bits << y->op->bits : bits >> y->op->bits;
+  if (op->code == CT_OP_ADDI || op->code == CT_OP_SUBI) return bits | -bits;  // carries go up
   return ct_bit_role_of(op) == CT_BITS_ARITHMETIC ? ~(ct_bits)0 : bits;
 }
 
+static ct_bits significand_bits(const ct_type *type) {
+  return (ct_float_bits(type, 2) - ct_float_bits(type, 1)) - 1;
+}
+
 // Which bits of `value` depend on a significand. The sign and the exponent do not change near a
-// point, so what is made of them alone is constant.
-static ct_bits search(const ct_value *value, int depth, ct_value **source) {
+// point, so what is made of them alone is constant. A load as wide as `loaded` counts as one of
+// that.
+static ct_bits search(const ct_value *value, int depth, const ct_type *loaded, ct_value **source) {
   const ct_op *op = value->op;
+  if (loaded && ct_is(value, CT_OP_LOAD) && value->type->bits == loaded->bits) {
+    *source = ct_result(op);
+    return significand_bits(loaded);
+  }
   if (!op || !depth || ct_bit_role_of(op) == CT_BITS_NONE) return 0;
   const ct_type *type = ct_operand(op, 0)->type;
   if (type->kind == CT_FLOAT) {
     *source = ct_operand(op, 0);
-    return (ct_float_bits(type, 2) - ct_float_bits(type, 1)) - 1;
+    return significand_bits(type);
   }
   ct_bits all = 0;
   CT_EACH(i, op->operands) {
     ct_value *found = NULL;
-    ct_bits bits = search(ct_operand(op, i), depth - 1, &found);
+    ct_bits bits = search(ct_operand(op, i), depth - 1, loaded, &found);
     if (bits) bits = bits_reached(op, bits) & ct_mask(value->type->bits);
     if (bits && !all) *source = found;
     all |= bits;
@@ -67,7 +77,17 @@ static ct_bits search(const ct_value *value, int depth, ct_value **source) {
 
 ct_value *ct_significand_source(const ct_value *value) {
   ct_value *source = NULL;
-  return search(value, DEEPEST_SEARCH, &source) ? source : NULL;
+  return search(value, DEEPEST_SEARCH, NULL, &source) ? source : NULL;
+}
+
+ct_value *ct_scrambled_load(const ct_op *cast) {
+  const ct_value *bits = ct_operand(cast, 0);
+  const ct_type *type = ct_result(cast)->type;
+  if (type->kind != CT_FLOAT || !bits->op || ct_bit_role_of(bits->op) != CT_BITS_ARITHMETIC)
+    return NULL;
+  ct_value *source = NULL;
+  bool depends = search(bits, DEEPEST_SEARCH, type, &source) & significand_bits(type);
+  return depends && source->type->kind == CT_INT ? source : NULL;
 }
 
 bool ct_is_small_integer(const ct_value *constant) {

@@ -16,6 +16,8 @@ int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
 
 // Whether an integer is plainly computed from the significand of a float; if so, that float.
 ct_value *ct_significand_source(const ct_value *value);
+// The loaded integer from which arithmetic makes the significand of a cast's result, or null.
+ct_value *ct_scrambled_load(const ct_op *cast);
 // Whether a float constant has the bits of a small integer other than zero: a denormal or a NaN.
 bool ct_is_small_integer(const ct_value *constant);
 

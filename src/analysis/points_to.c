@@ -255,7 +255,8 @@ static void visit_address(ct_memory *m, const ct_op *op) {
   } else {
     facts |= CT_GLOBAL;
   }
-  ct_link(m, notes(m, ct_result(op)), (ct_pointer){.region = region, .at = ct_span_at(0), .doubts = doubts}, true);
+  ct_link(m, notes(m, ct_result(op)),
+          (ct_pointer){.region = region, .at = ct_span_at(0), .doubts = doubts}, true);
   ct_add_facts(m, region, facts);
 }
 
@@ -294,6 +295,8 @@ static void visit_offset(ct_memory *m, const ct_op *op) {
 
 static void visit_integer_op(solver *s, const ct_op *op, ct_bit_role role) {
   if (role == CT_BITS_MOVE) visit_byte_move(s, op);
+  const ct_value *loaded = op->code == CT_OP_BITCAST ? ct_scrambled_load(op) : NULL;
+  if (loaded) ct_add_slot(s->m, notes(s->m, loaded)->region, ct_span_at(0), ct_result(op)->type);
   if (role == CT_BITS_MASK) visit_mask(s, op);
   if (role == CT_BITS_ARITHMETIC) {
     CT_EACH(i, op->operands) note_integer(s->m, ct_operand(op, i));

@@ -204,6 +204,7 @@ static void define_stub(ct_importer *im, const ct_llvm_request *request) {
   *asked = request->request;
   op->request = asked;
   op->symbol = ct_function_for(im, request->root);
+  if (request->display) op->symbol->display = request->display;
   ct_map_put(im->arena, &im->roots, (uintptr_t)op->symbol, op);
   CT_EACH(i, stub->results) ct_add_result(op, stub->results.items[i]);
   ct_build(&b, CT_OP_RETURN, op->results.len, op->results.items);

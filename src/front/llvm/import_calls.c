@@ -155,7 +155,7 @@ static ct_value_vec import_like(ct_importer *im, LLVMValueRef call, LLVMValueRef
   }
   ct_report(im->module->diag, true, im->b.loc,
             "'%s' is declared to be like '%s', but no function of the C math library has that name "
-            "and type",
+            "and type; name one that has, or give it a rule",
             ct_symbol_for(im, function)->display, like);
   im->obstacle = "calls a function with a wrong declaration";
   return results;

@@ -17,6 +17,7 @@ typedef struct {
   ct_request request;
   ct_llvm_values globals;  // one for each 'g'
   const ct_loc *loc;
+  const char *display;  // of the user's function; null if that is known only at run time
 } ct_llvm_request;
 
 // What the user registered for a function or a global. The rules may be null.

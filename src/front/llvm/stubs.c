@@ -203,9 +203,9 @@ static const char *activities(ct_reader *r, const ct_scalars *scalars) {
 
 // Types and attributes are interned, so their addresses tell them apart.
 static const char *root_key(ct_reader *r, const ct_ask *ask, const ct_request *request) {
-  const char *key = ct_format(r->arena, "%p %p %u %s:%s", (void *)LLVMIsAFunction(ask->function),
-                              (void *)type_of_model(ask->model), ask->width, request->arguments,
-                              request->results);
+  const char *key = ct_format(
+      r->arena, "%d %p %p %u %s:%s", ct_is_split(ask), (void *)LLVMIsAFunction(ask->function),
+      (void *)type_of_model(ask->model), ask->width, request->arguments, request->results);
   for (unsigned i = 0; ct_model_parameter(ask->model, i); i++) {
     key = ct_format(r->arena, "%s %p", key, (void *)ct_model_parameter(ask->model, i));
     for (size_t k = 0; k < CT_COUNT(abi_attributes); k++) {
@@ -313,6 +313,7 @@ void ct_call_stub(ct_reader *r, ct_ask *ask) {
   CT_EACH(i, ask->globals) CT_PUSH(r->arena, &made.globals, ask->globals.items[i].value);
   for (size_t i = 0; !ct_is_split(ask) && i < ask->arguments.len && i < 64; i++)
     made.request.unneeded_arguments |= (uint64_t)ask->arguments.items[i].is_unneeded << i;
+  if (LLVMIsAFunction(ask->function)) made.display = ct_llvm_display_name(r->arena, ask->function);
   made.root = root_for(r, ask, &made.request);
   made.stub = build_stub_call(r, ask);
   CT_PUSH(r->arena, &r->out->requests, made);
