@@ -50,8 +50,7 @@ static bool asks_for_derivatives(ct_arena *arena, ct_words arguments) {
 // The plugin runs LLVM's pipeline itself, so lld's own is turned off. So is the stripping of dead
 // symbols ahead of the plugin, which would take the registrations of custom rules.
 static void add_plugin(ct_arena *arena, ct_words *command) {
-  CT_ADD_WORDS(arena, command, "--fat-lto-objects", "--lto-O0", "--lto-CGO3", "-mllvm",
-               "-compute-dead=false");
+  CT_ADD_WORDS(arena, command, "--fat-lto-objects", "--lto-O0", "-mllvm", "-compute-dead=false");
   CT_PUSH(arena, command,
           ct_format(arena, "--load-pass-plugin=%s", ct_installed(arena, CT_PLUGIN_FILE)));
 }
@@ -77,6 +76,7 @@ int ct_link_command(int argc, char **argv) {
   ct_words command = {0}, arguments = {0};
   // GNU ld lets a version script name absent symbols, and projects rely on it.
   CT_ADD_WORDS(arena, &command, CT_LLVM_BIN "/ld.lld", "--undefined-version");
+  CT_ADD_WORDS(arena, &command, "--lto-CGO3");  // ahead of the user's own choice
   for (int i = 1; i < argc; i++) {
     CT_PUSH(arena, &command, argv[i]);
     ct_add_expanded(arena, &arguments, argv[i]);
