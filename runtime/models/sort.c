@@ -1,7 +1,6 @@
 // sort.c: qsort, qsort_r and bsearch.
 // The sort is a stable merge sort of indices. Elements then move whole, so that their derivatives
 // travel with them and the comparison only ever sees the caller's own array.
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,14 +13,20 @@ typedef int comparison_with_context(const void *, const void *, void *);
 // Each entry point gets its own copy of the loops, in which the kind of comparison is known.
 #define INLINE static inline __attribute__((always_inline))
 
-typedef struct {
+typedef struct sort_job {
   char *base;
   size_t count, size;
-  bool has_context;
+  int (*order)(const struct sort_job *job, const char *a, const char *b);
   comparison *plain;
   comparison_with_context *with_context;
   void *context;
 } sort_job;
+
+static int plainly(const sort_job *job, const char *a, const char *b) { return job->plain(a, b); }
+
+static int in_context(const sort_job *job, const char *a, const char *b) {
+  return job->with_context(a, b, job->context);
+}
 
 static void *allocate(size_t count, size_t size) {
   void *memory = malloc(count * size);
@@ -33,8 +38,7 @@ static void *allocate(size_t count, size_t size) {
 static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 INLINE int compare(const sort_job *job, size_t i, size_t j) {
-  const char *a = job->base + i * job->size, *b = job->base + j * job->size;
-  return job->has_context ? job->with_context(a, b, job->context) : job->plain(a, b);
+  return job->order(job, job->base + i * job->size, job->base + j * job->size);
 }
 
 INLINE void merge_runs(const sort_job *job, const size_t *from, size_t *to, size_t width) {
@@ -73,12 +77,12 @@ INLINE void sort(const sort_job *job) {
 }
 
 void MODEL(qsort)(void *base, size_t count, size_t size, comparison *order) {
-  sort(&(sort_job){base, count, size, .plain = order});
+  sort(&(sort_job){base, count, size, plainly, .plain = order});
 }
 
 void MODEL(qsort_r)(void *base, size_t count, size_t size, comparison_with_context *order,
                     void *context) {
-  sort(&(sort_job){base, count, size, .has_context = true, .with_context = order,
+  sort(&(sort_job){base, count, size, in_context, .with_context = order,
                    .context = context});
 }
 
