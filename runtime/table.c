@@ -10,7 +10,7 @@
 #include "runtime.h"
 
 enum { PAGE = 512, FIRST_BUCKETS = 64, LARGEST_FLOAT = 16 };
-enum { NO_SEEDS, UNTYPED_SEEDS, DOUBLE_SEEDS };  // what untagged bytes may be
+enum { NO_SEEDS, UNTYPED_SEEDS, DOUBLE_SEEDS };  // what the caller may have put in a shadow
 
 typedef struct page {
   struct page *next;
@@ -175,6 +175,12 @@ void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoi
   else cotan_table_add_untyped(table, at, twin, adjoint, bytes);
 }
 
+static size_t tag_at(cotan_table *table, const char *address) {
+  run r = locate(table, address, 1);
+  return r.page->tag[r.at];
+}
+
+// Raw bits that meet an adjoint of a known type are of that type.
 void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint,
                              size_t bytes) {
   for (size_t done = 0; done < bytes; done += 8) {
@@ -182,6 +188,10 @@ void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, cha
     uint64_t sum = 0, more = 0;
     memcpy(&more, adjoint + done, length);
     if (!more) continue;
+    if (length >= sizeof(float) && tag_at(table, at + done) == length) {
+      cotan_table_add(table, at + done, twin + done, (char *)&more, length);
+      continue;
+    }
     cotan_table_take(table, at + done, twin + done, (char *)&sum, length);
     sum = cotan_untyped_sum(sum, more);
     put(table, at + done, twin + done, &sum, length, 0);
@@ -189,15 +199,10 @@ void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, cha
 }
 
 typedef struct {
+  char adjoint[LARGEST_FLOAT];
   size_t at, bytes;
   bool is_typed;
-  char adjoint[LARGEST_FLOAT];
 } parcel;
-
-static size_t tag_at(cotan_table *table, const char *address) {
-  run r = locate(table, address, 1);
-  return r.page->tag[r.at];
-}
 
 // Takes the adjoint that starts at `p->at`, and says how long it is. False if there is none.
 static bool take_parcel(cotan_table *table, const char *to, char *twin, size_t left, size_t seeds,
@@ -208,11 +213,11 @@ static bool take_parcel(cotan_table *table, const char *to, char *twin, size_t l
   while (!p->is_typed && p->bytes < left && ((uintptr_t)to + p->bytes) % 8 &&
          !tag_at(table, to + p->bytes))
     p->bytes++;
-  if (!p->is_typed && !tag && seeds == NO_SEEDS) return false;
   cotan_table_take(table, to, twin, p->adjoint, p->bytes);
   if (p->is_typed) return true;
   uint64_t word = 0;
   memcpy(&word, p->adjoint, p->bytes);
+  if (seeds == NO_SEEDS) return word != 0;
   p->is_typed = seeds == DOUBLE_SEEDS && p->bytes == sizeof(double);
   bool is_seed = p->is_typed ? (word << 1 >> 53) != 0 && cotan_untyped_seed(word)
                              : cotan_untyped_seed(word) != 0;

@@ -203,7 +203,7 @@ void ct_shadow_copy(ct_ad *ad, ct_builder *b, ct_op *op) {
 // What the table may assume of bytes in which it has seen no float; see runtime/table.c.
 static int64_t kind_of_seeds(const ct_ad *ad, const ct_op *op) {
   const ct_value *to = ct_operand(op, 0);
-  if (!ad->has_untyped && !(ct_facts(ad, to) & (CT_GIVEN_SHADOW | CT_RULED))) return 0;
+  if (!(ct_facts(ad, to) & (CT_GIVEN_SHADOW | CT_RULED))) return 0;
   return ct_sole_float_type(&ad->memory, to, ct_length_of(op)) == &ct_f64 ? 2 : 1;
 }
 

@@ -1,6 +1,8 @@
 // specialize.c: give a request its own copy of the code that it reaches. Takes structured IR.
 // A callee is inlined where it is small or called once, so that each of its uses gets its own
 // activity, and the planner sees across the call. Any other callee gets one copy.
+#include <string.h>
+
 #include "opt/opt.h"
 
 enum { SMALL = 400, HUGE_SIZE = 1 << 28 };
@@ -107,7 +109,10 @@ static void inline_call(specializer *s, ct_op *call, ct_mapping *replaced) {
   ct_erase(call);
 }
 
+// The table of tracked memory is tracked itself when it is differentiated, so each inlined copy
+// would multiply with every further order of derivative.
 static bool should_inline(const specializer *s, const ct_op *call) {
+  if (!strncmp(call->symbol->name, "cotan_table_", strlen("cotan_table_"))) return false;
   const callee *c = ct_map_get(&s->callees, (uintptr_t)call->symbol);
   return !c->is_recursive && (c->calls == 1 || c->size <= SMALL) && !(call->flags & CT_CATCHES) &&
          !ct_is_dead_end(call->symbol->body);
