@@ -116,9 +116,18 @@ static ct_value *through_move(ct_builder *b, const ct_op *op, ct_value *derivati
   return ct_reinterpret(b, derivative, type);
 }
 
+static ct_value *twin_or_self(const ct_ad *ad, ct_builder *b, ct_value *x) {
+  ct_value *shadow = ct_shadow(ad, b, x);
+  return ct_select(b, ct_compare(b, CT_EQ, shadow, ct_index(b, 0)), x, shadow);
+}
+
 // The twin is the shadow plus a count, so that an outer derivative sees which object it lies in.
 static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *twin = NULL, *zero = ct_index(b, 0);
+  if (op->code == CT_OP_XORI && !ct_is(ct_operand(op, 1), CT_OP_CONSTANT)) {  // it undoes itself
+    twin = twin_or_self(ad, b, ct_operand(op, 0));
+    return ct_binary(b, CT_OP_XORI, twin, twin_or_self(ad, b, ct_operand(op, 1)));
+  }
   CT_EACH(i, op->operands) {
     ct_value *x = ct_operand(op, i);
     if (!ct_has_twin(&ad->memory, x)) continue;
@@ -129,6 +138,8 @@ static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) 
                           : ct_binary(b, CT_OP_ADDI, shadow, ct_binary(b, CT_OP_SUBI, so_far, x));
     twin = ct_select(b, ct_compare(b, CT_EQ, shadow, zero), twin ? twin : zero, moved);
   }
+  if (twin && op->code == CT_OP_ANDI)  // a mask may drop the address
+    twin = ct_select(b, ct_compare(b, CT_EQ, ct_result(op), zero), zero, twin);
   return twin ? twin : zero;
 }
 
@@ -143,6 +154,14 @@ static ct_value *shadow_of_move(const ct_ad *ad, ct_builder *b, const ct_op *op)
   if (result->type->kind == CT_FLOAT && x->type->kind == CT_INT && ct_active(ad, x))
     ct_fail_when(b, ct_compare(b, CT_EQ, shadow, ct_consti(b, x->type, -1)), scrambled);
   return through_move(b, op, shadow, false);
+}
+
+// Where a double and an address share their bytes: an address is too small for a normal tangent.
+static ct_value *has_address_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op) {
+  ct_value *first = ct_shadow(ad, b, ct_operand(op, 0));
+  ct_value *both = ct_binary(b, CT_OP_ORI, first, ct_shadow(ad, b, ct_operand(op, 1)));
+  ct_value *below = ct_binary_imm(b, CT_OP_SUBI, both, 1);
+  return ct_compare(b, CT_ULT, below, ct_const_bits(b, &ct_i64, ct_mask(52)));
 }
 
 ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
@@ -163,7 +182,9 @@ ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
     else if (op->code == CT_OP_ANDI) part = ct_binary(b, CT_OP_ANDI, part, ct_operand(op, 1 - i));
     tangent = ct_binary(b, CT_OP_ORI, tangent, part);
   }
-  return tangent;
+  if (!is_address || ct_sole_float_type(&ad->memory, result, ct_i64.size) != &ct_f64) return tangent;
+  ct_value *twin = moved_address(ad, b, op);
+  return ct_select(b, has_address_shadow(ad, b, op), twin, tangent);
 }
 
 void ct_reverse_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {

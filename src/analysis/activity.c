@@ -128,6 +128,13 @@ static void connect_write(graph *g, const ct_op *op) {
   if (ct_facts_of(g->m, to) & CT_GLOBAL) connect(g, from, g->via_globals);
 }
 
+static bool passes_bits_on(const ct_memory *m, const ct_op *op) {
+  if (!ct_bit_role_of(op)) return false;
+  const ct_value *x = ct_operand(op, 0);
+  const ct_type *type = x->type->kind == CT_INT ? ct_sole_float_type(m, x, x->type->size) : NULL;
+  return !type || !ct_drops_significand(op, type);
+}
+
 static void connect_op(graph *g, ct_op *op) {
   ct_each_move(op, flow, g);
   if (ct_has_rule(op)) connect_rule(g, op);
@@ -138,7 +145,7 @@ static void connect_op(graph *g, ct_op *op) {
       connect(g, region_node(g, ct_region_of(g->m, from)), value_node(g, ct_result(op)));
   }
   CT_EACH(i, op->operands) {
-    if (ct_flows_to_result(op, i) || ct_bit_role_of(op)) flow(g, ct_operand(op, i), ct_result(op));
+    if (ct_flows_to_result(op, i) || passes_bits_on(g->m, op)) flow(g, ct_operand(op, i), ct_result(op));
     // What a callee throws may be anything that it was given.
     if (ct_enters(op) && (op->flags & CT_CATCHES))
       g->nodes.items[value_node(g, ct_operand(op, i))].state |= USEFUL;

@@ -1,6 +1,7 @@
 // memory.c: the steps of the memory analysis in order, and the questions that it answers.
 #include <string.h>
 
+#include "analysis/bits.h"
 #include "analysis/regions.h"
 
 ct_status ct_analyze_memory(ct_memory *m) {
@@ -118,6 +119,7 @@ bool ct_flows_to_result(const ct_op *elementwise, size_t operand) {
   const char *partials = ct_ops[elementwise->code].partials;
   if (elementwise->code == CT_OP_SURROGATE) return operand == 1;
   if (elementwise->code == CT_OP_COPYSIGN) return operand == 0;
+  if (ct_rounds_by_adding(elementwise)) return false;
   return strcmp(partials, "none") != 0 && strcmp(partials, "zero") != 0;
 }
 
