@@ -111,6 +111,7 @@ PARTIAL(powf) {  // y = a^b  gives  b a^(b-1)  and  y log a; zero for b = 0, and
 }
 
 PARTIAL(absf) {
+  if (ct_is(ct_operand(r->op, 0), CT_OP_SQRT)) return number(r, 1);  // LLVM's pow(x, 0.5)
   ct_value *x = arg(r, 0), *zero = number(r, 0);
   return choose(r, CT_F_OGT, x, zero, 1, choose(r, CT_F_OLT, x, zero, -1, zero));
 }
@@ -149,6 +150,7 @@ ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size
   const ct_type *type = ad->in_reverse_sweep ? ct_operand(op, operand)->type : ct_result(op)->type;
   if (ct_ops[op->code].form == CT_FORM_CAST) return ct_resize(b, derivative, type, true);
   ct_value *partial = rules[op->code](&(rule){b, ad, op}, operand);
-  if (op->code == CT_OP_SCALE && operand) return ct_binary(b, CT_OP_SCALE, partial, derivative);
+  bool may_drop = rules[op->code] == partial_extremum || (op->code == CT_OP_SCALE && operand);
+  if (may_drop) return ct_binary(b, CT_OP_SCALE, partial, derivative);
   return ct_binary(b, needs_guard(ad, op, partial) ? CT_OP_SCALE : CT_OP_MULF, derivative, partial);
 }
