@@ -45,19 +45,13 @@ static ct_bits bits_reached(const ct_op *op, ct_bits bits) {
   return ct_bit_role_of(op) == CT_BITS_ARITHMETIC ? ~(ct_bits)0 : bits;
 }
 
-<<<<<<< Updated upstream
 static ct_bits significand_bits(const ct_type *type) {
-  return (ct_float_bits(type, 2) - ct_float_bits(type, 1)) - 1;
-}
-
-=======
-static ct_bits significand_of(const ct_type *type) {
   return (ct_float_bits(type, 2) - ct_float_bits(type, 1)) - 1;
 }
 
 bool ct_drops_significand(const ct_op *op, const ct_type *type) {
   return ct_bit_role_of(op) != CT_BITS_MOVE && type->bits == ct_operand(op, 0)->type->bits &&
-         !bits_reached(op, significand_of(type));
+         !bits_reached(op, significand_bits(type));
 }
 
 static bool adds_magic(const ct_op *op, double factor) {
@@ -65,7 +59,7 @@ static bool adds_magic(const ct_op *op, double factor) {
               op->code != CT_OP_FMULADD))
     return false;
   const ct_value *last = ct_operand(op, op->operands.len - 1);
-  double magic = factor * (double)(significand_of(last->type) + 1);
+  double magic = factor * (double)(significand_bits(last->type) + 1);
   return (last->type == &ct_f32 || last->type == &ct_f64) &&
          (ct_is_float(last, magic) || ct_is_float(last, -magic));
 }
@@ -76,7 +70,6 @@ bool ct_rounds_by_adding(const ct_op *op) {
          (op->operands.len == 2 && adds_magic(op, 1) && adds_magic(ct_operand(op, 0)->op, 1));
 }
 
->>>>>>> Stashed changes
 // Which bits of `value` depend on a significand. The sign and the exponent do not change near a
 // point, so what is made of them alone is constant. A load as wide as `loaded` counts as one of
 // that.
@@ -90,11 +83,7 @@ static ct_bits search(const ct_value *value, int depth, const ct_type *loaded, c
   const ct_type *type = ct_operand(op, 0)->type;
   if (type->kind == CT_FLOAT) {
     *source = ct_operand(op, 0);
-<<<<<<< Updated upstream
     return significand_bits(type);
-=======
-    return significand_of(type);
->>>>>>> Stashed changes
   }
   ct_bits all = 0;
   CT_EACH(i, op->operands) {

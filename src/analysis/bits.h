@@ -16,15 +16,12 @@ int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
 
 // Whether an integer is plainly computed from the significand of a float; if so, that float.
 ct_value *ct_significand_source(const ct_value *value);
-<<<<<<< Updated upstream
 // The loaded integer from which arithmetic makes the significand of a cast's result, or null.
 ct_value *ct_scrambled_load(const ct_op *cast);
-=======
 // Whether a mask or a shift keeps no more than the sign and exponent of a float of this type.
 bool ct_drops_significand(const ct_op *op, const ct_type *type);
 // Whether a sum rounds to a whole number, by adding a constant whose last bit is worth 1.
 bool ct_rounds_by_adding(const ct_op *op);
->>>>>>> Stashed changes
 // Whether a float constant has the bits of a small integer other than zero: a denormal or a NaN.
 bool ct_is_small_integer(const ct_value *constant);
 
