@@ -50,6 +50,10 @@ file(CREATE_LINK ../../bin/cotan "${PROJECT_BINARY_DIR}/lib/cotan/ld.lld" SYMBOL
 foreach(alias cotan-cc cotan-c++)
   file(CREATE_LINK cotan "${PROJECT_BINARY_DIR}/bin/${alias}" SYMBOLIC)
 endforeach()
+# CMake looks for these beside a compiler named cotan-cc, in projects that optimize at the link.
+foreach(tool llvm-ar llvm-ranlib)
+  file(CREATE_LINK "${COTAN_LLVM}/bin/${tool}" "${PROJECT_BINARY_DIR}/bin/cotan-${tool}" SYMBOLIC)
+endforeach()
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)
