@@ -102,13 +102,21 @@ static LLVMValueRef catch_all(ct_emitter *e, const ct_op *op) {
   return landing;
 }
 
+static LLVMValueRef pad_of(LLVMValueRef origin) {
+  if (!origin || !LLVMIsAInvokeInst(origin)) return LLVMIsALandingPadInst(origin);
+  LLVMValueRef pad = LLVMGetFirstInstruction(LLVMGetUnwindDest(origin));
+  while (LLVMIsAPHINode(pad)) pad = LLVMGetNextInstruction(pad);
+  return pad;
+}
+
+// It also catches what the original lets pass, since our code never resumes.
 static LLVMValueRef catch_as_original(ct_emitter *e, const ct_op *op) {
-  if (!op->origin || !LLVMIsAInvokeInst(op->origin)) return catch_all(e, op);
-  LLVMValueRef original = LLVMGetFirstInstruction(LLVMGetUnwindDest(op->origin));
-  while (LLVMIsAPHINode(original)) original = LLVMGetNextInstruction(original);
+  LLVMValueRef original = pad_of(op->origin);
+  if (!original) return catch_all(e, op);
   use_personality(e, op, personality_of(original));
   LLVMValueRef landing = LLVMInstructionClone(original);
   LLVMInsertIntoBuilder(e->builder, landing);
+  LLVMAddClause(landing, LLVMConstNull(ct_emit_type(e, &ct_ptr)));
   return landing;
 }
 

@@ -1,6 +1,7 @@
 // Exceptions that are thrown and caught inside a differentiated function.
 // RUN: %cotan_cxx -O0 %s -o %t && %t
 // RUN: %cotan_cxx -O2 %s -o %t && %t
+#include <memory>
 #include <stdexcept>
 #include <vector>
 
@@ -51,7 +52,66 @@ static double carried_by_exception(const double *x, int n) {
 }
 DEFINE_CHECK(carried_by_exception)
 
+struct filter {
+  virtual ~filter() = default;
+  virtual double apply(double v) const { return checked_root(v); }
+};
+
+struct limiter : filter {
+  double apply(double v) const override {
+    if (v > 0.5) throw 3;
+    return sin(v);
+  }
+};
+
+static double through_virtual_calls(const double *x, int n) {
+  std::unique_ptr<filter> filters[] = {std::make_unique<filter>(), std::make_unique<limiter>()};
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    try {
+      sum += filters[i % 2]->apply(x[i]);
+    } catch (const std::exception &) {
+      sum *= x[i];
+    } catch (int k) {
+      sum += k * x[0];
+    }
+  }
+  return sum;
+}
+DEFINE_CHECK(through_virtual_calls)
+
+struct doubler {
+  double &total;
+  ~doubler() { total += sin(total); }
+};
+
+static double descend(const double *x, int depth, double &total) {
+  doubler on_exit{total};
+  total += x[depth] * total;
+  if (!depth) throw std::out_of_range("bottom");
+  try {
+    return descend(x, depth - 1, total) * descend(x, 0, total);
+  } catch (const std::domain_error &) {
+    return 0;
+  } catch (const std::logic_error &) {
+    total *= x[depth];
+    throw;
+  }
+}
+
+static double through_recursion(const double *x, int n) {
+  double total = 1;
+  try {
+    return descend(x, n - 1, total);
+  } catch (const std::out_of_range &) {
+    return total * total * (1 + std::uncaught_exceptions());
+  }
+}
+DEFINE_CHECK(through_recursion)
+
 int main() {
+  check_through_virtual_calls(8);
+  check_through_recursion(4);
   check_with_fallback(8);
   check_carried_by_exception(8);
   return check_done();

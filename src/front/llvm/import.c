@@ -1,6 +1,6 @@
 // import.c: the bodies of the functions that requests reach, as basic blocks with arguments.
 // A handler that cannot return is left out: an exception that gets that far leaves the derivative,
-// which ends the program.
+// which ends the program. import_unwinding.c has the functions that a handler waits for.
 #include "front/llvm/import.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   ct_importer *im;
   ct_func *func;
+  bool returns_exceptions;
   ct_map returning, blocks;
   CT_VEC(visit) postorder;
 } body;
@@ -108,7 +109,13 @@ static void import_end(const body *f, LLVMBasicBlockRef from, LLVMValueRef end) 
   } else if (LLVMIsAReturnInst(end)) {
     ct_value_vec results =
         LLVMGetNumOperands(end) ? ct_imported_operand(im, end, 0) : (ct_value_vec){0};
+    if (f->returns_exceptions) {
+      CT_PUSH(im->arena, &results, ct_zero(&im->b, &ct_i1));
+      CT_PUSH(im->arena, &results, ct_zero(&im->b, &ct_ptr));
+    }
     ct_build(&im->b, CT_OP_RETURN, results.len, results.items);
+  } else if (LLVMIsAResumeInst(end) && f->returns_exceptions) {
+    ct_return_exception(&im->b, ct_imported_scalar(im, LLVMGetOperand(end, 0)));
   } else {
     if (LLVMIsAResumeInst(end))
       ct_fail(&im->b, ct_located(im->module->arena, im->b.loc, "error",
@@ -116,6 +123,26 @@ static void import_end(const body *f, LLVMBasicBlockRef from, LLVMValueRef end) 
     else if (!LLVMIsAUnreachableInst(end)) im->obstacle = "has assembly that jumps";
     ct_build(&im->b, CT_OP_UNREACHABLE, 0, NULL);
   }
+}
+
+static ct_block *add_block_after(ct_block *block) {
+  ct_block *fresh = ct_new_block(block->func);
+  fresh->next = block->next;
+  return block->next = fresh;
+}
+
+static ct_value_vec import_unwinding_call(ct_importer *im, LLVMValueRef call) {
+  im->catches = true;
+  ct_value_vec results = ct_import_call(im, call);
+  im->catches = false;
+  results.len -= 3;
+  ct_value **outcome = results.items + results.len;
+  if (ct_is_int(outcome[0], 0)) return results;
+  ct_op *fork = ct_build(&im->b, CT_OP_COND_BR, 1, outcome);
+  im->b.block = fork->targets[0] = add_block_after(im->b.block);
+  ct_return_exception(&im->b, outcome[1]);
+  im->b.block = fork->targets[1] = add_block_after(im->b.block);
+  return results;
 }
 
 static const ct_loc *location_of(ct_importer *im, LLVMValueRef instruction) {
@@ -135,9 +162,10 @@ static void import_block(const body *f, visit v) {
     if (im->obstacle) return;
     if (LLVMIsAPHINode(i) || LLVMIsALandingPadInst(i)) continue;
     im->b.loc = location_of(im, i);
-    if (LLVMGetNextInstruction(i))
-      define(im, i, ct_mark_rounding(im, i, ct_import_instruction(im, i)));
-    else import_end(f, v.from, i);
+    if (!LLVMGetNextInstruction(i)) import_end(f, v.from, i);
+    else if (f->returns_exceptions && ct_unwinds_out(i))
+      define(im, i, import_unwinding_call(im, i));
+    else define(im, i, ct_mark_rounding(im, i, ct_import_instruction(im, i)));
   }
 }
 
@@ -170,7 +198,11 @@ static void import_parameters(ct_importer *im, LLVMValueRef function) {
 }
 
 static ct_status import_body(ct_importer *im, ct_func *func, LLVMValueRef function) {
-  body f = {.im = im, .func = func, .returning = ct_returning_blocks(im->arena, function)};
+  body f = {.im = im,
+            .func = func,
+            .returns_exceptions = ct_map_get(&im->unwinding_forms, (uintptr_t)function) == func};
+  f.returning =
+      ct_returning_blocks(im->arena, function, f.returns_exceptions ? ct_unwinds_out : NULL);
   im->values = (ct_map){0};
   im->obstacle = NULL;
   im->b = (ct_builder){.block = ct_add_body(func), .loc = func->loc};

@@ -13,7 +13,7 @@ typedef struct {
   ct_module *module;
   ct_arena *arena;
   LLVMTargetDataRef layout;
-  ct_map symbols, variadics, roots, locations;
+  ct_map symbols, variadics, unwinding_forms, roots, locations;
   ct_map queued;  // by symbol: the LLVM function to take its body from
   ct_symbol_vec pending;
 
@@ -50,6 +50,21 @@ ct_symbol *ct_symbol_for(ct_importer *im, LLVMValueRef global);
 ct_func *ct_function_for(ct_importer *im, LLVMValueRef function);
 // It takes the address of its further arguments last.
 ct_func *ct_variadic_for(ct_importer *im, LLVMValueRef function);
+
+// It returns two more results: whether it has unwound, and the exception.
+ct_func *ct_unwinding_form_of(ct_importer *im, LLVMValueRef function);
+
+// import_unwinding.c
+bool ct_unwinds_out(LLVMValueRef instruction);  // an exception may leave its function there
+bool ct_has_unwinding_form(const ct_importer *im, LLVMValueRef function);
+// Gives the results of a call that `catches`.
+ct_value_vec ct_call_unwinding_form(ct_importer *im, LLVMValueRef call, LLVMValueRef function,
+                                    ct_value_vec arguments);
+void ct_return_exception(ct_builder *b, ct_value *exception);
+
+// import_memory.c. The signature has a letter for the result and for each parameter: void, pointer,
+// int, or n for size_t.
+ct_func *ct_library_function(ct_importer *im, const char *name, const char *signature);
 
 // library.c
 ct_summary ct_library_summary(const char *name);

@@ -78,6 +78,9 @@ static ct_value_vec import_plain_call(ct_importer *im, LLVMValueRef call, LLVMVa
     return build_call(im, call, ct_variadic_for(im, function), arguments)->results;
   }
   ct_value_vec arguments = arguments_of(im, call, LLVMGetNumArgOperands(call));
+  if (im->catches && ct_has_unwinding_form(im, function) &&
+      fits(im, call, ct_symbol_for(im, function), arguments))
+    return ct_call_unwinding_form(im, call, function, arguments);
   ct_func *callee = im->may_return ? ct_function_for(im, function) : ct_symbol_for(im, function);
   if (fits(im, call, callee, arguments)) return build_call(im, call, callee, arguments)->results;
   callee = declaration_for_call(im, call, callee, arguments);

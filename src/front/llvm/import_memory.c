@@ -19,7 +19,6 @@ static LLVMTypeRef type_for(LLVMContextRef context, char letter) {
   return LLVMIntTypeInContext(context, letter == 'n' ? 64 : 32);
 }
 
-// A signature has a letter for the result and each parameter: void, pointer, int or n for size_t.
 static LLVMTypeRef function_type(LLVMContextRef context, const char *signature) {
   LLVMTypeRef params[4];
   unsigned count = 0;
@@ -27,12 +26,12 @@ static LLVMTypeRef function_type(LLVMContextRef context, const char *signature) 
   return LLVMFunctionType(type_for(context, signature[0]), params, count, false);
 }
 
-static ct_func *library_function(const site *s, const char *name, const char *signature) {
-  LLVMModuleRef work = s->im->job->work;
+ct_func *ct_library_function(ct_importer *im, const char *name, const char *signature) {
+  LLVMModuleRef work = im->job->work;
   LLVMValueRef function = LLVMGetNamedFunction(work, name);
   if (!function)
     function = LLVMAddFunction(work, name, function_type(LLVMGetModuleContext(work), signature));
-  return ct_symbol_for(s->im, function);
+  return ct_symbol_for(im, function);
 }
 
 static ct_value *allocate(const site *s, ct_func *allocator, ct_value *const *args, int size,
@@ -76,7 +75,7 @@ static ct_value *zeroed(const site *s) {
     each = ct_binary_imm(b, CT_OP_MAXUI, each, 1);
   ct_value *overflows = ct_compare(b, CT_UGT, s->args[0], ct_binary(b, CT_OP_DIVUI, most, each));
   ct_value *bytes = ct_select(b, overflows, most, ct_binary(b, CT_OP_MULI, s->args[0], s->args[1]));
-  ct_value *memory = allocate(s, library_function(s, "malloc", "pn"), &bytes, 0, -1);
+  ct_value *memory = allocate(s, ct_library_function(s->im, "malloc", "pn"), &bytes, 0, -1);
   ct_builder inside = ct_when(b, exists(b, memory));
   ct_clear(&inside, memory, bytes);
   return memory;
@@ -84,19 +83,19 @@ static ct_value *zeroed(const site *s) {
 
 static ct_value *resized(const site *s) {
   ct_value *old = s->args[0],
-           *fresh = allocate(s, library_function(s, "malloc", "pn"), &s->args[1], 0, -1);
+           *fresh = allocate(s, ct_library_function(s->im, "malloc", "pn"), &s->args[1], 0, -1);
   ct_value *had_memory = exists(s->b, old);
   ct_builder b = ct_when(s->b, ct_binary(s->b, CT_OP_ANDI, had_memory, exists(s->b, fresh)));
-  ct_value *usable =
-      ct_result(ct_call(&b, library_function(s, "malloc_usable_size", "np"), CT_VALUES(old)));
+  ct_value *usable = ct_result(
+      ct_call(&b, ct_library_function(s->im, "malloc_usable_size", "np"), CT_VALUES(old)));
   ct_value *bytes = ct_binary(&b, CT_OP_MINUI, usable, s->args[1]);
   ct_build(&b, CT_OP_MEMCPY, CT_VALUES(fresh, old, bytes))->align = MALLOC_ALIGNMENT;
-  ct_build(&b, CT_OP_FREE, CT_VALUES(old))->symbol = library_function(s, "free", "vp");
+  ct_build(&b, CT_OP_FREE, CT_VALUES(old))->symbol = ct_library_function(s->im, "free", "vp");
   return fresh;
 }
 
 static ct_value *aligned_into(const site *s) {
-  ct_value *memory = allocate(s, library_function(s, "memalign", "pnn"), &s->args[1], 1, 0);
+  ct_value *memory = allocate(s, ct_library_function(s->im, "memalign", "pnn"), &s->args[1], 1, 0);
   ct_value *worked = exists(s->b, memory), *failure = ct_consti(s->b, &ct_i32, ENOMEM);
   ct_builder inside = ct_when(s->b, worked);
   ct_store(&inside, memory, s->args[0], 0);

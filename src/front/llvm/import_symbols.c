@@ -123,3 +123,14 @@ ct_func *ct_variadic_for(ct_importer *im, LLVMValueRef function) {
   queue(im, func, function);
   return func;
 }
+
+ct_func *ct_unwinding_form_of(ct_importer *im, LLVMValueRef function) {
+  ct_func *func = ct_map_get(&im->unwinding_forms, (uintptr_t)function);
+  if (func) return func;
+  func = new_symbol(im, function);
+  CT_PUSH(im->module->arena, &func->results, &ct_i1);
+  CT_PUSH(im->module->arena, &func->results, &ct_ptr);
+  ct_map_put(im->arena, &im->unwinding_forms, (uintptr_t)function, func);
+  queue(im, func, function);
+  return func;
+}

@@ -37,7 +37,8 @@ static const struct {
      "strtoul strtoll strtoull __isoc23_strto* strtod strtof strtold tolower toupper isalpha "
      "isdigit isspace nan nanf nanl "
      // The C++ run time.
-     "__cxa_* __dynamic_cast _ZSt9terminatev _ZSt*__throw_* _ZSt18uncaught_exceptionv "
+     "__cxa_* _Unwind_RaiseException __dynamic_cast _ZSt9terminatev _ZSt*__throw_* "
+     "_ZSt18uncaught_exceptionv "
      "_ZSt19uncaught_exceptionsv _ZSt11_Hash_bytes* _ZNSt6chrono* _ZNSt13random_device* "
      "_ZNKSt7__cxx1112basic_string* _ZNKSt5ctype* _ZNKSt9type_info* _ZNKSt9basic_ios* "
      "_ZNKSt6locale* "
@@ -79,6 +80,6 @@ ct_summary ct_library_summary(const char *name) {
 bool ct_is_library_function(LLVMValueRef function) {
   static const char families[] =
       "_ZSt* _ZNSt* _ZNKSt* _ZN*__gnu_cxx* _ZN*__cxxabiv1* __cxa_* __assert_* __isoc* pthread_* "
-      "cotan_* llvm.* ";
+      "_Unwind_* cotan_* llvm.* ";
   return is_listed(families, ct_name_of(function)) || ct_llvm_is_library_function(function);
 }

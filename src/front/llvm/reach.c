@@ -19,10 +19,14 @@ static void mark_returning(ct_arena *arena, ct_map *found, LLVMBasicBlockRef las
   }
 }
 
-ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function) {
+ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function,
+                           bool (*also_returns)(LLVMValueRef)) {
   ct_map found = {0};
   CT_EACH_LLVM_BLOCK(block, function) {
-    if (LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(block))) mark_returning(arena, &found, block);
+    CT_EACH_LLVM_INSTRUCTION(i, block) {
+      if (LLVMIsAReturnInst(i) || (also_returns && also_returns(i)))
+        mark_returning(arena, &found, block);
+    }
   }
   return found;
 }
@@ -157,7 +161,7 @@ static void reach_from_function(search *s, LLVMValueRef function) {
   }
   reach(s, ct_model_of(s->job->arena, function));
   if (LLVMIsDeclaration(function)) reach_from_stub(s, function);
-  ct_map returning = ct_returning_blocks(s->job->arena, function);
+  ct_map returning = ct_returning_blocks(s->job->arena, function, NULL);
   CT_EACH_LLVM_BLOCK(block, function) {
     CT_EACH_LLVM_INSTRUCTION(instruction, block) {
       if (!ct_is_call(instruction)) continue;

@@ -28,7 +28,6 @@ static const char optimize[] =
     "function(" COMBINE
     ",simplifycfg),"
     "cgscc(devirt<4>(inline,function-attrs," FUNCTION_PASSES ",function-attrs))";
-static const char tidy[] = FUNCTION_PASSES;
 static const char finish[] = "function(lower-expect,lower-constant-intrinsics,lower-switch)";
 
 // Inlining here lets small objects become values, which the memory analysis need not follow.
@@ -40,7 +39,6 @@ static const char *const settings[][2] = {{"function-inline-threshold", "600"},
                                           {"no-builtin-ldexp", ""},
                                           {"no-builtin-ldexpf", ""},
                                           {"no-builtin-ldexpl", ""}};
-enum { MOST_FORCED_INLINES = 200 };
 
 static void add_attribute(LLVMValueRef function, const char *name) {
   LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
@@ -173,35 +171,6 @@ static void prepare(const ct_llvm_job *job) {
   CT_EACH(i, job->wishes.rules) protect(job, &job->wishes.rules.items[i]);
 }
 
-static LLVMValueRef find_catching_call(const ct_llvm_job *job, LLVMValueRef function) {
-  ct_map returning = ct_returning_blocks(job->arena, function);
-  CT_EACH_LLVM_BLOCK(block, function) {
-    LLVMValueRef call = LLVMGetBasicBlockTerminator(block);
-    if (!LLVMIsAInvokeInst(call) || !ct_map_get(&returning, (uintptr_t)LLVMGetUnwindDest(call)))
-      continue;
-    LLVMValueRef callee = LLVMGetCalledValue(call);
-    if (!LLVMIsAFunction(callee) || LLVMIsDeclaration(callee) || callee == function ||
-        ct_rule_of(job, callee))
-      continue;
-    if (!LLVMIsFunctionVarArg(LLVMGlobalGetValueType(callee))) return call;
-  }
-  return NULL;
-}
-
-// An exception cannot leave the derivative of a callee, so what a `try` calls is moved inside it.
-static bool inline_into_handlers(const ct_llvm_job *job) {
-  bool changed = false;
-  CT_EACH_LLVM_FUNCTION(f, job->work) {
-    if (LLVMIsDeclaration(f) || !LLVMHasPersonalityFn(f)) continue;
-    for (int i = 0; i < MOST_FORCED_INLINES; i++) {
-      LLVMValueRef call = find_catching_call(job, f);
-      if (!call || !ct_llvm_inline(call)) break;
-      changed = true;
-    }
-  }
-  return changed;
-}
-
 static ct_status run(const ct_llvm_job *job, const char *passes, LLVMTargetMachineRef machine) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMErrorRef error = LLVMRunPasses(job->work, passes, machine, options);
@@ -216,7 +185,6 @@ static ct_status run(const ct_llvm_job *job, const char *passes, LLVMTargetMachi
 ct_status ct_simplify_work(ct_llvm_job *job, LLVMTargetMachineRef machine, bool optimizes) {
   prepare(job);
   if (optimizes) CT_TRY(run(job, optimize, machine));
-  if (inline_into_handlers(job) && optimizes) CT_TRY(run(job, tidy, machine));
   CT_TRY(run(job, finish, machine));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     for (size_t i = 0; i < CT_COUNT(settings); i++)

@@ -50,8 +50,10 @@ static inline int ct_float_predicate(LLVMValueRef comparison) {
 }
 
 // reach.c
-// The blocks from which a return can be reached, as the keys of a map.
-ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function);
+// The blocks from which a return can be reached, as the keys of a map. An instruction that
+// `also_returns`, if that is not null, counts as one.
+ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function,
+                           bool (*also_returns)(LLVMValueRef));
 // Finds the targets of indirect calls, and gives the functions that a derivative may enter.
 ct_map ct_find_reached(ct_llvm_job *job);
 bool ct_may_call(LLVMValueRef indirect_call, const ct_llvm_target *target);
