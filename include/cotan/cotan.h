@@ -109,8 +109,8 @@ COTAN_INLINE_ int cotan_jacobian(cotan_vector_function *f, void *context, size_t
   return 0;
 }
 
-static inline double cotan_add_gradient_(cotan_scalar_function *f, const double *x,
-                                         double *gradient, void *context) {
+static __inline__ double cotan_add_gradient_(cotan_scalar_function *f, const double *x,
+                                             double *gradient, void *context) {
   return cotan_grad(f, cotan_dup(x, gradient), context);
 }
 

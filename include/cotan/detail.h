@@ -46,7 +46,7 @@ COTAN_MARKER_ double __cotan_stop_f64(double x);
 COTAN_MARKER_ long double __cotan_stop_long(long double x);
 
 // Inlining makes the function of a request a constant.
-#define COTAN_INLINE_ static inline __attribute__((always_inline))
+#define COTAN_INLINE_ static __inline__ __attribute__((always_inline))
 
 #define COTAN_FOR_TYPE_(x, stem) \
   __extension__ _Generic((x), float: stem##f32, double: stem##f64, long double: stem##long)

@@ -64,12 +64,12 @@ static ct_words own_arguments(ct_arena *arena) {
 
 // The file, or "archive[member]", that defines `name`. Lines read "FILE: NAME TYPE ADDRESS SIZE",
 // and in a shared library the name may end in "@VERSION".
-static const char *definer(ct_arena *arena, const char *input, const char *name, bool dynamic) {
+static const char *definer(ct_arena *arena, const char *input, const char *name,
+                           const char *table) {
   ct_words nm = {0};
   CT_PUSH(arena, &nm, CT_LLVM_BIN "/llvm-nm");
-  CT_ADD_WORDS(arena, &nm, "--print-file-name", "--portability", "--defined-only", "--extern-only",
-               "--no-llvm-bc");
-  if (dynamic) CT_PUSH(arena, &nm, "--dynamic");
+  CT_ADD_WORDS(arena, &nm, "--print-file-name", "--portability", "--defined-only", "--extern-only");
+  CT_PUSH(arena, &nm, table);
   CT_PUSH(arena, &nm, input);
   const char *list = ct_output_of(arena, nm);
   if (!list) return NULL;
@@ -90,12 +90,13 @@ static bool is_language_library(ct_arena *arena, const char *path) {
 
 static const char *advise_on_input(ct_arena *arena, const char *input, const char *name) {
   if (is_language_library(arena, input)) return NULL;
-  if (definer(arena, input, name, true))
+  if (definer(arena, input, name, "--dynamic"))
     return ct_format(arena,
                      "It is defined in the shared library %s: compile that library's sources with "
                      "`cotan cc`, and link them as objects or as a static archive.",
                      input);
-  const char *object = definer(arena, input, name, false);
+  const char *object = definer(arena, input, name, "--no-llvm-bc");
+  if (!object) object = definer(arena, input, name, "--no-sort");  // another compiler's bitcode
   if (!object) return NULL;
   return ct_format(arena,
                    "It is defined in %s, which cotan did not compile from source: rebuild that "

@@ -1,4 +1,5 @@
 // Lambdas, templates, references and function pointers chosen at run time.
+// RUN: %cotan_cxx -O1 -fsanitize=undefined -fno-sanitize-recover=all %s -o %t && %t
 // RUN: %cotan_cxx -O0 %s -o %t && %t
 // RUN: %cotan_cxx -O2 %s -o %t && %t
 #include <cotan/cotan.h>

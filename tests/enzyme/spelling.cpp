@@ -1,6 +1,7 @@
 // Enzyme's spelling through wrappers, with structs by value, options, and exceptions about.
 // REQUIRES: x86_64
 // RUN: %cotan_cxx -O0 %s -o %t && %t
+// RUN: %cotan_cxx -O1 -fsanitize=undefined %s -o %t && %t
 // RUN: %cotan_cxx -O2 -g %s -o %t && %t
 #include <vector>
 

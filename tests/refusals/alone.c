@@ -7,10 +7,12 @@
 // RUN: %{refused} -DPACKED | FileCheck %s --check-prefix=PACKED
 // RUN: %{refused} -DSPACE | FileCheck %s --check-prefix=SPACE
 // RUN: %{refused} -DJUMP | FileCheck %s --check-prefix=JUMP
+// RUN: %{refused} -frounding-math | FileCheck %s --check-prefix=ROUNDING
 // RUN: %{refused} -DNAME -shared -fPIC | FileCheck %s --check-prefix=NAME
 #include <cotan/cotan.h>
 
 static void *tape;
+// ROUNDING: alone.c:[[#@LINE+1]]:{{.*}} arithmetic under -frounding-math, {{.*}}; write it in plain
 static double cube(double x) { return x * x * x; }
 
 #if defined(ITSELF)

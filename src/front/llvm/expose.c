@@ -43,13 +43,17 @@ const ct_param_piece *ct_param_pieces(ct_reader *r, LLVMValueRef function) {
   return pieces;
 }
 
-// What a function without branches returns, if that is a constant. Lambdas convert so.
+// What a function returns, if that is one constant. Lambdas convert so.
 static LLVMValueRef constant_returned(LLVMValueRef function) {
-  if (!LLVMIsAFunction(function) || LLVMCountBasicBlocks(function) != 1) return NULL;
-  if (LLVMGetLinkage(function) == LLVMWeakAnyLinkage) return NULL;
-  LLVMValueRef last = LLVMGetBasicBlockTerminator(LLVMGetEntryBasicBlock(function));
-  if (!LLVMIsAReturnInst(last) || !LLVMGetNumOperands(last)) return NULL;
-  return LLVMIsAConstant(LLVMGetOperand(last, 0));
+  if (!LLVMIsAFunction(function) || LLVMGetLinkage(function) == LLVMWeakAnyLinkage) return NULL;
+  LLVMValueRef found = NULL;
+  for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b)) {
+    LLVMValueRef last = LLVMGetBasicBlockTerminator(b);
+    if (!LLVMIsAReturnInst(last)) continue;
+    if (found || !LLVMGetNumOperands(last)) return NULL;
+    found = LLVMGetOperand(last, 0);
+  }
+  return LLVMIsAConstant(found);
 }
 
 static LLVMValueRef same_value(LLVMValueRef value) {
@@ -139,6 +143,38 @@ static bool dissolve(ct_reader *r, LLVMValueRef wrapper) {
   return changed;
 }
 
+static bool only_checks_address(LLVMValueRef user) {
+  bool looks = LLVMIsAPtrToIntInst(user) || LLVMIsAICmpInst(user) || LLVMIsAIntrinsicInst(user);
+  return looks && ct_is_sanitizer_check(user);
+}
+
+// A sanitizer's checks keep a local in memory. They pass as well on a spare one of the same kind.
+static bool divert_checks(ct_reader *r, LLVMValueRef local) {
+  ct_llvm_values checks = {0};
+  bool has_other_use = false;
+  for (LLVMUseRef use = LLVMGetFirstUse(local); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (only_checks_address(user) && LLVMGetOperand(user, 0) == local)
+      CT_PUSH(r->arena, &checks, user);
+    else has_other_use = true;
+  }
+  if (!checks.len || !has_other_use) return false;
+  LLVMValueRef spare = LLVMInstructionClone(local);
+  LLVMPositionBuilderBefore(r->builder, local);
+  LLVMInsertIntoBuilder(r->builder, spare);
+  CT_EACH(i, checks) LLVMSetOperand(checks.items[i], 0, spare);
+  return true;
+}
+
+static bool divert_all_checks(ct_reader *r, LLVMValueRef function) {
+  bool changed = false;
+  LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(function);
+  for (LLVMValueRef v = LLVMGetFirstInstruction(entry); v; v = LLVMGetNextInstruction(v))
+    if (LLVMIsAAllocaInst(v) && LLVMGetTypeKind(LLVMGetAllocatedType(v)) != LLVMArrayTypeKind)
+      changed |= divert_checks(r, v);
+  return changed;
+}
+
 static void promote_locals(ct_reader *r, LLVMValueRef function) {
   ct_param_pieces(r, function);  // SROA removes what they are read from
   if (has(function, "optnone")) {
@@ -146,8 +182,10 @@ static void promote_locals(ct_reader *r, LLVMValueRef function) {
     LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind_of("noinline"));
   }
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPassesOnFunction(function, "sroa<preserve-cfg>", NULL, options);
-  if (error) LLVMConsumeError(error);
+  do {
+    LLVMErrorRef error = LLVMRunPassesOnFunction(function, "sroa<preserve-cfg>", NULL, options);
+    if (error) LLVMConsumeError(error);
+  } while (divert_all_checks(r, function));
   LLVMDisposePassBuilderOptions(options);
 }
 

@@ -115,6 +115,12 @@ static bool find_math_op(ct_importer *im, LLVMValueRef call, const char *name, c
   return false;
 }
 
+static const char *describe_intrinsic(const ct_importer *im, const char *name) {
+  if (ct_has_prefix(name, "llvm.experimental.constrained."))
+    return "arithmetic under -frounding-math, -ffp-model=strict or FENV_ACCESS";
+  return ct_format(im->module->arena, "the intrinsic '%s'", name);
+}
+
 static bool import_known_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function,
                               ct_value_vec *out) {
   const char *name = ct_name_of(function);
@@ -132,8 +138,7 @@ static bool import_known_call(ct_importer *im, LLVMValueRef call, LLVMValueRef f
     *out = ct_import_lanes(im, call, code, arity_of(code), 0, flags);
   } else if (ct_has_prefix(name, "llvm.")) {
     if (!ct_import_intrinsic(im, call, name + strlen("llvm."), out))
-      *out = ct_import_foreign(im, call, ct_format(im->module->arena, "the intrinsic '%s'", name))
-                 ->results;
+      *out = ct_import_foreign(im, call, describe_intrinsic(im, name))->results;
   } else {
     return false;
   }

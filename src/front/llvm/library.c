@@ -45,7 +45,7 @@ static const struct {
      "_ZNSo* _ZStlsI* _ZSt16__ostream_insert* _ZSt4endl* _ZSt5flush* _ZNSt9basic_ios* "
      "_ZSt9use_facet* "
      "_ZNKSt13runtime_error* _ZNKSt11logic_error* _ZNKSt9exception* "
-     "__cotan_extent cotan_fail cotan_tape_defer "},
+     "__cotan_extent __ubsan_handle_* cotan_fail cotan_tape_defer "},
     {CT_INERT,
      "_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZStplI* _ZNSt8ios_base* _ZNSt6locale* _ZNSaIcE* _ZNSi* "
      "_ZNSd* "

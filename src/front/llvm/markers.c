@@ -75,6 +75,13 @@ bool ct_is_llvm_call(LLVMValueRef value) {
   return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
 }
 
+bool ct_is_sanitizer_check(LLVMValueRef user) {
+  static const char mark[] = "nosanitize";
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(user));
+  return LLVMIsAInstruction(user) &&
+         LLVMGetMetadata(user, LLVMGetMDKindIDInContext(context, mark, sizeof mark - 1));
+}
+
 ct_marker ct_marker_of_call(LLVMValueRef value) {
   if (!ct_is_llvm_call(value) || !LLVMIsAFunction(LLVMGetCalledValue(value))) return (ct_marker){0};
   return ct_marker_of_function(LLVMGetCalledValue(value));

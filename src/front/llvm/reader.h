@@ -103,6 +103,8 @@ ct_marker ct_marker_of_function(LLVMValueRef function);
 ct_marker ct_marker_of_call(LLVMValueRef value);  // of any value, in fact
 // "dup" for the global enzyme_dup, its address or a load of it, and so on; else null.
 const char *ct_enzyme_word(LLVMValueRef value);
+// Whether a user of a pointer is one of the checks that -fsanitize=undefined adds.
+bool ct_is_sanitizer_check(LLVMValueRef user);
 bool ct_is_llvm_call(LLVMValueRef value);  // or an invoke
 ct_llvm_values ct_calls_of(ct_reader *r, LLVMValueRef callee);
 void ct_replace_call(ct_reader *r, LLVMValueRef call, LLVMValueRef value);  // which may be null

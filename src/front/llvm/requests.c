@@ -165,11 +165,17 @@ static void read_function(ct_reader *r, LLVMValueRef function) {
   }
 }
 
+static bool is_still_used(LLVMValueRef value) {
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+    if (!ct_is_sanitizer_check(LLVMGetUser(use))) return true;
+  return false;
+}
+
 static void remove_marker(ct_reader *r, LLVMValueRef function) {
   bool is_request = ct_marker_of_function(function).kind == CT_COTAN_REQUEST;
   ct_llvm_values calls = ct_calls_of(r, function);
   CT_EACH(i, calls) {
-    if (!is_request || !LLVMGetFirstUse(calls.items[i]))
+    if (!is_request || !is_still_used(calls.items[i]))
       ct_replace_call(r, calls.items[i], first_argument(calls.items[i]));
   }
   ct_llvm_drop_dead_constants(function);

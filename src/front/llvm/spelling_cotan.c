@@ -44,7 +44,7 @@ static bool fills_temporary(ct_reader *r, LLVMValueRef copy) {
 static bool only_reaches_requests(ct_reader *r, LLVMValueRef value) {
   for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
-    if (is_request(user) || fills_temporary(r, user)) continue;
+    if (is_request(user) || ct_is_sanitizer_check(user) || fills_temporary(r, user)) continue;
     if (!follows_pointer(user) && !converts_float(user)) return false;
     if (!only_reaches_requests(r, user)) return false;
   }

@@ -89,7 +89,32 @@ static void detach_data(LLVMValueRef symbol) {
   }
 }
 
+// clang never says this of a definition. Only LLVM's passes do.
+static ct_llvm_values optimized_functions(const ct_llvm_job *job) {
+  ct_llvm_values found = {0};
+  CT_EACH_LLVM_FUNCTION(f, job->program) {
+    if (!LLVMIsDeclaration(f) &&
+        LLVMGetEnumAttributeAtIndex(f, LLVMAttributeFunctionIndex, ct_attribute_kind("nofree")))
+      CT_PUSH(job->arena, &found, f);
+  }
+  return found;
+}
+
+static void warn_if_reached(const ct_llvm_job *job, ct_llvm_values optimized,
+                            const ct_map *reached) {
+  CT_EACH(i, optimized) {
+    LLVMValueRef f = optimized.items[i];
+    if (!ct_map_get(reached, (uintptr_t)namesake(job->work, f))) continue;
+    ct_report(job->diag, false, ct_llvm_location(job->arena, f),
+              "'%s' was optimized before the link, which can lose derivatives; compile its file "
+              "with `cotan cc`, or with cotan's plugin and without -flto",
+              ct_llvm_display_name(job->arena, f));
+    return;
+  }
+}
+
 ct_status ct_open_work(ct_llvm_job *job) {
+  ct_llvm_values optimized = optimized_functions(job);
   CT_TRY(add_runtime(job));
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
@@ -104,6 +129,7 @@ ct_status ct_open_work(ct_llvm_job *job) {
   }
   move_wishes(job);
   ct_map reached = ct_find_reached(job);
+  warn_if_reached(job, optimized, &reached);
   symbols = all_symbols(job->arena, job->work);
   CT_EACH(i, symbols) {
     LLVMValueRef symbol = symbols.items[i];
