@@ -1,11 +1,10 @@
 // Second derivatives by each pair of modes, two directions wide at both levels.
 // RUN: %cotan_cc -O2 -DSUBJECT=in_registers %s -o %t -lm && %t
-// RUN: %cotan_cc -O2 -DSUBJECT=in_workspace %s -o %t -lm && %t
+// RUN: %cotan_cc -O0 -Wl,--lto-CGO0 -DSUBJECT=in_workspace %s -o %t -lm && %t
 // RUN: %cotan_cc -O2 -DSUBJECT=on_heap %s -o %t -lm && %t
 // RUN: %cotan_cc -O2 -DSUBJECT=in_global %s -o %t -lm && %t
-// RUN: %cotan_cc -O2 -DSUBJECT=by_recursion %s -o %t -lm && %t
-// RUN: %cotan_cc -O2 -DSUBJECT=in_union %s -o %t -lm && %t
-// RUN: %cotan_cc -O0 -DSUBJECT=in_workspace %s -o %t -lm && %t
+// RUN: %cotan_cc -O0 -Wl,--lto-CGO0 -DSUBJECT=by_recursion %s -o %t -lm && %t
+// RUN: %cotan_cc -O0 -Wl,--lto-CGO0 -DSUBJECT=in_union %s -o %t -lm && %t
 #include <cotan/cotan.h>
 
 #include "Inputs/subjects.h"

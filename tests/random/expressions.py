@@ -41,6 +41,10 @@ UNARY = (
     ("exp(0.6 * sin({0}))", lambda _: 1.9),
     ("log(1.5 + cos({0}))", lambda _: 1.0),
     ("sqrt(1 + {0} * {0})", lambda a: 1 + a),
+    ("exp(-{0} * {0})", lambda _: 1.0),
+    ("log1p({0} * {0})", lambda a: a),
+    ("erf({0})", lambda _: 1.0),
+    ("(1 / (1 + exp(-{0})))", lambda _: 1.0),
     ("(-{0})", lambda a: a),
     ("ABS({0} + {odd})", lambda a: a + 0.5),
     ("({0} * {odd})", lambda a: a / 2),
@@ -50,6 +54,8 @@ BINARY: tuple[tuple[str, Callable[[float, float], float]], ...] = (
     ("({0} - {1})", lambda a, b: a + b),
     ("({0} / (1 + {1} * {1}))", lambda a, _: a),
     ("pow(1.2 + 0.4 * sin({0}), cos({1}))", lambda _a, _b: 1.6),
+    ("hypot({0}, 1.5 + sin({1}))", lambda a, _: a + 2.5),
+    ("atan2({0}, 1.5 + sin({1}))", lambda _a, _b: 1.6),
     ("MAX({0}, {1} + {odd})", lambda a, b: max(a, b + 0.5)),
     ("MIN({0}, {1} + {odd})", lambda a, b: max(a, b + 0.5)),
     ("({condition} ? {0} : {1})", max),
@@ -88,7 +94,8 @@ class Expressions:
 
     def condition(self, scope: Scope) -> str:
         if self.chance(0.65):
-            return f"LESS({self.leaf(scope)}, {self.leaf(scope)} + {self.odd()})"
+            less = self.random.choice((*["LESS"] * 4, "NOT_AT_LEAST", "UNEQUAL_AT_MOST"))
+            return f"{less}({self.leaf(scope)}, {self.leaf(scope)} + {self.odd()})"
         test = self.random.choice(("% 2 == 0", "% 3 == 1", "> 1", "< 3", "== 2"))
         return f"{self.random.choice((*scope.indices, 'n', 'counter'))} {test}"
 

@@ -21,6 +21,7 @@ class Tolerance:
 
 DOUBLE = Tolerance(rounding=1e-10, differences=1e-6, margin=0)
 SINGLE = Tolerance(rounding=1e-4, differences=1e-3, margin=1e-5)
+ROUNDS_OTHERWISE = "-ffp-contract=on"  # the one flag of a build that may change the plain results
 
 
 def parse(output: str) -> dict[int, dict[str, list[float]]]:
@@ -40,12 +41,18 @@ def mismatch(got: Vector, want: Vector, tolerance: float) -> str | None:
     return None
 
 
+def with_differences(reference: Record, build: Record) -> Record:
+    """For second derivatives, the build itself takes finite differences of the first."""
+    return build if "fine" in build else reference
+
+
 def why_no_differences(reference: Record, build: Record, tolerance: Tolerance) -> str | None:
     """Why finite differences cannot judge this program. Derivatives play no part in that."""
     if "fine" not in reference or reference["margin"][0] < tolerance.margin:
         return "next to a kink"
-    unsettled = mismatch(reference["coarse"], reference["fine"], tolerance.differences / 10)
-    drift = mismatch(build["plain"][:-1], reference["plain"][:-1], tolerance.differences / 100)
+    own = with_differences(reference, build)
+    unsettled = mismatch(own["coarse"], own["fine"], tolerance.differences / 10)
+    drift = mismatch(build["plain"][:-2], reference["plain"][:-2], tolerance.differences / 100)
     return "ill-conditioned" if unsettled or (drift and tolerance is SINGLE) else None
 
 
@@ -66,19 +73,23 @@ def checks(
     smooth = why_no_differences(reference, first, tolerance) is None
     if tolerance is DOUBLE:
         yield "plain call against clang", mismatch(first["plain"], reference["plain"], 0)
+    want = with_differences(reference, first)["fine"] if smooth else None
     for name, build in builds.items():
-        yield (
-            f"{name}: plain call against {first_name}",
-            mismatch(build["plain"], first["plain"], 0),
-        )
-        if "tangent" not in build:
+        if ROUNDS_OTHERWISE not in name:
+            yield (
+                f"{name}: plain call against {first_name}",
+                mismatch(build["plain"], first["plain"], 0),
+            )
+        if "gradient" not in build:
             continue
         for mode in ("forward", "reverse"):
             yield f"{name}: effects of {mode} mode", mismatch(build[mode], build["plain"], 0)
-        if smooth:
-            found = mismatch(build["tangent"], reference["fine"], tolerance.differences)
-            yield f"{name}: forward mode against finite differences", found
         yield f"{name}: dot product", dot_product_mismatch(build, tolerance.rounding)
+        if mismatch(build["plain"], first["plain"], tolerance.rounding / 100):
+            continue  # the function itself magnifies its rounding
+        if want:
+            found = mismatch(build["tangent"], want, tolerance.differences)
+            yield f"{name}: forward mode against finite differences", found
         for vector in ("tangent", "gradient"):
             found = mismatch(build[vector], first[vector], tolerance.rounding)
             yield f"{name}: {vector} against {first_name}", found

@@ -3,10 +3,12 @@
 Forward mode is checked against finite differences from plain clang, reverse mode against forward
 mode, each build against the others, and the effects of each request against a plain call.
 Programs are compiled in batches, and a batch that does not compile is halved until the fault has a
-seed. To look into one: run.py --seed SEED --reduce --write FILE.c
+seed. NAME=VALUE among a build's flags sets a variable for the compiler and for the program.
+To look into one: run.py --seed SEED --reduce --write FILE.c
 """
 
 import argparse
+import os
 import re
 import shlex
 import shutil
@@ -23,10 +25,17 @@ import judge
 from programs import FEATURES, Program, generate, source
 
 HARNESS = (Path(__file__).parent / "Inputs/harness.h").read_text()
-BUILDS = ("-O0", "-O3", "-O0 --cotan-save-everything")
+# LLVM's code generator would take half of the time, and it is not under test.
+QUICKLY = "-flto -Wl,--lto-CGO0"
+BUILDS = (
+    f"-O0 --cotan-strict --cotan-save-everything {QUICKLY}",
+    f"-O3 -march=native -ffp-contract=on -fno-unroll-loops {QUICKLY}",
+)
+AGAIN = ("COTAN_TAPE_BUDGET=1K",)
 COMPILE_SECONDS = 300
 MOST_SKIPS = 0.02
 CRASHED = re.compile(r"Stack dump|PLEASE submit|due to signal|Assertion|Sanitizer|internal error")
+SETTING = re.compile(r"[A-Z_]+=")
 FAILURES = ("wrong result", "crash", "refusal")
 
 
@@ -43,13 +52,24 @@ class BuildError(Exception):
         self.kind = kind
 
 
-def build_and_run(compiler: str, flags: str, file: Path) -> dict[int, dict[str, list[float]]]:
-    binary = file.with_suffix("")
-    command = [*shlex.split(f"{compiler} {flags}"), "-w", "-ffp-contract=off", str(file)]
-    command += ["-o", str(binary), "-lm"]
+def split_settings(text: str) -> tuple[dict[str, str], list[str]]:
+    """The environment with the NAME=VALUE words of `text`, and the other words."""
+    words = shlex.split(text)
+    settings = dict(word.split("=", 1) for word in words if SETTING.match(word))
+    return {**os.environ, **settings}, [word for word in words if not SETTING.match(word)]
+
+
+def build(compiler: str, flags: str, file: Path) -> None:
+    environment, words = split_settings(f"{compiler} -w -ffp-contract=off {flags}")
+    command = [*words, str(file), "-o", str(file.with_suffix("")), "-lm"]
     try:
         done = subprocess.run(
-            command, capture_output=True, text=True, timeout=COMPILE_SECONDS, check=False
+            command,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=COMPILE_SECONDS,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         raise BuildError("crash", f"{flags}: the compiler did not finish") from None
@@ -57,7 +77,17 @@ def build_and_run(compiler: str, flags: str, file: Path) -> dict[int, dict[str, 
         kind = "refusal" if done.returncode == 1 and not CRASHED.search(done.stderr) else "crash"
         lines = [line for line in done.stderr.splitlines() if "warning:" not in line]
         raise BuildError(kind, f"{flags}: " + "\n    ".join(lines[:6]))
-    done = subprocess.run([binary], capture_output=True, text=True, errors="replace", check=False)
+
+
+def run(settings: str, file: Path) -> dict[int, dict[str, list[float]]]:
+    done = subprocess.run(
+        [file.with_suffix("")],
+        env=split_settings(settings)[0],
+        stdout=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        check=False,
+    )
     return judge.parse(done.stdout)
 
 
@@ -78,10 +108,15 @@ def try_together(programs: Sequence[Program], options: argparse.Namespace) -> li
     with tempfile.TemporaryDirectory(prefix="cotan-random-") as folder:
         file = Path(folder) / "programs.c"
         file.write_text(source(programs, HARNESS))
-        builds = {flags: build_and_run(options.cc, flags, file) for flags in options.build}
-        reference = build_and_run(options.reference_cc, "-DREFERENCE", file)
+        runs = {}
+        for flags in options.build:
+            build(options.cc, flags, file)
+            for settings in (flags, *(f"{flags} {more}" for more in options.again)):
+                runs[settings] = run(settings, file)
+        build(options.reference_cc, "-DREFERENCE", file)
+        reference = run("", file)
     return [
-        verdict(p, reference[p.seed], {flags: build[p.seed] for flags, build in builds.items()})
+        verdict(p, reference[p.seed], {name: records[p.seed] for name, records in runs.items()})
         for p in programs
     ]
 
@@ -168,12 +203,13 @@ def parse_options() -> argparse.Namespace:
     add("--seed", type=positive, default=1, help="the first program's seed")
     add("--count", type=positive, default=100, help="how many programs")
     add("--jobs", type=positive, default=1, help="batches at a time")
-    add("--batch", type=positive, default=50, help="programs in one C file")
+    add("--batch", type=positive, default=20, help="programs in one C file")
     add("--size", type=positive, default=7, help="about how many statements a program has")
     add("--without", nargs="+", default=[], choices=FEATURES, help="features to leave out")
     add("--cc", default="cotan cc", help="the compiler under test")
     add("--reference-cc", default="clang-22" if shutil.which("clang-22") else "clang")
     add("--build", action="append", help=f"one build's flags, as --build=-O2; default {BUILDS}")
+    add("--again", action="append", help=f"run each build again with NAME=VALUE; default {AGAIN}")
     add("--plain", action="store_true", help="ask for no derivatives, to test the programs alone")
     add("--max-failures", type=positive, default=10, help="stop after this many")
     add("--write", type=Path, metavar="FILE", help="write the program of --seed, and check it")
@@ -187,6 +223,7 @@ def parse_options() -> argparse.Namespace:
     if options.plain:
         options.build = [f"{flags} -DPLAIN" for flags in options.build or ("-O0", "-O3")]
     options.build = options.build or BUILDS
+    options.again = options.again or AGAIN
     return options
 
 

@@ -7,7 +7,9 @@
 #ifndef HARNESS_H
 #define HARNESS_H
 
+#include <complex.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,12 +20,13 @@
 #define NOINLINE __attribute__((noinline))
 
 // Every array holds at least n elements, and n is at most CAPACITY.
-enum { CAPACITY = 8, MEMORY = 2 * CAPACITY, VALUES = MEMORY + 1 };
+enum { CAPACITY = 72, MEMORY = 2 * CAPACITY, VALUES = MEMORY + 1 };
+
+static uint64_t trace;  // a hash of the branches taken
 
 #ifdef REFERENCE
 typedef double single;
 
-static uint64_t trace;
 static double margin = 1;  // how close any comparison came to going the other way
 
 static inline int traced_less(double a, double b) {
@@ -35,6 +38,8 @@ static inline double traced_abs(double a) { return traced_less(a, 0) ? -a : a; }
 static inline double traced_max(double a, double b) { return traced_less(a, b) ? b : a; }
 static inline double traced_min(double a, double b) { return traced_less(a, b) ? a : b; }
 #define LESS traced_less
+#define NOT_AT_LEAST traced_less
+#define UNEQUAL_AT_MOST traced_less
 #define ABS traced_abs
 #define MAX traced_max
 #define MIN traced_min
@@ -42,6 +47,8 @@ static inline double traced_min(double a, double b) { return traced_less(a, b) ?
 #else
 typedef float single;
 #define LESS(a, b) ((a) < (b))
+#define NOT_AT_LEAST(a, b) (!((a) >= (b)))
+#define UNEQUAL_AT_MOST(a, b) ((a) != (b) && (a) <= (b))
 #define ABS fabs
 #define MAX fmax
 #define MIN fmin
@@ -76,11 +83,13 @@ typedef struct {
   int n;
 } arguments;
 
+typedef double function(double *x, double *y, const double *c, double *w, double a, int n);
+
 typedef struct {
   long seed;
   int n, y_offset;
   double *global;
-  double (*plain)(double *x, double *y, const double *c, double *w, double a, int n);
+  function *plain, *subject;  // the second is what is differentiated: the first, or its slope
   double (*forward)(const arguments *p, double *dx, double *dy, double da);
   double (*reverse)(const arguments *p, double *dx, double *dy);
 } program;
@@ -88,29 +97,86 @@ typedef struct {
 static unsigned counter;    // a hash of the side effects, in order
 static double last_result;  // requests do not return it
 
+static inline int ascending(const void *a, const void *b) {
+  return LESS(*(const double *)a, *(const double *)b) ? -1 : 1;
+}
+
 #if defined(REFERENCE) || defined(PLAIN)
-#define REQUESTS(seed)
-#define REQUEST_NAMES(seed) NULL, NULL
+#define PROGRAM(seed, n, y_offset, kind, subject) \
+  static const program program##seed = {seed, n, y_offset, global##seed, f##seed};
 #else
+#include <cotan/cotan.h>
+
 extern int enzyme_dup, enzyme_const, enzyme_out;
 double __enzyme_autodiff(void *, ...);
 double __enzyme_fwddiff(void *, ...);
 
+#define FORWARD(f) static double forward_##f(const arguments *p, double *dx, double *dy, double da)
+#define REVERSE(f) static double reverse_##f(const arguments *p, double *dx, double *dy)
 #define POINTERS enzyme_dup, p->x, dx, enzyme_dup, p->y, dy, enzyme_const, p->c, enzyme_const, p->w
-#define REQUESTS(seed)                                                                            \
-  static double forward##seed(const arguments *p, double *dx, double *dy, double da) {            \
-    return __enzyme_fwddiff((void *)f##seed, POINTERS, enzyme_dup, p->a, da, enzyme_const, p->n); \
-  }                                                                                               \
-  static double reverse##seed(const arguments *p, double *dx, double *dy) {                       \
-    return __enzyme_autodiff((void *)f##seed, POINTERS, enzyme_out, p->a, enzyme_const, p->n);    \
-  }
-#define REQUEST_NAMES(seed) forward##seed, reverse##seed
-#endif
+#define MARKED(da) cotan_dup(p->x, dx), cotan_dup(p->y, dy), p->c, p->w, cotan_wrt(p->a, da), p->n
 
-#define PROGRAM(seed, n, y_offset)                                       \
-  REQUESTS(seed)                                                         \
-  static const program program##seed = {seed,         n,       y_offset, \
-                                        global##seed, f##seed, REQUEST_NAMES(seed)};
+#define ONE_FORWARD(f)                                                                      \
+  FORWARD(f) {                                                                              \
+    return __enzyme_fwddiff((void *)f, POINTERS, enzyme_dup, p->a, da, enzyme_const, p->n); \
+  }
+#define ONE_REVERSE(f)                                                                   \
+  REVERSE(f) {                                                                           \
+    return __enzyme_autodiff((void *)f, POINTERS, enzyme_out, p->a, enzyme_const, p->n); \
+  }
+
+// The second lane is the one that counts. The first starts from the point itself.
+#define TWO_LANES(request, second, results, f)                                                     \
+  double other[MEMORY], lanes[] = {0.3, second}, results[] = {0.7, 1};                             \
+  memcpy(other, p->x, sizeof other);                                                               \
+  request(2, results, f, cotan_dup(p->x, other, dx), cotan_dup(p->y, other + (dy - dx), dy), p->c, \
+          p->w, cotan_wrt(p->a, lanes), p->n)
+
+// Between the sweeps of split mode, the caller may do as it likes with the arguments.
+static inline void negate(const arguments *p) {
+  for (int i = 0; i < MEMORY; i++) p->x[i] = -p->x[i];
+  for (int i = 0; i < CAPACITY; i++) p->c[i] = -p->c[i], p->w[i] = -p->w[i];
+}
+
+// Defines f_slope, which does what f does but returns a sum of its derivatives.
+#define SLOPE(f, request)                                                                      \
+  static double f##_slope(double *x, double *y, const double *c, double *w, double a, int n) { \
+    double dx[MEMORY], *dy = dx + (y - x), da = 0.5, sum = 0;                                  \
+    const arguments in = {x, y, (double *)c, w, a, n}, *p = &in;                               \
+    for (int i = 0; i < MEMORY; i++) dx[i] = 0.1 * (i % 5 - 2);                                \
+    request;                                                                                   \
+    for (int i = 0; i < MEMORY; i++) sum += dx[i] / (1 + i % 7);                               \
+    return sum + da;                                                                           \
+  }
+
+// The kinds of request. Each defines the two derivatives.
+#define ORDINARY(f) ONE_FORWARD(f) ONE_REVERSE(f)
+#define WIDE(f)                              \
+  FORWARD(f) {                               \
+    TWO_LANES(cotan_jvp_n, da, tangents, f); \
+    return tangents[1];                      \
+  }                                          \
+  REVERSE(f) {                               \
+    TWO_LANES(cotan_vjp_n, 0, seeds, f);     \
+    return lanes[1];                         \
+  }
+#define SPLIT(f)                               \
+  ONE_FORWARD(f) REVERSE(f) {                  \
+    void *tape;                                \
+    double da = 0;                             \
+    cotan_vjp_begin(&tape, f, MARKED(&da));    \
+    negate(p);                                 \
+    cotan_vjp_end(tape, NULL, f, MARKED(&da)); \
+    negate(p);                                 \
+    return da;                                 \
+  }
+#define OVER_FORWARD(f) SLOPE(f, cotan_jvp(&sum, f, MARKED(&da))) ORDINARY(f##_slope)
+#define OVER_REVERSE(f) SLOPE(f, cotan_grad(f, MARKED(&da))) ORDINARY(f##_slope)
+
+#define PROGRAM(seed, n, y_offset, kind, subject)      \
+  kind(f##seed) static const program program##seed = { \
+      seed, n, y_offset, global##seed, f##seed, subject, forward_##subject, reverse_##subject};
+#endif
 
 // The same numbers in (-1, 1) for one seed and stream.
 static void fill(double *values, int count, const program *p, unsigned stream) {
@@ -141,13 +207,14 @@ static arguments prepare(const program *p, double step) {
   fill(p->global, CAPACITY, p, GLOBAL);
   for (int i = 0; i < MEMORY; i++) memory[i] = point[i] + step * direction[i];
   counter = 0;
+  srand(1);
   last_result = 0;
   double a = point[MEMORY] + step * direction[MEMORY];
   return (arguments){memory, memory + p->y_offset, constants, workspace, a, p->n};
 }
 
-static double call(const program *p, const arguments *in) {
-  return p->plain(in->x, in->y, in->c, in->w, in->a, in->n);
+static double call(function *f, const arguments *in) {
+  return f(in->x, in->y, in->c, in->w, in->a, in->n);
 }
 
 // Lines of one name add up to one list.
@@ -156,17 +223,16 @@ static void print_effects(const program *p, const char *name, const arguments *i
   print(p, name, in->c, CAPACITY);
   print(p, name, in->w, CAPACITY);
   print(p, name, p->global, CAPACITY);
-  print(p, name, (double[]){last_result, counter}, 2);
+  print(p, name, (double[]){last_result, counter, rand()}, 3);
 }
 
-#ifdef REFERENCE
 // Fourth-order central differences. Returns whether all samples took the expected branches.
-static int differences(const program *p, double h, uint64_t expected, double *slope) {
+static int differences(const program *p, function *f, double h, uint64_t expected, double *slope) {
   const double offset[] = {-2, -1, 1, 2}, weight[] = {1, -8, 8, -1};
   for (int k = 0; k < 4; k++) {
     arguments in = prepare(p, offset[k] * h);
     trace = 0;
-    slope[MEMORY] += weight[k] * call(p, &in) / (12 * h);
+    slope[MEMORY] += weight[k] * call(f, &in) / (12 * h);
     for (int i = 0; i < MEMORY; i++) slope[i] += weight[k] * in.x[i] / (12 * h);
     if (trace != expected) return 0;
   }
@@ -174,20 +240,28 @@ static int differences(const program *p, double h, uint64_t expected, double *sl
 }
 
 // Prints two estimates, whose distance bounds their error, or none if a kink is too close.
+static int estimate(const program *p, function *f, int halvings, uint64_t expected) {
+  double h = ldexp(1, -halvings), coarse[VALUES] = {0}, fine[VALUES] = {0};
+  if (!differences(p, f, h, expected, coarse) || !differences(p, f, h / 2, expected, fine))
+    return 0;
+  print(p, "coarse", coarse, VALUES);
+  print(p, "fine", fine, VALUES);
+  return 1;
+}
+
+enum { FEWEST_HALVINGS = 14, MOST_HALVINGS = 20 };
+
+#ifdef REFERENCE
 static void examine(const program *p) {
   const uint64_t expected = trace;
   print(p, "margin", &margin, 1);
-  for (int halvings = 14; halvings <= 20; halvings += 3) {
-    double h = ldexp(1, -halvings), coarse[VALUES] = {0}, fine[VALUES] = {0};
-    if (!differences(p, h, expected, coarse) || !differences(p, h / 2, expected, fine)) continue;
-    print(p, "coarse", coarse, VALUES);
-    print(p, "fine", fine, VALUES);
-    return;
-  }
+  for (int halvings = FEWEST_HALVINGS; halvings <= MOST_HALVINGS; halvings += 3)
+    if (estimate(p, p->plain, halvings, expected)) return;
 }
 #else
 static void examine(const program *p) {
-  if (!p->forward) return;
+  if (!p->reverse) return;
+  if (p->subject != p->plain) estimate(p, p->subject, MOST_HALVINGS, 0);  // clang has no slope
   double shadow[VALUES];
   fill(shadow, VALUES, p, DIRECTION);
   print(p, "direction", shadow, VALUES);
@@ -209,7 +283,7 @@ static void examine(const program *p) {
 static void run(const program *p) {
   alarm(10);
   arguments in = prepare(p, 0);
-  call(p, &in);
+  call(p->plain, &in);
   print_effects(p, "plain", &in);
   examine(p);
 }
