@@ -69,6 +69,7 @@ static void survey(ct_ad *ad) {
       unsigned made = op->code == CT_OP_ALLOCATE ? ct_facts(ad, ct_result(op)) : 0;
       ad->has_table |= address && (ct_facts(ad, address) & CT_TABLED);
       ad->keeps_tape |= ad->has_table || ((made & CT_SHADOWED) && ct_shadow_goes_on_tape(ad, made));
+      ad->uses_tape |= ct_spares_stack(ad, op);
       ad->has_untyped = ad->has_untyped || (ad->is_reverse && has_untyped_bytes(m, op));
     }
   }

@@ -38,6 +38,7 @@ typedef struct {
   ct_status status;
   bool is_reverse, has_table;
   bool keeps_tape;   // nothing on the tape may go before the request ends
+  bool uses_tape;    // if only for the shadow of a local
   bool has_untyped;  // adjoints may travel in bytes whose type nothing reveals
   unsigned width, lane;
 
@@ -131,6 +132,8 @@ ct_value *ct_sum_bits(const ct_ad *ad, ct_builder *b, const ct_value *v, ct_valu
 // The rules for one op and all lanes.
 void ct_shadow_lifetime(ct_ad *ad, ct_builder *b, ct_op *op);  // lifetimes.c
 bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts);
+bool ct_spares_stack(const ct_ad *ad,
+                     const ct_op *op);  // a large local, with its shadow on the tape
 void ct_apply_rule(ct_ad *ad, ct_builder *b, ct_op *call);  // rules.c
 void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call);
 void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write);  // undo.c

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "ad/engine.h"
+#include "analysis/loops.h"
+#include "opt/opt.h"
 
 bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts) {
   if (facts & CT_DETACHED) return true;
@@ -15,6 +17,13 @@ bool ct_shadow_goes_on_tape(const ct_ad *ad, unsigned facts) {
 static bool lasts_through_both_sweeps(const ct_ad *ad, const ct_op *alloca) {
   return alloca->block == ad->memory.funcs.items[0]->body &&
          ad->memory.request->mode == CT_REVERSE && ct_is(ct_operand(alloca, 0), CT_OP_CONSTANT);
+}
+
+bool ct_spares_stack(const ct_ad *ad, const ct_op *op) {
+  int64_t bytes;
+  if (op->code != CT_OP_ALLOCA || op->block->func != ad->memory.funcs.items[0]) return false;
+  bool is_small = ct_int_value(ct_size_of(op), &bytes) && bytes < CT_LARGE_LOCAL;
+  return !is_small && !ct_is_in_loop(op) && (ct_facts(ad, ct_result(op)) & CT_SHADOWED);
 }
 
 static void move_to_tape(ct_op *op) {
@@ -39,7 +48,7 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
   if (is_heap && (facts & CT_PINNED) && !strcmp(op->symbol->name, "malloc"))
     bytes = usable_size(b, ct_result(op));
   ct_value *twin;
-  if (is_heap && ct_shadow_goes_on_tape(ad, facts)) {
+  if (is_heap ? ct_shadow_goes_on_tape(ad, facts) : ct_spares_stack(ad, op)) {
     twin = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, op->align);
   } else {
     ct_op *copy = ct_clone_bare(b, op);

@@ -4,6 +4,9 @@
 
 #include "ir/builder.h"
 
+// A stack has room for a local of this many bytes, but maybe not for several copies of it.
+enum { CT_LARGE_LOCAL = 1 << 18 };
+
 ct_status ct_make_reducible(ct_func *func);
 ct_status ct_structure(ct_func *func);
 ct_status ct_simplify(ct_func *func);

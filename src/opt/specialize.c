@@ -39,6 +39,9 @@ static callee *survey(specializer *s, const ct_func *func) {
   CT_EACH_NESTED(op, func->body) {
     const callee *inner = is_followed(s, op) ? survey(s, op->symbol) : NULL;
     c->size += inner && !inner->is_recursive ? inner->size : 1;
+    int64_t bytes;
+    if (op->code == CT_OP_ALLOCA && ct_int_value(ct_size_of(op), &bytes))
+      c->size += (size_t)bytes / (CT_LARGE_LOCAL / SMALL);  // each inlined copy has its own
     if (c->size > HUGE_SIZE) c->size = HUGE_SIZE;
   }
   c->is_open = false;

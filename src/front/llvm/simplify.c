@@ -33,6 +33,7 @@ static const char finish[] = "function(lower-expect,lower-constant-intrinsics,lo
 // Inlining here lets small objects become values, which the memory analysis need not follow.
 // The rest stop LLVM from making calls whose models were not reached.
 static const char *const settings[][2] = {{"function-inline-threshold", "600"},
+                                          {"inline-max-stacksize", "262144"},
                                           {"no-builtin-exp10", ""},
                                           {"no-builtin-exp10f", ""},
                                           {"no-builtin-exp10l", ""},
