@@ -66,7 +66,7 @@ static double iterate(double x, size_t count) {
 
 int main(int argc, char **argv) {
   const char *fault = argv[argc - 1];
-  double x = 3, dx = 1, y = 0, dy = 1, *volatile hidden = &x;
+  double x = 3, dx = 1, y = 0, dy = 1, *volatile hidden[] = {&x, &dx};
   float slope = 0;
   void *tape = NULL;
   holder h = {&y}, dh = {NULL};
@@ -74,7 +74,7 @@ int main(int argc, char **argv) {
   unary *volatile own = in_assembly;
   volatile uint64_t mask = (uint64_t)1 << 52, huge = (uint64_t)1 << 56, bytes = sizeof x;
   // OWN: run_time.c:[[#@LINE+1]]:{{.*}} argument 1 {{.*}} is its own shadow; give it a separate one
-  if (!strcmp(fault, "own")) cotan_grad(square, cotan_dup(&x, hidden));
+  if (!strcmp(fault, "own")) cotan_grad(square, cotan_dup(&x, hidden[argc - 2]));
   if (!strcmp(fault, "unset")) cotan_grad(fill, cotan_dup(&h, &dh), cotan_wrt(x, &dx));
   if (!strcmp(fault, "pointer")) cotan_grad(apply, foreign, cotan_wrt(1.0F, &slope));
   if (!strcmp(fault, "maybe")) cotan_grad(apply, own, cotan_wrt(1.0F, &slope));

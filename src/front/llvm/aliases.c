@@ -113,7 +113,9 @@ static void name_global(ct_reader *r, ct_ask *ask, const ct_scalar *argument) {
   uint64_t size = variable_size(r, argument->value);
   bool is_whole = size > 0;
   CT_EACH(i, argument->lanes) is_whole &= variable_size(r, argument->lanes.items[i]) >= size;
-  if (is_whole) CT_PUSH(r->arena, &ask->globals, (ct_scalar){.activity = 'g', .value = global, .lanes = argument->lanes});
+  if (is_whole)
+    CT_PUSH(r->arena, &ask->globals,
+            (ct_scalar){.activity = 'g', .value = global, .lanes = argument->lanes});
   else
     ct_report(r->diag, false, ask->loc,
               "%s is given a pointer into the global '%s', and also uses that by name, where it "
@@ -139,6 +141,8 @@ void ct_settle_aliases(ct_reader *r, ct_ask *ask) {
   CT_EACH(i, ask->arguments) {
     ct_scalar *argument = &ask->arguments.items[i];
     if (argument->activity != 'd' || !ct_leaf_is_pointer(LLVMTypeOf(argument->value))) continue;
+    if (ct_marker_of_call(argument->value).kind == CT_COTAN_DUP)
+      argument->value = LLVMGetOperand(argument->value, 0);
     bool is_own_shadow = true;
     CT_EACH(k, argument->lanes) is_own_shadow &= argument->lanes.items[k] == argument->value;
     if (is_own_shadow || LLVMIsAFunction(argument->value)) {
