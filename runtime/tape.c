@@ -125,6 +125,8 @@ void cotan_tape_release(void *mark) {
   const position *before = mark;
   if (own.top.frees != before->frees) run_frees(before->frees);
   own.top = *before;
+  // The next user of these bytes is in another alias group, so no access may cross this point.
+  __asm__ volatile("" ::: "memory");
 }
 
 void cotan_tape_defer(cotan_deallocator *deallocate, void *memory, size_t second, size_t third) {

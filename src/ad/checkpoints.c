@@ -6,7 +6,7 @@
 #include "analysis/sums.h"
 #include "opt/opt.h"
 
-enum { FEWEST_STEPS = 3, FEWEST_FLAT_STEPS = 1024 };
+enum { FEWEST_STEPS = 3, FIRST_TERMS = 64, FEWEST_FLAT_STEPS = 1024 };
 
 typedef struct {
   bool is_active, is_nested, writes, is_costly, needs_tape;
@@ -28,7 +28,7 @@ static profile profile_loop(const ct_ad *ad, const ct_op *loop, bool *is_sum) {
   CT_EACH_LIVE(op, loop->regions[0]) profile_op(ad, op, &p);
   CT_EACH(i, loop->results) {
     is_sum[i] = ct_is_sum(ad->arena, loop, i, &(ct_op_vec){0});
-    if (ct_active(ad, ct_carried_arg(loop, i))) *(is_sum[i] ? &p.sums : &p.states) += 1;
+    if (ct_carries_adjoint(ad, loop, i)) *(is_sum[i] ? &p.sums : &p.states) += 1;
   }
   return p;
 }
@@ -38,13 +38,15 @@ static bool is_worth_it(const ct_op *loop, const profile *p) {
   int64_t count = INT64_MAX;
   if (loop->code == CT_OP_FOR) ct_int_value(ct_operand(loop, 1), &count);
   if (!p->is_active || count < (p->is_nested ? FEWEST_STEPS : FEWEST_FLAT_STEPS)) return false;
+  if (loop->flags & CT_REFOLDED) return p->sums < loop->results.len;  // it tapes only those others
   return p->is_nested || p->states || loop->code == CT_OP_WHILE || (!p->writes && p->needs_tape);
 }
 
-static ct_pace pace_of(const profile *p, const ct_steps *steps) {
+static ct_pace pace_of(const ct_ad *ad, const profile *p, const ct_steps *steps) {
+  if (steps->loop->flags & CT_REFOLDED) return CT_REPLAY_IS_CHEAP;
   bool has_state = p->states;
   CT_EACH(i, steps->extents) has_state |= !steps->extents.items[i].is_scratch;
-  if (!has_state) return CT_REPLAY_IS_FREE;
+  if (!has_state && !ct_needs_sums(ad, steps->loop)) return CT_REPLAY_IS_FREE;
   return p->is_costly && !p->sums ? CT_REPLAY_IS_COSTLY : CT_REPLAY_IS_CHEAP;
 }
 
@@ -62,24 +64,11 @@ static void consider(ct_ad *ad, ct_op *loop) {
   if (!is_worth_it(loop, &p) || holds_forced_write(ad, loop) ||
       !ct_find_steps(&ad->memory, loop, &r.steps))
     return;
-  r.pace = pace_of(&p, &r.steps);
+  r.pace = pace_of(ad, &p, &r.steps);
   r.first_count = p.is_nested ? 1 : FEWEST_FLAT_STEPS;
-  CT_EACH(i, r.steps.taken_back)
-    ct_map_put(ad->arena, &ad->forced, (uintptr_t)r.steps.taken_back.items[i], loop);
+  if (p.is_nested && (loop->flags & CT_REFOLDED)) r.first_count = FIRST_TERMS;
+  CT_EACH(i, r.steps.taken_back) ct_force_undo(ad, r.steps.taken_back.items[i]);
   CT_PUSH(ad->arena, &ad->replays, r);
-}
-
-// Hands a value out of the branches that define it, as zero where they were not taken.
-static ct_value *in_scope(ct_value *v, const ct_block *block) {
-  while (!ct_encloses(ct_block_of(v), block)) {
-    ct_block *home = ct_block_of(v);
-    ct_builder b = ct_builder_before(home->parent);
-    CT_EACH_BLOCK(arm, home->parent) {
-      if (!ct_is_dead_end(arm)) ct_add_operand(arm->last, arm == home ? v : ct_zero(&b, v->type));
-    }
-    v = ct_add_result(home->parent, v->type);
-  }
-  return v;
 }
 
 static bool is_in_other_arm(const ct_op *op, const ct_op *loop) {
@@ -104,8 +93,8 @@ static void locate(ct_ad *ad, ct_replay *r, const ct_extent *extent) {
     bytes = ct_index(&b, ct_accessed_type(source)->size);
   } else if (!is_in_other_arm(source, r->steps.loop)) {
     bool is_marker = source->code == CT_OP_CALL;
-    address = in_scope(is_marker ? ct_operand(source, 0) : ct_result(source), b.block);
-    bytes = in_scope(is_marker ? ct_operand(source, 1) : ct_size_of(source), b.block);
+    address = ct_in_scope(is_marker ? ct_operand(source, 0) : ct_result(source), b.block);
+    bytes = ct_in_scope(is_marker ? ct_operand(source, 1) : ct_size_of(source), b.block);
   }
   CT_PUSH(ad->arena, &r->places, address);
   CT_PUSH(ad->arena, &r->places, bytes);
@@ -211,6 +200,7 @@ static bool has_dead_end_use(const ct_func *func) {
 }
 
 void ct_mark_private_stores(const ct_ad *ad) {
+  if (ad->memory.request->mode != CT_REVERSE) return;
   const bool *shared = find_shared_regions(ad);
   CT_EACH(f, ad->memory.funcs) {
     if (has_dead_end_use(ad->memory.funcs.items[f])) continue;

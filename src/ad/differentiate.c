@@ -8,6 +8,7 @@
 typedef struct {
   const ct_op *request;
   ct_func *root, *reverse;
+  bool is_nested;
 } served;
 
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
   ct_op_vec requests;
   ct_map listed;
   ct_map open;    // the requests that wait for the ones inside them
-  ct_map nested;  // the functions whose derivatives are differentiated again
+  ct_map nested;  // the requests whose derivatives are differentiated again
 } server;
 
 // The globals that a request names stand, each with its shadows, after the arguments.
@@ -92,17 +93,36 @@ static ct_status check_loops(const ct_func *func) {
   return CT_OK;
 }
 
-static ct_status bound_tape(ct_ad *ad) {
+static ct_status analyze_again(ct_ad *ad) {
   ct_memory *m = &ad->memory;
-  bool may_replay = ad->module->options.tape_budget && !ad->module->options.save_everything;
-  if (m->request->mode != CT_REVERSE || !may_replay || !ct_choose_replays(ad)) return CT_OK;
   *m = (ct_memory){.arena = m->arena,
                    .request = m->request,
                    .funcs = m->funcs,
                    .named = m->named,
                    .stretches = m->stretches,
                    .first_id = m->first_id};
-  return ct_analyze_memory(m);
+  CT_TRY(ct_analyze_memory(m));
+  ad->demand = ct_find_demand(m);
+  return CT_OK;
+}
+
+// Replays need a run time that cannot itself be differentiated.
+static ct_status bound_tape(ct_ad *ad, bool is_nested) {
+  ct_memory *m = &ad->memory;
+  if (!ad->is_reverse || ad->module->options.save_everything) return CT_OK;
+  ad->undone = ct_find_stable_loads(m, !is_nested);
+  if (ct_choose_terms(ad)) CT_TRY(analyze_again(ad));
+  bool may_replay = ad->module->options.tape_budget && m->request->mode == CT_REVERSE && !is_nested;
+  return may_replay && ct_choose_replays(ad) ? analyze_again(ad) : CT_OK;
+}
+
+// What held for the loops of an inner derivative need not hold once they have tapes or tables.
+static void forget_independence(const ct_memory *m) {
+  CT_EACH(i, m->funcs) {
+    CT_EACH_NESTED(op, m->funcs.items[i]->body) {
+      if (!(op->flags & CT_REFOLDED)) op->flags &= ~(unsigned)CT_INDEPENDENT;
+    }
+  }
 }
 
 static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
@@ -129,17 +149,16 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
   ct_warn_of_caches(m);
   CT_TRY(ct_check_inner_tapes(ad));
-  if (!is_nested) CT_TRY(bound_tape(ad));
-  ct_relax(m);
+  ad->demand = ct_find_demand(m);
+  CT_TRY(bound_tape(ad, is_nested));
+  ct_relax(ad);
   survey(ad);
+  if (ad->keeps_tape) forget_independence(m);
   if (!ad->is_reverse) return CT_OK;
   ad->sure = ct_find_sure_values(m);
   ad->undone = ct_find_stable_loads(m, !is_nested);
-  CT_EACH(i, ad->replays) {
-    ct_op_vec writes = ad->replays.items[i].steps.taken_back;
-    CT_EACH(k, writes)
-      ct_map_put(ad->arena, &ad->undone, (uintptr_t)writes.items[k], writes.items[k]);
-  }
+  CT_EACH(i, ad->forced_writes)
+    ct_map_put(ad->arena, &ad->undone, (uintptr_t)ad->forced_writes.items[i], m);
   ct_mark_private_stores(ad);
   return CT_OK;
 }
@@ -160,7 +179,7 @@ static ct_status derive(const ct_op *op, bool is_nested, served *out) {
     ad.adjoints = CT_NEW_ARRAY(arena, ct_value *, (size_t)ad.memory.id_count * ad.width);
     ct_derive_functions(&ad);
     const ct_derived *root = ct_map_get(&ad.derived, (uintptr_t)ad.memory.funcs.items[0]);
-    *out = (served){op, ad.memory.funcs.items[0], root->reverse};
+    *out = (served){op, ad.memory.funcs.items[0], root->reverse, is_nested};
   }
   // An outer request differentiates ordinary IR, so this one's tape cannot wait for its pass.
   for (size_t i = 0; is_nested && ad.status == CT_OK && i < ad.memory.funcs.len; i++)
@@ -171,6 +190,11 @@ static ct_status derive(const ct_op *op, bool is_nested, served *out) {
 
 static bool is_split(const ct_request *r) {
   return r->mode == CT_REVERSE_BEGIN || r->mode == CT_REVERSE_END;
+}
+
+// The two calls of split mode share one derivative, so both are nested if either is.
+static uintptr_t nesting_key(const ct_op *op) {
+  return is_split(op->request) ? (uintptr_t)op->symbol : (uintptr_t)op;
 }
 
 static bool same_request(const ct_op *a, const ct_op *b) {
@@ -228,7 +252,8 @@ static ct_status serve(server *s, ct_op *op, bool is_nested) {
                     op->symbol->display);
   served found = {0};
   CT_EACH(i, s->served) {
-    if (same_request(s->served.items[i].request, op)) found = s->served.items[i];
+    if (s->served.items[i].is_nested == is_nested && same_request(s->served.items[i].request, op))
+      found = s->served.items[i];
   }
   if (!found.root) {
     CT_TRY(derive(op, is_nested, &found));
@@ -286,7 +311,7 @@ static ct_status list_requests(server *s, ct_map *seen, ct_func *func, bool is_n
     }
     if (op->code != CT_OP_DERIVATIVE) continue;
     if (ct_map_get(&s->open, (uintptr_t)op)) return meet_open_request(op, NULL);
-    if (is_nested) ct_map_put(arena, &s->nested, (uintptr_t)op->symbol, op);
+    if (is_nested) ct_map_put(arena, &s->nested, nesting_key(op), op);
     if (ct_map_get(&s->listed, (uintptr_t)op)) continue;
     ct_map_put(arena, &s->open, (uintptr_t)op, op);
     CT_TRY(list_requests(s, &(ct_map){0}, op->symbol, true));
@@ -311,7 +336,7 @@ ct_status ct_differentiate(ct_module *module) {
   ct_status status = CT_OK;
   CT_EACH(i, s.requests) {
     ct_op *op = s.requests.items[i];
-    bool is_nested = ct_map_get(&s.nested, (uintptr_t)op->symbol) != NULL;
+    bool is_nested = ct_map_get(&s.nested, nesting_key(op)) != NULL;
     if (serve(&s, op, is_nested) == CT_OK) continue;
     status = CT_FAILED;
     if (is_nested) break;

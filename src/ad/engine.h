@@ -7,6 +7,7 @@
 #define CT_AD_ENGINE_H
 
 #include "ad/ad.h"
+#include "analysis/demand.h"
 #include "analysis/steps.h"
 
 // A function that the request changes, as it was before.
@@ -35,6 +36,7 @@ typedef struct {
   ct_module *module;
   ct_arena *arena;
   ct_memory memory;
+  ct_demand demand;
   ct_status status;
   bool is_reverse, has_table;
   bool keeps_tape;   // nothing on the tape may go before the request ends
@@ -42,10 +44,11 @@ typedef struct {
   bool has_untyped;  // adjoints may travel in bytes whose type nothing reveals
   unsigned width, lane;
 
-  ct_map derived;    // by function
-  ct_map originals;  // by block: the ops that it had before
-  ct_map undone;     // the writes that the reverse sweep may take back
-  ct_map forced;     // those that it must take back
+  ct_map derived;           // by function
+  ct_map originals;         // by block: the ops that it had before
+  ct_map undone;            // the writes that the reverse sweep may take back
+  ct_map forced;            // those that it must take back,
+  ct_op_vec forced_writes;  // and the same as a list
   CT_VEC(ct_replay) replays;
   ct_map tapes;  // by call: what its forward sweep left for its reverse sweep
   bool *sure;
@@ -64,6 +67,9 @@ typedef struct {
 
 static inline bool ct_active(const ct_ad *ad, const ct_value *v) {
   return ct_is_active(&ad->memory, v);
+}
+static inline bool ct_carries_adjoint(const ct_ad *ad, const ct_op *loop, size_t i) {
+  return ct_active(ad, loop->results.items[i]) || ct_active(ad, ct_carried_arg(loop, i));
 }
 static inline unsigned ct_facts(const ct_ad *ad, const ct_value *v) {
   return ct_facts_of(&ad->memory, v);
@@ -137,11 +143,21 @@ bool ct_spares_stack(const ct_ad *ad,
 void ct_apply_rule(ct_ad *ad, ct_builder *b, ct_op *call);  // rules.c
 void ct_reverse_rule(ct_ad *ad, ct_builder *b, const ct_op *call);
 void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write);  // undo.c
+void ct_force_undo(ct_ad *ad, ct_op *write);
 
-// relax.c: flags the ops that only the derivative depends on, and the stores that nobody needs.
-void ct_relax(const ct_memory *m);
+// relax.c. The second is for one op, where values are exact from the need `exact` on.
+void ct_relax(const ct_ad *ad);
+void ct_relax_op(const ct_ad *ad, ct_op *op, ct_need exact);
 
-// checkpoints.c. The first gives whether it changed the code, which must then be analyzed again.
+// terms.c. The first gives whether it changed the code, which must then be analyzed again.
+bool ct_choose_terms(ct_ad *ad);
+bool ct_needs_sums(const ct_ad *ad, const ct_op *loop);
+
+// refold.c. `back` is the reverse loop, complete.
+void ct_refold(const ct_ad *ad, ct_op *loop, ct_op *back);
+void ct_isolate_iterations(const ct_ad *ad, ct_op *loop);
+
+// checkpoints.c. So does the first of these.
 bool ct_choose_replays(ct_ad *ad);
 void ct_mark_private_stores(const ct_ad *ad);
 

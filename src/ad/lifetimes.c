@@ -62,7 +62,9 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
                  "out of memory for the shadow of this allocation");
     bytes = ct_select(b, exists, bytes, ct_index(b, 0));
   }
-  ct_clear(b, twin, bytes);
+  ct_op *fill = ct_clear(b, twin, bytes);
+  unsigned group = ct_region_of(&ad->memory, ct_result(op))->group;
+  if (fill && group) fill->group = group + 1;
   return twin;
 }
 

@@ -40,7 +40,7 @@ static bool is_kept(const planner *p, const ct_op *op) {
 static bool is_free(const planner *p, const ct_value *v) {
   const ct_op *loop = v->op ? NULL : v->owner->parent;
   if (loop && loop->code == CT_OP_FOR && !v->index) return true;
-  return !p->turn && ct_block_of(v) == p->func->body;
+  return ct_is_own_reverse(ct_block_of(v)) || (!p->turn && ct_block_of(v) == p->func->body);
 }
 
 // What decides a branch or an index must come back bit for bit, and floats might not.
@@ -181,11 +181,14 @@ static void find_recalls(planner *p) {
   }
 }
 
-static void forget_marks(ct_func *func) {
+static void finish(ct_func *func) {
   if (!func || !func->body) return;
+  (void)ct_dce(func);
   CT_EACH_NESTED(op, func->body) {
     if (op->flags & CT_UNDO) op->imm = 0;
-    op->flags &= ~(unsigned)(CT_STABLE | CT_RESTORABLE | CT_UNDO | CT_ANY_ORDER | CT_PRIVATE);
+    if (op->flags & CT_REFOLDED) ct_release_each_iteration(op);
+    op->flags &= ~(unsigned)(CT_STABLE | CT_RESTORABLE | CT_UNDO | CT_ANY_ORDER | CT_PRIVATE |
+                             CT_REFOLDED | CT_ONCE);
     op->reverses = NULL;
   }
 }
@@ -203,8 +206,7 @@ ct_status ct_plan_saving(ct_func *func) {
   }
   ct_func *reverse = p.turn ? p.turn->symbol : NULL;
   if (p.turn || p.recalls.len) ct_build_tapes(func, &plan);
-  if (!p.turn) CT_TRY(ct_dce(func));
-  forget_marks(func);
-  forget_marks(reverse);
+  finish(func);
+  finish(reverse);
   return CT_OK;
 }

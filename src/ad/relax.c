@@ -1,193 +1,46 @@
-// relax.c: take the liberties that are allowed where only the derivative depends on a value.
-// A value is exact if it reaches a result that the caller uses, memory that the caller needs, a
-// call, an address, a branch or a jump such as `floor`. Sums of other values may be reordered, and
-// their math may be vectorized.
+// relax.c: take the liberties that are allowed where only the derivative depends on a value: sums
+// may be reordered, and math may be vectorized. Take them away from decisions that are made twice.
 #include "ad/engine.h"
 #include "analysis/sums.h"
 
-typedef struct {
-  const ct_memory *m;
-  bool *values, *regions;
-  bool *unneeded;  // by region
-  bool changed, has_outputs;
-} finder;
-
-static void set(finder *f, bool *flag) {
-  f->changed |= !*flag;
-  *flag = true;
-}
-
-static bool *value_flag(const finder *f, const ct_value *v) {
-  return &f->values[v->id - f->m->first_id];
-}
-
-// Pointers from outside may alias, so their regions share the last flag.
-static bool *region_flag(const finder *f, const ct_region *region) {
-  return &f->regions[region->facts & CT_REACHABLE ? f->m->regions.len : region->index];
-}
-
-static void pass_back(void *context, ct_value *from, ct_value *to) {
-  finder *f = context;
-  if (*value_flag(f, to)) set(f, value_flag(f, from));
-}
-
-static bool is_seen(const finder *f, const ct_region *region) {
-  if (!region || *region_flag(f, region)) return true;
-  return f->has_outputs && (region->facts & CT_VISIBLE & ~CT_PINNED) && !f->unneeded[region->index];
-}
-
-static void visit_access(finder *f, const ct_op *op) {
-  const ct_value *to = ct_written_address(op), *from = ct_read_address(op);
-  bool has_floats = op->code != CT_OP_MEMSET && ct_moves_floats(f->m, op);
-  bool is_exact = to ? is_seen(f, ct_region_of(f->m, to)) : *value_flag(f, ct_result(op));
-  if (from && has_floats && is_exact && ct_region_of(f->m, from))
-    set(f, region_flag(f, ct_region_of(f->m, from)));
-  CT_EACH(i, op->operands) {
-    if (is_exact || ct_operand(op, i)->type->kind != CT_FLOAT)
-      set(f, value_flag(f, ct_operand(op, i)));
-  }
-}
-
-static void expose(finder *f, const ct_region *region, ct_map *seen) {
-  while (region && region->merged) region = region->merged;
-  if (!region || ct_map_get(seen, (uintptr_t)region)) return;
-  ct_map_put(f->m->arena, seen, (uintptr_t)region, f);
-  set(f, region_flag(f, region));
-  CT_EACH(i, region->slots) expose(f, region->slots.items[i].target.region, seen);
-}
-
-// A minimum or maximum is continuous, so rounding may decide between its operands.
-static bool is_extremum(const ct_op *op) {
-  if (op->code != CT_OP_SELECT || !ct_is(ct_operand(op, 0), CT_OP_CMPF)) return false;
-  const ct_op *test = ct_operand(op, 0)->op;
-  size_t first = ct_operand(op, 1) == ct_operand(test, 0) ? 1 : 2;
-  return ct_operand(op, first) == ct_operand(test, 0) &&
-         ct_operand(op, 3 - first) == ct_operand(test, 1);
-}
-
-// Whether a change in the last bit of this operand may make the result jump.
-static bool decides(const ct_op *op, size_t operand) {
-  // A test that only guards the end of the program decides nothing that a derivative goes through.
-  if (op->code == CT_OP_IF)
-    return !ct_is_dead_end(op->regions[0]) && !ct_is_dead_end(op->regions[1]);
-  if (op->code == CT_OP_SELECT) return !operand && !is_extremum(op);
-  if (op->code == CT_OP_CMPF) return false;  // its users tell
-  if (ct_operand(op, operand)->type->kind != CT_FLOAT) return true;
-  if (ct_ops[op->code].form > CT_FORM_CAST) return false;
-  return op->code == CT_OP_REMF || !ct_flows_to_result(op, operand);
-}
-
-static void visit(finder *f, const ct_op *op) {
-  ct_each_move(op, pass_back, f);
-  if (ct_read_address(op) || ct_written_address(op)) {
-    visit_access(f, op);
-    return;
-  }
-  bool is_call = op->code == CT_OP_FOREIGN || (op->code == CT_OP_CALL && !ct_enters(op));
-  bool is_exact = is_call || (!op->regions[0] && !ct_enters(op) && op->results.len &&
-                              *value_flag(f, ct_result(op)));
-  CT_EACH(i, op->operands) {
-    if (is_exact || decides(op, i)) set(f, value_flag(f, ct_operand(op, i)));
-    if (is_call && ct_operand(op, i)->type == &ct_ptr)
-      expose(f, ct_region_of(f->m, ct_operand(op, i)), &(ct_map){0});
-  }
-}
-
-static void visit_block(finder *f, const ct_block *block) {
-  if (ct_is_dead_end(block)) return;
-  CT_EACH_OP_BACKWARD(op, block) {
-    visit(f, op);
-    CT_EACH_BLOCK(inner, op) visit_block(f, inner);
-  }
-}
-
-// A region is not needed if an argument that the caller does not need is the only way to it.
-static bool *find_unneeded(const ct_memory *m) {
-  bool *unneeded = CT_NEW_ARRAY(m->arena, bool, m->regions.len);
-  const ct_value_vec args = m->funcs.items[0]->body->args;
-  for (int round = 0; round < 2; round++) {
-    CT_EACH(i, args) {
-      const ct_region *region = ct_region_of(m, args.items[i]);
-      bool is_unneeded = i < 64 && (m->request->unneeded_arguments >> i & 1);
-      if (region && is_unneeded != round) unneeded[region->index] = is_unneeded;
-    }
-  }
-  CT_EACH(i, m->regions) {
-    const ct_region *region = m->regions.items[i];
-    if (region->facts & CT_VISIBLE & ~CT_GIVEN_SHADOW) unneeded[i] = false;
-    for (size_t k = 0; !region->merged && k < region->slots.len; k++) {
-      const ct_region *target = region->slots.items[k].target.region;
-      while (target && target->merged) target = target->merged;
-      if (target) unneeded[target->index] = false;
-    }
-  }
-  return unneeded;
-}
-
-static void relax_sums(const finder *f, const ct_op *loop) {
+static void relax_sums(const ct_ad *ad, const ct_op *loop, ct_need exact) {
   CT_EACH(i, loop->results) {
     ct_op_vec additions = {0};
-    if (*value_flag(f, ct_carried_arg(loop, i)) || *value_flag(f, loop->results.items[i])) continue;
-    if (!ct_is_sum(f->m->arena, loop, i, &additions)) continue;
+    if (ct_need_of(ad->demand, ct_carried_arg(loop, i)) >= exact ||
+        ct_need_of(ad->demand, loop->results.items[i]) >= exact)
+      continue;
+    if (!ct_is_sum(ad->arena, loop, i, &additions)) continue;
     CT_EACH(k, additions) additions.items[k]->flags |= CT_REASSOC | CT_NSZ | CT_CONTRACT;
   }
 }
 
-// The stores that end the root, after its last read, need not happen if their memory is not needed.
-static void drop_last_stores(const finder *f, const ct_block *block, bool *is_read) {
-  CT_EACH_OP_BACKWARD(op, block) {
-    const ct_region *region =
-        op->code == CT_OP_STORE ? ct_region_of(f->m, ct_operand(op, 1)) : NULL;
-    if (region && !*is_read && f->unneeded[region->index] && !(op->flags & CT_VOLATILE) &&
-        ct_accessed_type(op)->kind == CT_FLOAT)
-      op->flags |= CT_UNNEEDED;
-    bool is_read_later = *is_read || (ct_is_loop(op) && (ct_effects(op) & CT_READS));
-    CT_EACH_BLOCK(inner, op) {
-      bool is_read_here = is_read_later;
-      drop_last_stores(f, inner, &is_read_here);
-    }
-    *is_read |= (ct_effects(op) & CT_READS) != 0;
+void ct_relax_op(const ct_ad *ad, ct_op *op, ct_need exact) {
+  if (ad->module->options.strict) return;
+  if (ct_is_loop(op)) relax_sums(ad, op, exact);
+  if (ct_ops[op->code].libm && op->code != CT_OP_SQRT &&
+      ct_need_of(ad->demand, ct_result(op)) < exact)
+    op->flags |= CT_AFN;
+}
+
+// Another copy of the code must take the same branches, however LLVM optimizes each.
+static void pin_decisions(const ct_ad *ad, const ct_block *block, ct_map *seen) {
+  if (ct_map_get(seen, (uintptr_t)block)) return;
+  ct_map_put(ad->arena, seen, (uintptr_t)block, seen);
+  CT_EACH_LIVE(op, block) {
+    if (ct_enters(op)) pin_decisions(ad, op->symbol->body, seen);
+    if (op->results.len && ct_need_of(ad->demand, ct_result(op)) == CT_FOR_DECISION)
+      op->flags &= ~(unsigned)(CT_REASSOC | CT_ARCP | CT_CONTRACT | CT_AFN);
   }
 }
 
-static void spread(finder *f) {
-  do {
-    f->changed = false;
-    CT_EACH(i, f->m->funcs) visit_block(f, f->m->funcs.items[i]->body);
-  } while (f->changed);
-}
-
-// A replay runs another copy of the code, which must take the same branches.
-static void pin_decisions(const finder *f) {
-  for (size_t i = 1; i < f->m->funcs.len; i++) {
-    CT_EACH_LIVE(op, f->m->funcs.items[i]->body) {
-      if (op->results.len && *value_flag(f, ct_result(op)))
-        op->flags &= ~(unsigned)(CT_REASSOC | CT_ARCP | CT_CONTRACT | CT_AFN);
-    }
-  }
-}
-
-void ct_relax(const ct_memory *m) {
-  finder f = {.m = m,
-              .values = CT_NEW_ARRAY(m->arena, bool, m->id_count),
-              .regions = CT_NEW_ARRAY(m->arena, bool, m->regions.len + 1),
-              .unneeded = find_unneeded(m)};
-  const ct_block *root = m->funcs.items[0]->body;
-  drop_last_stores(&f, root, &(bool){false});
-  spread(&f);
-  if (m->stretches.len) pin_decisions(&f);
-  if (root->func->module->options.strict) return;
-  f.has_outputs = true;
-  CT_EACH(i, root->last->operands) {
-    if (i >= 64 || !(m->request->unused_results >> i & 1))
-      *value_flag(&f, ct_operand(root->last, i)) = true;
-  }
-  spread(&f);
+void ct_relax(const ct_ad *ad) {
+  const ct_memory *m = &ad->memory;
+  ct_map pinned = {0};
+  CT_EACH(i, m->stretches) pin_decisions(ad, m->stretches.items[i]->body, &pinned);
   CT_EACH(i, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[i]->body) {
-      if (ct_is_loop(op)) relax_sums(&f, op);
-      if (ct_ops[op->code].libm && op->code != CT_OP_SQRT && !*value_flag(&f, ct_result(op)))
-        op->flags |= CT_AFN;
+      if (op->flags & CT_REFOLDED) pin_decisions(ad, op->regions[0], &pinned);
+      ct_relax_op(ad, op, CT_FOR_CALLER);
     }
   }
 }

@@ -6,6 +6,7 @@
 // their twins, are in one more extent of each snapshot. Sums are left out: no iteration depends on
 // them.
 #include "ad/engine.h"
+#include "ad/plan.h"
 
 // As in runtime/steps.c.
 enum { FINISH, ADVANCE, RECORD, REVERSE };
@@ -19,21 +20,6 @@ ct_replay *ct_replay_of(const ct_ad *ad, const ct_op *loop) {
   return NULL;
 }
 
-static bool uses_tape(const ct_ad *ad, const ct_block *block) {
-  CT_EACH_NESTED(op, block) {
-    if (op->code == CT_OP_TAPE_ALLOC || (op->flags & CT_DEFERRED) || ct_derived_callee(ad, op))
-      return true;
-  }
-  return false;
-}
-
-static void release_each_iteration(ct_op *loop) {
-  ct_builder first = ct_builder_before(loop->regions[0]->first),
-             last = ct_builder_before(loop->regions[0]->last);
-  ct_build(&last, CT_OP_TAPE_RELEASE,
-           CT_VALUES(ct_add_result(ct_build(&first, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr)));
-}
-
 void ct_keep_plain_copy(ct_ad *ad, ct_func *func) {
   CT_EACH(i, ad->replays) {
     ct_replay *r = &ad->replays.items[i];
@@ -45,9 +31,12 @@ void ct_keep_plain_copy(ct_ad *ad, ct_func *func) {
                    ct_add_arg(b.block, func->body->args.items[k]->type));
     CT_EACH_OP(op, func->body) {
       ct_op *copy = ct_clone(&b, op, &values);
-      if (ct_is_loop(op) && uses_tape(ad, op->regions[0])) release_each_iteration(copy);
+      if (op->flags & CT_REFOLDED) ct_isolate_iterations(ad, copy);
+      else if (ct_is_loop(op)) ct_release_each_iteration(copy);
+      copy->flags &= ~(unsigned)CT_INDEPENDENT;
     }
   }
+  CT_EACH_NESTED(op, func->body) op->flags &= ~(unsigned)CT_PRIVATE;
 }
 
 static ct_value *ask(ct_builder *b, const char *name, const ct_type *type, ct_value *steps) {

@@ -49,7 +49,9 @@ static ct_value **collect(ct_ad *ad, const outsiders *o) {
 
 static void reverse_if(ct_ad *ad, ct_builder *b, ct_op *op) {
   outsiders o = set_aside(ad, op);
-  ct_op *back = ct_if(b, ct_recalled(ad, b, ct_operand(op, 0)));
+  bool has_choice = !ct_is_dead_end(op->regions[0]) && !ct_is_dead_end(op->regions[1]);
+  ct_op *back = ct_if(b, has_choice ? ct_recalled(ad, b, ct_operand(op, 0))
+                                    : ct_consti(b, &ct_i1, ct_is_dead_end(op->regions[1])));
   back->reverses = op;
   ct_value **added[2];
   for (int arm = 0; arm < 2; arm++) {
@@ -110,16 +112,12 @@ static bool has_independent_iterations(const ct_ad *ad, const ct_op *loop) {
   return true;
 }
 
-static bool carries_adjoint(const ct_ad *ad, const ct_op *loop, size_t i) {
-  return ct_active(ad, loop->results.items[i]) || ct_active(ad, ct_carried_arg(loop, i));
-}
-
 // Carries the adjoints of the loop's own values round `back`, and gives their next values.
 static ct_value_vec reverse_iteration(ct_ad *ad, ct_builder *inside, ct_op *loop, ct_op *back) {
   ct_builder ahead = ct_builder_before(back);
   ct_value_vec next = {0};
   CT_EACH(i, loop->results) {
-    if (!carries_adjoint(ad, loop, i)) continue;
+    if (!ct_carries_adjoint(ad, loop, i)) continue;
     CT_EACH_LANE(ad) {
       ct_value *arg = ct_carry(back, ct_adjoint_or_zero(ad, &ahead, loop->results.items[i]));
       ct_add_adjoint(ad, inside, *ct_yielded(loop->regions[0], i), arg);
@@ -127,7 +125,7 @@ static ct_value_vec reverse_iteration(ct_ad *ad, ct_builder *inside, ct_op *loop
   }
   ct_reverse_block(ad, inside, loop->regions[0]);
   CT_EACH(i, loop->results) {
-    if (!carries_adjoint(ad, loop, i)) continue;
+    if (!ct_carries_adjoint(ad, loop, i)) continue;
     CT_EACH_LANE(ad)
       CT_PUSH(ad->arena, &next, ct_adjoint_or_zero(ad, inside, ct_carried_arg(loop, i)));
   }
@@ -156,10 +154,11 @@ static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
   ct_build(&inside, CT_OP_YIELD, next.len, next.items);
   size_t position = 0;
   CT_EACH(i, loop->results) {
-    if (!carries_adjoint(ad, loop, i)) continue;
+    if (!ct_carries_adjoint(ad, loop, i)) continue;
     CT_EACH_LANE(ad)
       ct_add_adjoint(ad, b, *ct_carried_init(loop, i), back->results.items[position++]);
   }
+  if (loop->flags & CT_REFOLDED) ct_refold(ad, loop, back);
 }
 
 static void reverse_call(ct_ad *ad, ct_builder *b, const ct_op *call, const ct_derived *callee) {

@@ -256,7 +256,7 @@ void ct_derive_functions(ct_ad *ad) {
     ct_func *func = ad->memory.funcs.items[i];
     const ct_derived *d = ct_map_get(&ad->derived, (uintptr_t)func);
     if (d) derive_callee(ad, func, d);
-    CT_EACH_NESTED(op, func->body) op->flags &= ~(unsigned)CT_PRIVATE;
+    else ct_keep_plain_copy(ad, func);
   }
   derive_root(ad, root, ct_map_get(&ad->derived, (uintptr_t)root));
   CT_EACH_NESTED(op, root->body) {

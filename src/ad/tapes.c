@@ -6,6 +6,7 @@
 // in the block that reverses its own, just ahead of the first op that needs it.
 #include "ad/plan.h"
 #include "analysis/loops.h"
+#include "analysis/memory.h"
 
 enum { LARGEST_ALIGNMENT = 16 };
 
@@ -47,7 +48,7 @@ static scope *scope_of(taper *t, const ct_block *b) {
 }
 
 static bool stays_in_scope(const taper *t, const ct_value *v) {
-  return !t->plan->turn && ct_block_of(v) == t->func->body;
+  return ct_is_own_reverse(ct_block_of(v)) || (!t->plan->turn && ct_block_of(v) == t->func->body);
 }
 
 static void save(taper *t, ct_value *v) {
@@ -205,7 +206,7 @@ static ct_value *load(taper *t, ct_builder *b, const ct_value *v, const scope *s
 }
 
 static ct_value *bring_back(taper *t, ct_value *v, ct_op *user) {
-  if (stays_in_scope(t, v)) return v;
+  if (ct_encloses(ct_block_of(v), user->block)) return v;
   home *h = home_of(t, v);
   const ct_block *block = ct_block_of(v);
   const scope *s = scope_of(t, block);
@@ -285,4 +286,21 @@ void ct_build_tapes(ct_func *func, const ct_plan *plan) {
   CT_EACH(i, plan->saved) save(&t, plan->saved.items[i]);
   keep_saved_values(&t, func->body);
   replace_recalls(&t, plan->turn ? split(&t, plan->turn)->first : func->body->first);
+}
+
+static bool may_use_tape(const ct_block *block) {
+  CT_EACH_LIVE(op, block) {
+    if (op->code == CT_OP_TAPE_ALLOC || (op->flags & CT_DEFERRED) ||
+        (op->code == CT_OP_CALL && !op->symbol->origin))
+      return true;
+  }
+  return false;
+}
+
+void ct_release_each_iteration(ct_op *loop) {
+  ct_block *body = loop->regions[0];
+  if (!may_use_tape(body)) return;
+  ct_builder first = ct_builder_before(body->first), last = ct_builder_before(body->last);
+  ct_value *mark = ct_add_result(ct_build(&first, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr);
+  ct_build(&last, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
 }

@@ -42,3 +42,8 @@ void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write) {
   old = recall(ad, b, old, group);
   as_undo(ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, old, bytes)), group);
 }
+
+void ct_force_undo(ct_ad *ad, ct_op *write) {
+  ct_map_put(ad->arena, &ad->forced, (uintptr_t)write, write);
+  CT_PUSH(ad->arena, &ad->forced_writes, write);
+}

@@ -124,7 +124,7 @@ ct_layout ct_layout_of_int(const ct_memory *m, const ct_value *value);
 
 int64_t ct_length_of(const ct_op *copy_or_fill);  // CT_FAR if it is not constant
 
-// Flags the loads that a reverse sweep may repeat, and the frees that may wait. Gives, as the keys
+// Flags the reads that a reverse sweep may repeat, and the frees that may wait. Gives, as the keys
 // of a map, the writes that it must take back for the CT_RESTORABLE ones. It takes back writes that
 // the caller sees only if it `may_redo` them afterwards.
 ct_map ct_find_stable_loads(const ct_memory *m, bool may_redo);

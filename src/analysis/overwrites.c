@@ -104,14 +104,14 @@ static void note(timeline *t, ct_op *op, period when) {
   bool is_joint = op->block->func == t->m->funcs.items[0] && t->m->request->mode == CT_REVERSE;
   const ct_value *to = op->flags & CT_UNNEEDED ? NULL : ct_written_address(op);
   t->now = when;
-  if (op->code == CT_OP_LOAD)
-    CT_PUSH(t->m->arena, &t->loads, describe(t, op, ct_operand(op, 0), when.first));
+  if (ct_read_address(op))
+    CT_PUSH(t->m->arena, &t->loads, describe(t, op, ct_read_address(op), when.first));
   if (op->code == CT_OP_FREE || op->code == CT_OP_ALLOCA) note_lifetime(t, op, is_joint);
   if (ct_is_opaque(op)) note_opaque(t, op, when.last);
   if (!to || !ct_region_of(t->m, to)) return;
   event write = describe(t, op, to, when.last);
   bool can_redo = t->may_redo || !(write.region->facts & CT_VISIBLE);
-  write.can_undo = !(op->flags & CT_VOLATILE) &&
+  write.can_undo = !(op->flags & (CT_VOLATILE | CT_ONCE)) &&
                    ((is_joint && can_redo) || ct_is_stretch(t->m, op->block->func));
   add_write(t, write);
 }
@@ -159,15 +159,30 @@ static bool follows_in_block(const ct_op *load, const ct_op *write) {
   return false;
 }
 
+// Whether the write is to another object, or is done with this one before the load is reached.
+static bool spares(const ct_op *write, const ct_op *load) {
+  if (!ct_written_address(write) || write->block->func != load->block->func) return false;
+  const ct_op *written = ct_allocation_of(ct_written_address(write)),
+              *read = ct_allocation_of(ct_read_address(load));
+  if (!written || !read || written != read) return written && read;
+  while (!ct_encloses(load->block, write->block)) load = load->block->parent;
+  for (const ct_block *block = load->block; !ct_encloses(block, read->block);
+       block = ct_outer(block))
+    if (ct_is_loop(block->parent)) return false;
+  while (write->block != load->block) write = write->block->parent;
+  return !follows_in_block(load, write);
+}
+
 static bool is_steady(const timeline *t, const event *load) {
   if (!load->region || (load->op->flags & CT_VOLATILE) || (load->region->facts & CT_FOREIGN))
     return false;
-  const ct_value *base = ct_base_of(ct_operand(load->op, 0));
+  const ct_value *base = ct_base_of(ct_read_address(load->op));
   bool is_literal = ct_is(base, CT_OP_ADDRESS) && base->op->symbol->is_constant;
   return is_literal || t->m->request->mode == CT_REVERSE || !(load->region->facts & CT_VISIBLE);
 }
 
 static void judge(const timeline *t, const event *load, ct_map *undone) {
+  load->op->flags &= ~(unsigned)CT_RESTORABLE;
   if (!is_steady(t, load)) return;
   ct_op_vec threats = {0};
   const event_vec *lists[] = {ct_map_get(&t->writes, key_of(NULL)),
@@ -175,10 +190,11 @@ static void judge(const timeline *t, const event *load, ct_map *undone) {
   for (size_t l = 0; l < 2; l++) {
     for (size_t i = 0; lists[l] && i < lists[l]->len; i++) {
       const event *write = &lists[l]->items[i];
-      if (write->time < load->time || !may_alias(load, write)) continue;
+      if (write->time < load->time || !may_alias(load, write) || spares(write->op, load->op))
+        continue;
       if (write->earliest > load->time && ct_is_stretch(t->m, load->op->block->func)) continue;
-      if (!write->can_undo || write->op->block->func != load->op->block->func ||
-          follows_in_block(load->op, write->op))
+      if (load->op->code != CT_OP_LOAD || !write->can_undo ||
+          write->op->block->func != load->op->block->func || follows_in_block(load->op, write->op))
         return;
       CT_PUSH(t->m->arena, &threats, write->op);
     }

@@ -2,8 +2,8 @@
 // The walk knows whether the buffer has been filled yet: by a fill, a copy, or a loop that stores
 // every element. Sizes are compared as products. Where one of its factors is not positive, the
 // buffer is empty, and so filled.
+#include "analysis/footprint.h"
 #include "analysis/loops.h"
-#include "analysis/steps.h"
 
 enum { MOST_FACTORS = 4, WIDEST_ELEMENT = 64 };
 
@@ -68,8 +68,7 @@ static bool covers(const walker *w, const ct_value *count, int64_t each) {
 }
 
 static bool is_start(const walker *w, const ct_value *pointer) {
-  return ct_region_of(w->m, pointer) == w->region &&
-         ct_span_covers(ct_span_at(0), ct_position_of(w->m, pointer, 1));
+  return ct_region_of(w->m, pointer) == w->region && ct_is_start(w->m, pointer);
 }
 
 static bool loop_fills(const walker *w, const ct_op *loop) {
@@ -116,10 +115,13 @@ static bool walk(walker *w, const ct_block *block, bool is_filled) {
   return is_filled;
 }
 
-bool ct_is_scratch(const ct_memory *m, const ct_op *loop, const ct_region *region,
-                   const ct_op *allocation) {
-  walker w = {.m = m, .region = region, .size = {.constant = 1}};
-  if (!multiply(&w.size, ct_size_of(allocation))) return false;
-  walk(&w, loop->regions[0], false);
+bool ct_is_scratch(const ct_footprint *f, const ct_op *allocation) {
+  walker w = {
+      .m = f->m, .region = ct_region_of(f->m, ct_result(allocation)), .size = {.constant = 1}};
+  unsigned marks = ct_marks_of(f, ct_result(allocation));
+  if (!(marks & CT_IS_WRITTEN) || (marks & CT_IS_IN_CALLEE) ||
+      !multiply(&w.size, ct_size_of(allocation)))
+    return false;
+  walk(&w, f->loop->regions[0], false);
   return !w.is_read_first;
 }

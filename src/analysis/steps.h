@@ -2,10 +2,7 @@
 #ifndef CT_ANALYSIS_STEPS_H
 #define CT_ANALYSIS_STEPS_H
 
-#include "analysis/memory.h"
-
-// A call that tells the extent of an object, with its address and a number of bytes.
-bool ct_is_extent_marker(const ct_op *op);
+#include "analysis/footprint.h"
 
 // Memory that a snapshot holds.
 typedef struct {
@@ -24,11 +21,6 @@ typedef struct {
 
 // Whether `loop`, which stands in the root and in no other loop, can be run again.
 bool ct_find_steps(const ct_memory *m, ct_op *loop, ct_steps *out);
-
-// scratch.c: whether each iteration fills the one object of `region` before it reads any of it.
-// It does not look into calls.
-bool ct_is_scratch(const ct_memory *m, const ct_op *loop, const ct_region *region,
-                   const ct_op *allocation);
 
 // overwrites.c: the writes after `loop` that may touch what one of `accesses` in it touches.
 typedef struct {

@@ -93,5 +93,7 @@ ct_func *ct_clone_declaration(const ct_func *func, const char *name);
 // A value defined in a region of an op, as a result of that op: poison if another branch was taken,
 // and from the last iteration of a loop.
 ct_value *ct_export(ct_value *value);
+// A value from earlier branches as `block` sees it: zero if those were not taken.
+ct_value *ct_in_scope(ct_value *v, const ct_block *block);
 
 #endif

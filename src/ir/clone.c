@@ -73,3 +73,15 @@ ct_value *ct_export(ct_value *value) {
   }
   return op->results.items[op->results.len - 1];
 }
+
+ct_value *ct_in_scope(ct_value *v, const ct_block *block) {
+  while (!ct_encloses(ct_block_of(v), block)) {
+    ct_block *home = ct_block_of(v);
+    ct_builder b = ct_builder_before(home->parent);
+    CT_EACH_BLOCK(arm, home->parent) {
+      if (!ct_is_dead_end(arm)) ct_add_operand(arm->last, arm == home ? v : ct_zero(&b, v->type));
+    }
+    v = ct_add_result(home->parent, v->type);
+  }
+  return v;
+}

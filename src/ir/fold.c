@@ -22,6 +22,10 @@ static bool commutes(ct_opcode code) {
          code == CT_OP_XORI;
 }
 
+static bool is_same_int(const ct_value *x, const ct_value *y) {
+  return ct_is(x, CT_OP_CONSTANT) && ct_is(y, CT_OP_CONSTANT) && x->op->bits == y->op->bits;
+}
+
 static ct_value *fold_int_binary(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y) {
   uint64_t out;
   if (ct_is(x, CT_OP_CONSTANT) && ct_is(y, CT_OP_CONSTANT) && x->type->bits <= 64 &&
@@ -35,6 +39,8 @@ static ct_value *fold_int_binary(ct_builder *b, ct_opcode code, ct_value *x, ct_
         return ct_operand(x->op, 0);
       return ct_is_int(y, 0) ? x : NULL;
     case CT_OP_ADDI:
+      if (ct_is(x, CT_OP_SUBI) && is_same_int(ct_operand(x->op, 1), y)) return ct_operand(x->op, 0);
+      return ct_is_int(y, 0) ? x : NULL;
     case CT_OP_SUBI:
     case CT_OP_ORI:
     case CT_OP_SHLI:

@@ -73,6 +73,11 @@ enum {
   CT_UNNEEDED = 1 << 20,     // a store that the caller of a derivative can do without
   CT_PRIVATE = 1 << 21,      // a write that only loads of its group, in its own function, can see
   CT_CALLS = 1 << 22,        // a FOREIGN op that calls through a pointer
+  CT_REFOLDED = 1 << 23,  // a loop whose iterations run again inside its reverse loop, or that loop
+  CT_ONCE = 1 << 24,      // a store that this second run leaves out
+  // A loop whose iterations meet only in carried sums, and in additions to memory that it does not
+  // otherwise touch. What an iteration allocates is its own.
+  CT_INDEPENDENT = 1 << 25,
 };
 
 typedef enum {
@@ -232,6 +237,9 @@ unsigned ct_effects(const ct_op *op);  // with those of the ops in its regions
 ct_value *ct_read_address(const ct_op *op);
 ct_value *ct_written_address(const ct_op *op);
 
+static inline bool ct_is_allocation(const ct_op *op) {
+  return op->code == CT_OP_ALLOCA || op->code == CT_OP_ALLOCATE || op->code == CT_OP_TAPE_ALLOC;
+}
 static inline ct_value *ct_size_of(const ct_op *allocation) {
   return ct_operand(allocation, allocation->code == CT_OP_ALLOCATE ? (size_t)allocation->imm : 0);
 }

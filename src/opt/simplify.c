@@ -88,11 +88,25 @@ static void simplify_if(simplifier *s, ct_op *op) {
   }
 }
 
+// A branch that goes the same way in all iterations may hand a value round unchanged in one arm.
+static void settle_in_arms(const simplifier *s, const ct_op *loop, size_t i, const ct_value *next) {
+  if (!ct_is(next, CT_OP_IF) || !ct_is_inside(loop, next) ||
+      ct_is_inside(loop, ct_operand(next->op, 0)))
+    return;
+  ct_mapping settled = {.arena = s->arena};
+  ct_map_value(&settled, ct_carried_arg(loop, i), *ct_carried_init(loop, i));
+  CT_EACH_BLOCK(arm, next->op) {
+    if (!ct_is_dead_end(arm) && *ct_yielded(arm, next->index) == ct_carried_arg(loop, i))
+      ct_remap(&settled, arm);
+  }
+}
+
 // A value that a loop hands round unchanged is the one that it started from.
 static void simplify_loop(simplifier *s, ct_op *op) {
   CT_EACH(i, op->results) {
     ct_value *init = *ct_carried_init(op, i), *arg = ct_carried_arg(op, i);
     ct_value *next = ct_mapped(&s->replaced, *ct_yielded(op->regions[0], i));
+    settle_in_arms(s, op, i, next);
     if (next == arg || next == init) replace(s, arg, init);
     if (next == arg || next == init) replace(s, op->results.items[i], init);
     else if (op->code == CT_OP_WHILE && !ct_is_inside(op, next))

@@ -1,7 +1,7 @@
 // simplify.c: LLVM's share of the pre-AD stage, on the work module.
 //
-// The pipeline is our own, because the standard ones do three kinds of harm. They unroll, unswitch
-// and vectorize, which hides loops. They turn typed loops into untyped copies. And they carry
+// The pipeline is our own, because the standard ones do three kinds of harm. They unroll, unswitch,
+// vectorize and thread jumps, which hides loops. They turn typed loops into untyped copies. And they carry
 // loaded values round loops, which the reverse sweep then must save where it could have loaded
 // again. No pass here changes a signature, so each function still stands for its original.
 //
@@ -12,15 +12,15 @@
 #include "front/llvm/work.h"
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
-#define FUNCTION_PASSES                                                                          \
-  "function(sroa<modify-cfg>,early-cse<memssa>,jump-threading,correlated-propagation,"           \
-  "simplifycfg," COMBINE                                                                         \
-  ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-"              \
-  "allowspeculation>,"                                                                           \
-  "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE                                     \
-  ",loop(indvars,loop-deletion),"                                                                \
-  "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                                  \
-  ",jump-threading,correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>)," \
+#define FUNCTION_PASSES                                                             \
+  "function(sroa<modify-cfg>,early-cse<memssa>,correlated-propagation,"             \
+  "simplifycfg," COMBINE                                                            \
+  ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-" \
+  "allowspeculation>,"                                                              \
+  "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE                        \
+  ",loop(indvars,loop-deletion),"                                                   \
+  "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                     \
+  ",correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),"   \
   "simplifycfg," COMBINE ")"
 
 static const char optimize[] =
