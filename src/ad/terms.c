@@ -22,7 +22,8 @@ typedef struct {
 
 static bool has_only_sums(const ct_ad *ad, const ct_op *loop) {
   CT_EACH(i, loop->results) {
-    if (ct_carries_adjoint(ad, loop, i) && !ct_is_sum(ad->arena, loop, i, &(ct_op_vec){0})) return false;
+    if (ct_carries_adjoint(ad, loop, i) && !ct_is_sum(ad->arena, loop, i, &(ct_op_vec){0}))
+      return false;
   }
   return true;
 }

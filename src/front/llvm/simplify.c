@@ -1,9 +1,9 @@
 // simplify.c: LLVM's share of the pre-AD stage, on the work module.
 //
 // The pipeline is our own, because the standard ones do three kinds of harm. They unroll, unswitch,
-// vectorize and thread jumps, which hides loops. They turn typed loops into untyped copies. And they carry
-// loaded values round loops, which the reverse sweep then must save where it could have loaded
-// again. No pass here changes a signature, so each function still stands for its original.
+// vectorize and thread jumps, which hides loops. They turn typed loops into untyped copies. And
+// they carry loaded values round loops, which the reverse sweep then must save where it could have
+// loaded again. No pass here changes a signature, so each function still stands for its original.
 //
 // Comparisons of floats are hidden in calls, or `p == 2 ? x * p : y` would become `x * 2`.
 #include <llvm-c/Comdat.h>
