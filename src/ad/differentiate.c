@@ -100,7 +100,8 @@ static ct_status analyze_again(ct_ad *ad) {
                    .funcs = m->funcs,
                    .named = m->named,
                    .stretches = m->stretches,
-                   .first_id = m->first_id};
+                   .first_id = m->first_id,
+                   .takes_elements = m->takes_elements};
   CT_TRY(ct_analyze_memory(m));
   ad->demand = ct_find_demand(m);
   return CT_OK;
@@ -125,6 +126,21 @@ static void forget_independence(const ct_memory *m) {
   }
 }
 
+// The caller's word for the types of its memory is taken only where the code leaves some open.
+static ct_status learn_types(ct_ad *ad) {
+  ct_memory *m = &ad->memory;
+  bool has_elements = false;
+  for (size_t i = 0; m->request->elements && i < m->funcs.items[0]->params.len; i++)
+    has_elements |= *m->request->elements[i] != 0;
+  for (size_t f = 0; has_elements && f < m->funcs.len; f++) {
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) {
+      m->takes_elements = has_untyped_bytes(m, op);
+      if (m->takes_elements) return analyze_again(ad);
+    }
+  }
+  return CT_OK;
+}
+
 static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   ct_memory *m = &ad->memory;
   CT_EACH(i, m->named) {
@@ -146,6 +162,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
                     "cannot differentiate '%s': it never returns; have it return its result",
                     op->symbol->display);
   CT_TRY(ct_analyze_memory(m));
+  CT_TRY(learn_types(ad));
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
   ct_warn_of_caches(m);
   CT_TRY(ct_check_inner_tapes(ad));

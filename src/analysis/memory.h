@@ -70,6 +70,7 @@ typedef struct {
   ct_symbol_vec named;      // the globals that the request gives shadows for
   ct_symbol_vec stretches;  // the functions whose memory a replay puts back as they left it
   unsigned first_id, id_count;
+  bool takes_elements;  // as the request gives them, and not only as the code shows them
 
   ct_pointer *pointers;  // by value
   CT_VEC(ct_region *) regions;

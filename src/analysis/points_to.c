@@ -1,6 +1,8 @@
 // points_to.c: find the regions and their slots, by visiting every op until nothing changes.
 // Regions are unified. Offsets and doubts only follow the flow of values, which keeps a buffer of
 // our own free of doubt even when it shares a region with constant memory.
+#include <string.h>
+
 #include "analysis/bits.h"
 #include "analysis/regions.h"
 
@@ -340,6 +342,15 @@ static void visit(solver *s, const ct_op *op) {
   }
 }
 
+static void add_elements(ct_memory *m, const ct_value *argument, const char *letters) {
+  int64_t size = (int64_t)strlen(letters);
+  for (int64_t at = 0; at < size; at++) {
+    if (letters[at] == '.') continue;
+    ct_add_slot(m, notes(m, argument)->region, ct_span_of(at, size, at, CT_FAR),
+                letters[at] == 'f' ? &ct_f32 : &ct_f64);
+  }
+}
+
 static void visit_root(ct_memory *m) {
   const ct_func *root = m->funcs.items[0];
   CT_EACH(i, root->body->args) {
@@ -348,6 +359,7 @@ static void visit_root(ct_memory *m) {
     start_object(m, root->body->args.items[i],
                  reach | (is_constant ? CT_GIVEN_CONSTANT : CT_GIVEN_SHADOW),
                  is_constant ? CT_MAY_BE_CONSTANT : 0);
+    if (m->takes_elements) add_elements(m, root->body->args.items[i], m->request->elements[i]);
   }
   CT_EACH(i, root->body->last->operands) {
     const ct_value *result = ct_operand(root->body->last, i);

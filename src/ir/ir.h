@@ -105,6 +105,9 @@ typedef struct {
   const char *arguments, *results;
   uint64_t unused_results;      // bit i: result i may be anything
   uint64_t unneeded_arguments;  // bit i: the caller does not read what is stored through argument i
+  // Null, or for each argument what the caller takes it to be an array of. That is empty, or has a
+  // letter for each byte: 'f' where a float starts, 'd' where a double does, and else '.'.
+  const char *const *elements;
 } ct_request;
 
 struct ct_op {

@@ -1,8 +1,6 @@
 // Copies whose code does not say what they move.
 // RUN: %cotan_cc -O0 %s -o %t -lm && %t
 // RUN: %cotan_cc -O2 %s -o %t -lm && %t
-// RUN: { %t 0.5 2>&1 || true; } | FileCheck %s
-// CHECK: error: cannot add two derivatives in memory of unknown type
 #include <string.h>
 
 #include "../library/Inputs/gradient.h"
@@ -50,21 +48,45 @@ DEFINE_CHECK(input_by_bytes)
 static void copy_doubles(const double *x, double *y, size_t n) { memcpy(y, x, n * sizeof *x); }
 static void copy_floats(const float *x, float *y) { memcpy(y, x, 2 * sizeof *x); }
 
-// Nothing says what these two move, so they can hand derivatives on but not add them.
-static void check_whole_arguments(double earlier) {
-  double x[] = {1, 2, 3}, y[3], dx[] = {earlier, 0, 0}, dy[] = {4, 5, 6};
+// Only the callers say what these two move.
+static void copy_gradient(double *x, double *dx, double *y, double *dy) {
   __enzyme_autodiff((void *)copy_doubles, x, dx, y, dy, (size_t)3);
-  check_array("dx", dx, (double[]){4, 5, 6}, 3, 0);
-  check_array("dy", dy, (double[]){0, 0, 0}, 3, 0);
-  float u[] = {1, 2}, v[2], du[] = {0, 0}, dv[] = {4, 5};
-  __enzyme_autodiff((void *)copy_floats, u, du, v, dv);
-  check_array("du", (double[]){du[0], du[1]}, (double[]){4, 5}, 2, 0);
 }
 
-int main(int argc, char **argv) {
+static void check_whole_arguments(void) {
+  double x[] = {1, 2, 3}, y[3], dx[] = {0.5, 0, 0}, dy[] = {4, 5, 6};
+  copy_gradient(x, dx, y, dy);
+  check_array("dx", dx, (double[]){4.5, 5, 6}, 3, 0);
+  check_array("dy", dy, (double[]){0, 0, 0}, 3, 0);
+  float u[] = {1, 2}, v[2], du[] = {1, 2}, dv[] = {4, 5};
+  __enzyme_autodiff((void *)copy_floats, u, du, v, dv);
+  check_array("du", (double[]){du[0], du[1]}, (double[]){5, 7}, 2, 0);
+}
+
+typedef struct {
+  double position;
+  float mass;
+  int id;
+  double charge;
+} particle;
+
+static void move(const particle *in, particle *out) {
+  *out = *in;
+  out->position *= 2;
+}
+
+static void check_untouched_fields(void) {
+  particle in = {1, 2, 7, 3}, out, d_in = {1, 1, 0, 1}, d_out = {10, 20, 0, 30};
+  __enzyme_autodiff((void *)move, &in, &d_in, &out, &d_out);
+  check_array("d_in", (double[]){d_in.position, d_in.mass, d_in.charge}, (double[]){21, 21, 31}, 3,
+              0);
+}
+
+int main(void) {
   check_copied_by_bytes(4);
   check_swapped_by_bytes(4);
   check_input_by_bytes(3);
-  check_whole_arguments(argc > 1 ? atof(argv[1]) : 0);
+  check_whole_arguments();
+  check_untouched_fields();
   return check_done();
 }

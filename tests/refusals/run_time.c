@@ -81,7 +81,9 @@ int main(int argc, char **argv) {
   if (!strcmp(fault, "mask")) cotan_grad(masked, cotan_wrt(x, &dx), mask);
   if (!strcmp(fault, "load")) cotan_grad(fast_root, cotan_dup(&x, &dx));
   if (!strcmp(fault, "tangent")) cotan_jvp(&y, fast_root, cotan_dup(&x, &dx));
-  if (!strcmp(fault, "bytes")) cotan_grad(copy, cotan_dup(&y, &dy), cotan_dup(&x, &dx), bytes);
+  void *all[] = {&y, &dy, &x, &dx}, **volatile raw = all;
+  if (!strcmp(fault, "bytes"))
+    cotan_grad(copy, cotan_dup(raw[0], raw[1]), cotan_dup(raw[2], raw[3]), bytes);
   if (!strcmp(fault, "huge")) cotan_vjp_begin(&tape, iterate, cotan_wrt(x, &dx), huge);
   if (!strcmp(fault, "huge")) cotan_vjp_end(tape, NULL, iterate, cotan_wrt(x, &dx), huge);
   // SHADOWS: run_time.c:[[#@LINE+1]]:{{.*}} must be given the same shadows as the forward sweep

@@ -19,8 +19,7 @@ static bool are_alike(LLVMValueRef a, LLVMValueRef b) {
   return true;
 }
 
-// What `value` may be a copy of: the choices of a select or a phi, or all that a local is set to.
-static ct_llvm_values sources_of(ct_reader *r, LLVMValueRef value) {
+ct_llvm_values ct_sources_of(ct_reader *r, LLVMValueRef value) {
   ct_llvm_values sources = {0};
   bool chooses = LLVMIsASelectInst(value) || LLVMIsAPHINode(value);
   for (int i = LLVMIsASelectInst(value) != NULL; chooses && i < LLVMGetNumOperands(value); i++)
@@ -34,7 +33,7 @@ static ct_llvm_values sources_of(ct_reader *r, LLVMValueRef value) {
   return sources;
 }
 
-static LLVMValueRef passed_as(LLVMValueRef call, LLVMValueRef parameter) {
+LLVMValueRef ct_passed_as(LLVMValueRef call, LLVMValueRef parameter) {
   LLVMValueRef callee = LLVMGetParamParent(parameter);
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call) && i < LLVMCountParams(callee); i++)
     if (LLVMGetParam(callee, i) == parameter) return LLVMGetOperand(call, i);
@@ -54,10 +53,11 @@ static bool may_be_equal(search *s, LLVMValueRef pointer, LLVMValueRef shadow, i
     ct_llvm_values calls = ct_calls_of(s->r, LLVMGetParamParent(pointer));
     CT_EACH(i, calls) {
       LLVMValueRef call = calls.items[i];
-      if (may_be_equal(s, passed_as(call, pointer), passed_as(call, shadow), depth)) return true;
+      if (may_be_equal(s, ct_passed_as(call, pointer), ct_passed_as(call, shadow), depth))
+        return true;
     }
   }
-  ct_llvm_values shadows = sources_of(s->r, shadow), pointers = sources_of(s->r, pointer);
+  ct_llvm_values shadows = ct_sources_of(s->r, shadow), pointers = ct_sources_of(s->r, pointer);
   CT_EACH(i, shadows) {
     if (may_be_equal(s, pointer, shadows.items[i], depth)) return true;
   }
@@ -87,7 +87,7 @@ static bool is_offset(LLVMValueRef pointer) {
          (LLVMIsAConstantExpr(pointer) && LLVMGetConstOpcode(pointer) == LLVMGetElementPtr);
 }
 
-static LLVMValueRef without_offsets(LLVMValueRef pointer, bool only_zeros) {
+LLVMValueRef ct_without_offsets(LLVMValueRef pointer, bool only_zeros) {
   for (; is_offset(pointer); pointer = LLVMGetOperand(pointer, 0))
     for (int i = 1; only_zeros && i < LLVMGetNumOperands(pointer); i++)
       if (!LLVMIsNull(LLVMGetOperand(pointer, (unsigned)i))) return pointer;
@@ -96,7 +96,7 @@ static LLVMValueRef without_offsets(LLVMValueRef pointer, bool only_zeros) {
 
 // The size of the variable that starts at `pointer`; 0 if there is none.
 static uint64_t variable_size(ct_reader *r, LLVMValueRef pointer) {
-  pointer = without_offsets(pointer, true);
+  pointer = ct_without_offsets(pointer, true);
   LLVMTypeRef type = NULL;
   if (LLVMIsAAllocaInst(pointer)) type = LLVMGetAllocatedType(pointer);
   if (LLVMIsAGlobalVariable(pointer)) type = LLVMGlobalGetValueType(pointer);
@@ -105,7 +105,7 @@ static uint64_t variable_size(ct_reader *r, LLVMValueRef pointer) {
 
 // A function that is given a global may use it by name too, and the derivative is by both.
 static void name_global(ct_reader *r, ct_ask *ask, const ct_scalar *argument) {
-  LLVMValueRef global = LLVMIsAGlobalVariable(without_offsets(argument->value, false));
+  LLVMValueRef global = LLVMIsAGlobalVariable(ct_without_offsets(argument->value, false));
   if (!global || LLVMIsGlobalConstant(global) || !mentions(r, ask->function, global)) return;
   CT_EACH(i, ask->globals) {
     if (ask->globals.items[i].value == global) return;

@@ -130,6 +130,14 @@ LLVMValueRef ct_resolve_function(LLVMValueRef value);  // or `value`, if it is n
 
 // Makes a pointer that is its own shadow constant, and names a global that is passed whole.
 void ct_settle_aliases(ct_reader *r, ct_ask *ask);
+// What `value` may be a copy of: the choices of a select or a phi, or all that a local is set to.
+ct_llvm_values ct_sources_of(ct_reader *r, LLVMValueRef value);
+LLVMValueRef ct_passed_as(LLVMValueRef call, LLVMValueRef parameter);  // or null
+LLVMValueRef ct_without_offsets(LLVMValueRef pointer, bool only_zeros);
+
+// ---- elements.c ----
+
+const char *ct_spell_element(ct_reader *r, const ct_scalar *argument);  // as in ct_request
 
 // ---- stubs.c ----
 

@@ -213,6 +213,8 @@ static const char *root_key(ct_reader *r, const ct_ask *ask, const ct_request *r
       if (attribute) key = ct_format(r->arena, "%s,%p", key, (void *)attribute);
     }
   }
+  for (size_t i = 0; request->elements && i < ask->arguments.len; i++)
+    key = ct_format(r->arena, "%s [%s]", key, request->elements[i]);
   CT_EACH(i, ask->doubted) key = ct_format(r->arena, "%s ?%zu", key, ask->doubted.items[i]);
   CT_EACH(i, ask->globals)
     key = ct_format(r->arena, "%s %p", key, (void *)ask->globals.items[i].value);
@@ -301,19 +303,28 @@ static LLVMValueRef build_stub_call(ct_reader *r, ct_ask *ask) {
   return stub;
 }
 
+static const char **spell_elements(ct_reader *r, const ct_ask *ask) {
+  const char **elements = CT_NEW_ARRAY(r->arena, const char *, ask->arguments.len + 1);
+  CT_EACH(i, ask->arguments) elements[i] = ct_spell_element(r, &ask->arguments.items[i]);
+  return elements;
+}
+
 void ct_call_stub(ct_reader *r, ct_ask *ask) {
   ct_settle_aliases(r, ask);
   if (!LLVMIsAFunction(ask->function))
     CT_PUSH(r->arena, &ask->arguments, (ct_scalar){.activity = 'c', .value = ask->function});
   const char *arguments =
       ct_format(r->arena, "%s%s", activities(r, &ask->arguments), activities(r, &ask->globals));
-  ct_llvm_request made = {
-      .request = {ask->mode, ask->width, arguments, activities(r, &ask->results), 0, 0},
-      .loc = ask->loc};
+  ct_llvm_request made = {.request = {.mode = ask->mode,
+                                      .width = ask->width,
+                                      .arguments = arguments,
+                                      .results = activities(r, &ask->results)},
+                          .loc = ask->loc};
   CT_EACH(i, ask->globals) CT_PUSH(r->arena, &made.globals, ask->globals.items[i].value);
   for (size_t i = 0; !ct_is_split(ask) && i < ask->arguments.len && i < 64; i++)
     made.request.unneeded_arguments |= (uint64_t)ask->arguments.items[i].is_unneeded << i;
   if (LLVMIsAFunction(ask->function)) made.display = ct_llvm_display_name(r->arena, ask->function);
+  if (ask->mode == CT_REVERSE) made.request.elements = spell_elements(r, ask);
   made.root = root_for(r, ask, &made.request);
   made.stub = build_stub_call(r, ask);
   CT_PUSH(r->arena, &r->out->requests, made);
