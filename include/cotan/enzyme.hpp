@@ -35,28 +35,28 @@ using Reverse = ReverseMode<false>;
 using ReverseWithPrimal = ReverseMode<true>;
 using Forward = ForwardMode;
 
-template <class T>
+template <class T_>
 struct Const {
-  Const(T x) : value(std::forward<T>(x)) {}
-  T value;
+  Const(T_ x) : value(std::forward<T_>(x)) {}
+  T_ value;
 };
 
-template <class T>
+template <class T_>
 struct Active {
-  Active(T x) : value(std::forward<T>(x)) {}
-  T value;
+  Active(T_ x) : value(std::forward<T_>(x)) {}
+  T_ value;
 };
 
-template <class T>
+template <class T_>
 struct Duplicated {
-  Duplicated(T x, T dx) : value(std::forward<T>(x)), shadow(std::forward<T>(dx)) {}
-  T value, shadow;
+  Duplicated(T_ x, T_ dx) : value(std::forward<T_>(x)), shadow(std::forward<T_>(dx)) {}
+  T_ value, shadow;
 };
 
-template <class T>
+template <class T_>
 struct DuplicatedNoNeed {
-  DuplicatedNoNeed(T x, T dx) : value(std::forward<T>(x)), shadow(std::forward<T>(dx)) {}
-  T value, shadow;
+  DuplicatedNoNeed(T_ x, T_ dx) : value(std::forward<T_>(x)), shadow(std::forward<T_>(dx)) {}
+  T_ value, shadow;
 };
 
 }  // namespace enzyme
@@ -64,11 +64,11 @@ struct DuplicatedNoNeed {
 namespace cotan_ {
 
 // What a request returns: its numbers in order, and nothing else. `void` is left out.
-template <class... T>
+template <class... T_>
 struct fields {};
-template <class T, class... Rest>
-struct fields<T, Rest...> {
-  T first;
+template <class T_, class... Rest>
+struct fields<T_, Rest...> {
+  T_ first;
   [[no_unique_address]] fields<Rest...> rest;
 };
 template <class... Rest>
@@ -80,35 +80,39 @@ template <class Mark>
 struct mark_traits {
   using adjoint = void;
 };
-template <class T>
-struct mark_traits<enzyme::Active<T>> {
-  using adjoint = T;
+template <class T_>
+struct mark_traits<enzyme::Active<T_>> {
+  using adjoint = T_;
 };
 
 template <class Mark, template <class> class Kind>
 constexpr bool is_kind = false;
-template <class T, template <class> class Kind>
-constexpr bool is_kind<Kind<T>, Kind> = true;
+template <class T_, template <class> class Kind>
+constexpr bool is_kind<Kind<T_>, Kind> = true;
 
-template <class T>
-using unless_void = std::conditional_t<std::is_void_v<T>, enzyme::nodiff, T>;
+template <class T_>
+using unless_void = std::conditional_t<std::is_void_v<T_>, enzyme::nodiff, T_>;
 
-template <std::size_t index, class T, class... Rest>
-auto field(const fields<T, Rest...> &all) {
+template <std::size_t index, class T_, class... Rest>
+auto field(const fields<T_, Rest...> &all) {
   if constexpr (index > 0) return field<index - 1>(all.rest);
-  else if constexpr (std::is_void_v<T>) return enzyme::nodiff{};
+  else if constexpr (std::is_void_v<T_>) return enzyme::nodiff{};
   else return all.first;
 }
 
-template <class... T, std::size_t... index>
-std::tuple<unless_void<T>...> as_tuple(const fields<T...> &all, std::index_sequence<index...>) {
+template <class... T_, std::size_t... index>
+std::tuple<unless_void<T_>...> as_tuple(const fields<T_...> &all, std::index_sequence<index...>) {
   return {field<index>(all)...};
 }
 
-// A reference goes to the request as an address.
-template <class T>
-COTAN_INLINED_ auto operand(const std::remove_reference_t<T> &x) {
-  if constexpr (std::is_reference_v<T>) return std::addressof(x);
+// A reference goes to the request as an address. An address loses its type, since a template that
+// has no definition cannot be given a local one.
+template <class T_>
+COTAN_INLINED_ auto operand(const std::remove_reference_t<T_> &x) {
+  if constexpr (std::is_reference_v<T_>)
+    return static_cast<const volatile void *>(std::addressof(x));
+  else if constexpr (std::is_convertible_v<T_, const volatile void *> && std::is_pointer_v<T_>)
+    return static_cast<const volatile void *>(x);
   else return x;
 }
 
@@ -120,35 +124,35 @@ COTAN_INLINED_ Result request(void *f, const Mark &mark, const Rest &...rest) {
       return __enzyme_fwddiff<Result>(f, mark, rest...);
     else return __enzyme_autodiff<Result>(f, mark, rest...);
   } else {
-    using T = decltype(Mark::value);
+    using T_ = decltype(Mark::value);
     if constexpr (is_kind<Mark, enzyme::Const> || is_kind<Mark, enzyme::Active>) {
       int *marker = is_kind<Mark, enzyme::Const> ? &enzyme_const : &enzyme_out;
-      return request<Mode, Result, left - 1>(f, rest..., marker, operand<T>(mark.value));
+      return request<Mode, Result, left - 1>(f, rest..., marker, operand<T_>(mark.value));
     } else {
       int *marker = is_kind<Mark, enzyme::Duplicated> ? &enzyme_dup : &enzyme_dupnoneed;
-      return request<Mode, Result, left - 1>(f, rest..., marker, operand<T>(mark.value),
-                                             operand<T>(mark.shadow));
+      return request<Mode, Result, left - 1>(f, rest..., marker, operand<T_>(mark.value),
+                                             operand<T_>(mark.shadow));
     }
   }
 }
 
-template <class Returned, class R, class... Marks>
+template <class Returned, class R_, class... Marks>
 COTAN_INLINED_ auto forward_request(void *f, const Marks &...marks) {
-  constexpr bool has_result = !std::is_void_v<R>;
+  constexpr bool has_result = !std::is_void_v<R_>;
   constexpr bool has_value = has_result && !is_kind<Returned, enzyme::DuplicatedNoNeed>;
   constexpr bool has_tangent = has_result && !is_kind<Returned, enzyme::Const>;
-  using result = std::conditional_t<has_value && has_tangent, fields<R, R>,
-                                    std::conditional_t<has_result, fields<R>, fields<>>>;
+  using result = std::conditional_t<has_value && has_tangent, fields<R_, R_>,
+                                    std::conditional_t<has_result, fields<R_>, fields<>>>;
   const result all = request<enzyme::Forward, result, sizeof...(Marks)>(
       f, marks..., has_value ? &enzyme_primal_return : &enzyme_noret,
       has_tangent ? &enzyme_dup_return : &enzyme_const_return);
   return as_tuple(all, std::make_index_sequence<has_value + has_tangent>{});
 }
 
-template <bool with_primal, class Returned, class R, class... Marks>
+template <bool with_primal, class Returned, class R_, class... Marks>
 COTAN_INLINED_ auto reverse_request(void *f, const Marks &...marks) {
   using result =
-      fields<std::conditional_t<with_primal, R, void>, typename mark_traits<Marks>::adjoint...>;
+      fields<std::conditional_t<with_primal, R_, void>, typename mark_traits<Marks>::adjoint...>;
   const result all = request<enzyme::Reverse, result, sizeof...(Marks)>(
       f, marks..., with_primal ? &enzyme_primal_return : &enzyme_noret,
       is_kind<Returned, enzyme::Const> ? &enzyme_const_return : &enzyme_active_return);
@@ -157,31 +161,31 @@ COTAN_INLINED_ auto reverse_request(void *f, const Marks &...marks) {
   else return std::make_tuple(adjoints);
 }
 
-template <class R, class... Parameters>
-R result_of(R (*)(Parameters...));
+template <class R_, class... Parameters>
+R_ result_of(R_ (*)(Parameters...));
 
-template <class Mode, class R>
+template <class Mode, class R_>
 using default_activity = std::conditional_t<
     std::is_same_v<Mode, enzyme::Forward>,
-    std::conditional_t<std::is_integral_v<R>, enzyme::Const<R>, enzyme::DuplicatedNoNeed<R>>,
-    std::conditional_t<std::is_floating_point_v<R>, enzyme::Active<R>, enzyme::Const<R>>>;
+    std::conditional_t<std::is_integral_v<R_>, enzyme::Const<R_>, enzyme::DuplicatedNoNeed<R_>>,
+    std::conditional_t<std::is_floating_point_v<R_>, enzyme::Active<R_>, enzyme::Const<R_>>>;
 
 }  // namespace cotan_
 
 namespace enzyme {
 
 // `f` is a function or a lambda without captures. `Returned` is the activity of its result.
-template <class Mode, class Returned = void, class F, class... Marks>
-COTAN_INLINED_ auto autodiff(F &&f, const Marks &...marks) {
-  using R = decltype(cotan_::result_of(+f));
+template <class Mode, class Returned = void, class F_, class... Marks>
+COTAN_INLINED_ auto autodiff(F_ &&f, const Marks &...marks) {
+  using R_ = decltype(cotan_::result_of(+f));
   using activity =
-      std::conditional_t<std::is_void_v<Returned>, cotan_::default_activity<Mode, R>, Returned>;
+      std::conditional_t<std::is_void_v<Returned>, cotan_::default_activity<Mode, R_>, Returned>;
   void *address = reinterpret_cast<void *>(+f);
   if constexpr (std::is_same_v<Mode, Forward>)
-    return cotan_::forward_request<activity, R>(address, marks...);
+    return cotan_::forward_request<activity, R_>(address, marks...);
   else
-    return cotan_::reverse_request<std::is_same_v<Mode, ReverseWithPrimal>, activity, R>(address,
-                                                                                         marks...);
+    return cotan_::reverse_request<std::is_same_v<Mode, ReverseWithPrimal>, activity, R_>(address,
+                                                                                          marks...);
 }
 
 }  // namespace enzyme

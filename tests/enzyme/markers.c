@@ -1,4 +1,5 @@
-// Hints in Enzyme's spelling, and pointers that are their own shadows or are globals.
+// Hints in Enzyme's spelling, pointers that are their own shadows or globals, and function
+// pointers.
 // RUN: %cotan_cc -O0 %s -o %t && %t
 // RUN: %cotan_cc -O2 -mllvm -enzyme-inline=1 %s -o %t && %t
 #include "../api/Inputs/expect.h"
@@ -60,8 +61,25 @@ static void globals(void) {
   EXPECT(d[1], 2);
 }
 
+static double twice(double x) { return 2 * x; }
+static double square(double x) { return x * x; }
+static double (*current)(double);
+
+static void pointers(void) {
+  const struct {
+    double slope;
+    double (*function)(double);
+  } table[] = {{2, twice}, {6, square}};
+  for (int i = 0; i < 2; i++) {
+    EXPECT(__enzyme_autodiff(table[i].function, 3.0), table[i].slope);
+    current = table[i].function;
+    EXPECT(__enzyme_fwddiff(current, 3.0, 1.0), table[i].slope);
+  }
+}
+
 int main(int argc, char **argv) {
   hints();
   own_shadows(!argv[argc - 1]);
   globals();
+  pointers();
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_WIDTH = 1024, MAX_CHOICE_DEPTH = 4 };
+enum { MAX_WIDTH = 1024, MAX_ORIGINS = 4096 };
 
 static bool is_one_of(const char *word, const char *list) {
   size_t length = strlen(word);
@@ -18,17 +18,45 @@ static int first_choice(LLVMValueRef value) {
   return LLVMIsAPHINode(value) ? 0 : -1;
 }
 
-// A function that stands for all those that `value` may be; null if their types are not one.
-static LLVMValueRef model_of(LLVMValueRef value, int depth) {
-  value = ct_resolve_function(value);
-  if (LLVMIsAFunction(value)) return value;
-  if (first_choice(value) < 0 || !depth) return NULL;
+// What is written to the memory at `address`, or at an offset from it.
+static void add_written(ct_reader *r, LLVMValueRef address, ct_llvm_values *origins) {
+  for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (LLVMIsAStoreInst(user) && LLVMGetOperand(user, 1) == address)
+      CT_PUSH(r->arena, origins, LLVMGetOperand(user, 0));
+    else if (LLVMIsAMemCpyInst(user) && LLVMGetOperand(user, 0) == address)
+      CT_PUSH(r->arena, origins, LLVMGetOperand(user, 1));
+    else if (LLVMIsAGetElementPtrInst(user) || LLVMIsAConstantExpr(user))
+      add_written(r, user, origins);
+  }
+}
+
+static void add_origins(ct_reader *r, LLVMValueRef value, ct_llvm_values *origins) {
+  if (LLVMIsAAllocaInst(value) || LLVMIsAGlobalVariable(value)) add_written(r, value, origins);
+  if (!LLVMIsAUser(value) || ct_is_llvm_call(value)) return;
+  for (int i = 0; i < LLVMGetNumOperands(value); i++) {
+    LLVMValueRef operand = LLVMGetOperand(value, (unsigned)i);
+    if (ct_count_leaves(LLVMTypeOf(operand), ct_leaf_is_pointer))
+      CT_PUSH(r->arena, origins, operand);
+  }
+}
+
+// A function that stands for all those that `value` is seen to come from; null if their types are
+// not one. A wrong guess is safe, since the call checks at run time which function it has.
+static LLVMValueRef model_of(ct_reader *r, LLVMValueRef value) {
+  ct_llvm_values origins = {0};
+  ct_map seen = {0};
   LLVMValueRef model = NULL;
-  for (int i = first_choice(value); i < LLVMGetNumOperands(value); i++) {
-    LLVMValueRef other = model_of(LLVMGetOperand(value, (unsigned)i), depth - 1);
-    if (!other || (model && LLVMGlobalGetValueType(model) != LLVMGlobalGetValueType(other)))
-      return NULL;
-    model = other;
+  CT_PUSH(r->arena, &origins, value);
+  for (size_t i = 0; i < origins.len && i < MAX_ORIGINS; i++) {
+    value = origins.items[i];
+    if (ct_map_get(&seen, (uintptr_t)value)) continue;
+    ct_map_put(r->arena, &seen, (uintptr_t)value, value);
+    if (!LLVMIsAFunction(value)) add_origins(r, value, &origins);
+    value = ct_resolve_function(value);
+    if (!LLVMIsAFunction(value)) continue;
+    if (model && LLVMGlobalGetValueType(model) != LLVMGlobalGetValueType(value)) return NULL;
+    if (!model || LLVMIsDeclaration(model)) model = value;
   }
   return model;
 }
@@ -37,7 +65,7 @@ static ct_status read_function(ct_reader *r, ct_ask *ask, unsigned position) {
   if (position >= LLVMGetNumArgOperands(ask->call))
     return ct_refuse(r, ask->loc, "the request names no function; pass it as the first argument");
   LLVMValueRef function = ct_resolve_function(LLVMGetOperand(ask->call, position));
-  LLVMValueRef model = model_of(function, MAX_CHOICE_DEPTH);
+  LLVMValueRef model = model_of(r, function);
   if (!model)
     return ct_refuse(r, ask->loc,
                      "cannot tell which function this request is about, nor its type; name a "
