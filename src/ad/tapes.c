@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
   ct_value_vec saved, reloaded;
   ct_value *last_frame;  // of a while loop
+  unsigned link_group;
   ct_block *reverse;
   ct_value *index, *frame;  // in the reverse block
 } scope;
@@ -67,13 +68,11 @@ static const ct_type *stored_type(const ct_value *v) {
 
 static int64_t lay_out_record(taper *t, ct_value_vec values, int64_t size) {
   int64_t align = 1;
-  unsigned group = ++t->func->module->group_count;
   CT_EACH(i, values) {
     int64_t stride = ct_stride(stored_type(values.items[i]));
     int64_t own = stride < LARGEST_ALIGNMENT ? stride : LARGEST_ALIGNMENT;
     home *h = home_of(t, values.items[i]);
     h->offset = (size + own - 1) / own * own;
-    h->group = group;
     size = h->offset + stride;
     if (own > align) align = own;
   }
@@ -161,6 +160,7 @@ static void keep_in_list(taper *t, ct_op *loop, scope *s) {
   ct_block *body = loop->regions[0];
   ct_builder ahead = ct_builder_before(loop), last = ct_builder_before(body->last);
   ct_value *frame = keep_in_frame(t, body, s->saved, ct_ptr.size);
+  last.group = s->link_group = ++t->func->module->group_count;
   ct_store(&last, ct_carry(loop, ct_zero(&ahead, &ct_ptr)), frame, 0);
   ct_add_operand(body->last, frame);
   s->last_frame = loop->results.items[loop->results.len - 1];
@@ -229,6 +229,7 @@ static void enter_reverse_loop(taper *t, ct_op *back, scope *s, ct_op *start) {
   }
   if (!s->last_frame) return;
   s->frame = ct_carry(back, bring_back(t, s->last_frame, back));
+  last.group = s->link_group;
   ct_add_operand(back->regions[0]->last, ct_load(&last, &ct_ptr, s->frame, 0));
 }
 

@@ -1,55 +1,81 @@
-// lockstep.c: sums, delays, and the ops that work on vectors.
+// lockstep.c: sums, delays, and the math that needs a call.
 #include "analysis/lockstep.h"
 
-static bool has(const ct_map *set, const ct_value *v) { return ct_map_get(set, (uintptr_t)v); }
+#include <math.h>
 
-static size_t count_uses(const ct_map *set, const ct_op *op) {
+typedef struct {
+  ct_arena *arena;
+  unsigned licences;
+  ct_map partial_sums;
+} follower;
+
+static bool has(const follower *f, const ct_value *v) {
+  return ct_map_get(&f->partial_sums, (uintptr_t)v);
+}
+
+static void add(follower *f, ct_value *v) {
+  ct_map_put(f->arena, &f->partial_sums, (uintptr_t)v, v);
+}
+
+static size_t count_uses(const follower *f, const ct_op *op) {
   size_t count = 0;
-  CT_EACH(i, op->operands) count += has(set, ct_operand(op, i));
+  CT_EACH(i, op->operands) count += has(f, ct_operand(op, i));
   return count;
 }
 
 // Whether `op` gives one of the partial sums plus something that depends on none of them.
-static bool continues_sum(const ct_map *sums, const ct_op *op) {
-  size_t uses = count_uses(sums, op);
+static bool continues_sum(const follower *f, const ct_op *op) {
+  size_t uses = count_uses(f, op);
   if (op->code == CT_OP_SELECT) return uses == 2;
-  if (uses != 1 || !(op->flags & CT_REASSOC)) return false;
-  if (op->code == CT_OP_SUBF) return has(sums, ct_operand(op, 0));
-  if (ct_ops[op->code].form == CT_FORM_TERNARY) return has(sums, ct_operand(op, 2));
+  if (uses != 1 || (f->licences & ~op->flags)) return false;
+  if (op->code == CT_OP_SUBF) return has(f, ct_operand(op, 0));
+  if (ct_ops[op->code].form == CT_FORM_TERNARY) return has(f, ct_operand(op, 2));
   return op->code == CT_OP_ADDF;
 }
 
-static bool follow_sum(ct_arena *arena, ct_map *sums, const ct_block *block) {
+static bool follow_block(follower *f, const ct_block *block);
+
+// Each result must be a partial sum on all ways to it, or on none.
+static bool follow_regions(follower *f, const ct_op *op) {
+  for (size_t i = 0; ct_is_loop(op) && i < op->results.len; i++)
+    if (has(f, *ct_carried_init(op, i))) add(f, ct_carried_arg(op, i));
+  CT_EACH_BLOCK(inner, op) {
+    if (!follow_block(f, inner)) return false;
+  }
+  CT_EACH(i, op->results) {
+    bool seen[2] = {false, false};
+    if (ct_is_loop(op)) seen[has(f, ct_carried_arg(op, i))] = true;
+    CT_EACH_BLOCK(inner, op) {
+      if (!ct_is_dead_end(inner)) seen[has(f, *ct_yielded(inner, i))] = true;
+    }
+    if (seen[0] && seen[1]) return false;
+    if (seen[1]) add(f, op->results.items[i]);
+  }
+  return true;
+}
+
+static bool follow_block(follower *f, const ct_block *block) {
   for (const ct_op *op = block->first; op != block->last; op = op->next) {
-    if (count_uses(sums, op)) {
-      if (!continues_sum(sums, op)) return false;
-      ct_map_put(arena, sums, (uintptr_t)ct_result(op), ct_result(op));
-    }
-    if (!op->regions[0]) continue;
-    if (op->code != CT_OP_IF) return false;
-    CT_EACH_BLOCK(arm, op) {
-      if (ct_is_dead_end(arm) || !follow_sum(arena, sums, arm)) return false;
-    }
-    CT_EACH(i, op->results) {
-      bool is_sum = has(sums, *ct_yielded(op->regions[0], i));
-      if (is_sum != has(sums, *ct_yielded(op->regions[1], i))) return false;
-      if (is_sum) ct_map_put(arena, sums, (uintptr_t)op->results.items[i], op->results.items[i]);
+    if (op->regions[0]) {
+      if (!follow_regions(f, op)) return false;
+    } else if (count_uses(f, op)) {
+      if (!continues_sum(f, op)) return false;
+      add(f, ct_result(op));
     }
   }
   return true;
 }
 
-bool ct_carries_sum(ct_arena *arena, const ct_op *loop, size_t i) {
+bool ct_carries_sum(ct_arena *arena, const ct_op *loop, size_t i, unsigned licences) {
   const ct_block *body = loop->regions[0];
-  ct_value *arg = ct_carried_arg(loop, i);
-  ct_map sums = {0};
-  ct_map_put(arena, &sums, (uintptr_t)arg, arg);
-  return arg->type->kind == CT_FLOAT && follow_sum(arena, &sums, body) &&
-         count_uses(&sums, body->last) == 1 && has(&sums, *ct_yielded(body, i));
+  follower f = {.arena = arena, .licences = licences};
+  add(&f, ct_carried_arg(loop, i));
+  return ct_carried_arg(loop, i)->type->kind == CT_FLOAT && follow_block(&f, body) &&
+         count_uses(&f, body->last) == 1 && has(&f, *ct_yielded(body, i));
 }
 
 // A delay of a delay must come after it in the loop's list, so that there is no cycle.
-static bool carries_delay(const ct_op *loop, size_t i) {
+bool ct_carries_delay(const ct_op *loop, size_t i) {
   const ct_block *body = loop->regions[0];
   const ct_value *source = *ct_yielded(body, i);
   for (size_t at = i; !source->op && source->owner == body && source->index;) {
@@ -67,7 +93,11 @@ static bool carries_delay(const ct_op *loop, size_t i) {
 }
 
 bool ct_calls_libm(const ct_op *op) {
+  double y;
   switch (op->code) {
+    case CT_OP_POWF:  // LLVM makes products and roots of the others
+      return !(op->flags & CT_AFN) || !ct_float_value(ct_operand(op, 1), &y) ||
+             2 * y != floor(2 * y);
     case CT_OP_MINNUMF:
     case CT_OP_MAXNUMF:
     case CT_OP_FMA:
@@ -81,42 +111,4 @@ bool ct_calls_libm(const ct_op *op) {
     case CT_OP_SQRT: return false;
     default: return ct_ops[op->code].libm != NULL;
   }
-}
-
-static bool fits_lane(const ct_type *type) {
-  if (type->kind == CT_FLOAT) return type == &ct_f32 || type == &ct_f64;
-  return type->bits == 1 || (type->bits == 8 * type->size && 8 % type->size == 0);
-}
-
-static bool works_on_vectors(const ct_op *op) {
-  if ((op->flags & (CT_VOLATILE | CT_ERRNO)) || ct_calls_libm(op)) return false;
-  CT_EACH(i, op->operands) {
-    if (!fits_lane(ct_operand(op, i)->type)) return false;
-  }
-  CT_EACH(i, op->results) {
-    if (!fits_lane(op->results.items[i]->type)) return false;
-  }
-  int64_t divisor;
-  switch (ct_ops[op->code].form) {
-    case CT_FORM_LOAD:
-    case CT_FORM_STORE: return ct_accessed_type(op) != &ct_i1;
-    case CT_FORM_INT_BINARY:
-      return !ct_own_effects(op) || (ct_int_value(ct_operand(op, 1), &divisor) && divisor > 0);
-    case CT_FORM_YIELD: return op->code == CT_OP_YIELD;
-    case CT_FORM_GENERIC: return false;
-    default: return !ct_own_effects(op) && !ct_is_loop(op);
-  }
-}
-
-bool ct_has_vector_form(ct_arena *arena, const ct_op *loop) {
-  if (loop->code != CT_OP_FOR || ct_operand(loop, 1)->type != &ct_i64 ||
-      !ct_is_int(ct_operand(loop, 0), 0) || !ct_is_int(ct_operand(loop, 2), 1))
-    return false;
-  CT_EACH_NESTED(op, loop->regions[0]) {
-    if (!works_on_vectors(op)) return false;
-  }
-  CT_EACH(i, loop->results) {
-    if (!ct_carries_sum(arena, loop, i) && !carries_delay(loop, i)) return false;
-  }
-  return true;
 }

@@ -72,18 +72,23 @@ static bool add_term(ct_affine *sum, ct_value *value, int64_t factor) {
   return true;
 }
 
-static bool add_scaled(const ct_op *loop, ct_affine *sum, ct_value *v, int64_t factor, int depth);
+typedef struct {
+  const ct_op *loop;
+  const ct_map *varying;
+} setting;
+
+static bool add_scaled(const setting *in, ct_affine *sum, ct_value *v, int64_t factor, int depth);
 
 // Takes an op apart if it is linear. A narrow op must promise not to wrap.
-static bool add_parts(const ct_op *loop, ct_affine *sum, const ct_op *op, int64_t factor,
+static bool add_parts(const setting *in, ct_affine *sum, const ct_op *op, int64_t factor,
                       int depth) {
   ct_value *x = ct_operand(op, 0), *y = ct_operand(op, op->operands.len - 1);
   int64_t c = op->imm;
   if (ct_result(op)->type->bits < 64 && !(op->flags & CT_NSW)) return false;
   switch (op->code) {
-    case CT_OP_EXTUI: return (op->flags & CT_NSW) && add_scaled(loop, sum, x, factor, depth);
+    case CT_OP_EXTUI: return (op->flags & CT_NSW) && add_scaled(in, sum, x, factor, depth);
     case CT_OP_EXTSI:
-    case CT_OP_TRUNCI: return add_scaled(loop, sum, x, factor, depth);
+    case CT_OP_TRUNCI: return add_scaled(in, sum, x, factor, depth);
     case CT_OP_ADDI: c = 1; break;
     case CT_OP_SUBI: c = -1; break;
     case CT_OP_OFFSET: break;
@@ -91,11 +96,11 @@ static bool add_parts(const ct_op *loop, ct_affine *sum, const ct_op *op, int64_
     case CT_OP_MULI:
       if (!ct_int_value(y, &c) || (op->code == CT_OP_SHLI && (c < 0 || c > 30))) return false;
       return !__builtin_mul_overflow(factor, op->code == CT_OP_SHLI ? (int64_t)1 << c : c, &c) &&
-             add_scaled(loop, sum, x, c, depth);
+             add_scaled(in, sum, x, c, depth);
     default: return false;
   }
-  return !__builtin_mul_overflow(factor, c, &c) && add_scaled(loop, sum, x, factor, depth) &&
-         add_scaled(loop, sum, y, c, depth);
+  return !__builtin_mul_overflow(factor, c, &c) && add_scaled(in, sum, x, factor, depth) &&
+         add_scaled(in, sum, y, c, depth);
 }
 
 static bool is_invariant(const ct_op *loop, const ct_value *v, int depth) {
@@ -107,29 +112,36 @@ static bool is_invariant(const ct_op *loop, const ct_value *v, int depth) {
   return true;
 }
 
-static bool add_scaled(const ct_op *loop, ct_affine *sum, ct_value *v, int64_t factor, int depth) {
+static bool add_scaled(const setting *in, ct_affine *sum, ct_value *v, int64_t factor, int depth) {
   int64_t c;
-  if (v == loop->regions[0]->args.items[0])
+  if (v == in->loop->regions[0]->args.items[0])
     return !__builtin_add_overflow(sum->stride, factor, &sum->stride);
   if (ct_int_value(v, &c))
     return !__builtin_mul_overflow(c, factor, &c) &&
            !__builtin_add_overflow(sum->offset, c, &sum->offset);
   ct_affine before = *sum;
   if (depth && v->op && v->op->operands.len && !v->op->regions[0] &&
-      add_parts(loop, sum, v->op, factor, depth - 1))
+      add_parts(in, sum, v->op, factor, depth - 1))
     return true;
   *sum = before;
-  return is_invariant(loop, v, SEARCH_DEPTH) && add_term(sum, v, factor);
+  bool is_fixed = in->varying ? !ct_map_get(in->varying, (uintptr_t)v)
+                              : is_invariant(in->loop, v, SEARCH_DEPTH);
+  return is_fixed && add_term(sum, v, factor);
 }
 
-bool ct_affine_form(const ct_op *loop, ct_value *value, ct_affine *out) {
+bool ct_affine_form_among(const ct_op *loop, const ct_map *varying, ct_value *value,
+                          ct_affine *out) {
   *out = (ct_affine){0};
-  if (!add_scaled(loop, out, value, 1, 2 * SEARCH_DEPTH)) return false;
+  if (!add_scaled(&(setting){loop, varying}, out, value, 1, 2 * SEARCH_DEPTH)) return false;
   size_t kept = 0;
   for (size_t i = 0; i < out->count; i++)
     if (out->terms[i].factor) out->terms[kept++] = out->terms[i];
   out->count = kept;
   return true;
+}
+
+bool ct_affine_form(const ct_op *loop, ct_value *value, ct_affine *out) {
+  return ct_affine_form_among(loop, NULL, value, out);
 }
 
 bool ct_same_terms(const ct_affine *a, const ct_affine *b) {

@@ -30,6 +30,9 @@ typedef struct {
 } ct_affine;
 
 bool ct_affine_form(const ct_op *loop, ct_value *value, ct_affine *out);
+// The same, but a term may be any value that is not in the set `varying`.
+bool ct_affine_form_among(const ct_op *loop, const ct_map *varying, ct_value *value,
+                          ct_affine *out);
 bool ct_same_terms(const ct_affine *a, const ct_affine *b);
 
 #endif

@@ -3,16 +3,16 @@
 
 enum { COLD_WEIGHT = 1, HOT_WEIGHT = 1 << 20 };
 
-static void emit_ops(ct_emitter *e, const ct_block *block);
-
-// The values that one edge brings to the phis at its end.
-typedef struct {
-  LLVMBasicBlockRef from;
-  ct_llvm_values values;
-} edge;
-
-static edge edge_from_here(ct_emitter *e, const ct_op *op, size_t first_operand) {
-  return (edge){LLVMGetInsertBlock(e->builder), ct_emitted_list(e, &op->operands, first_operand)};
+// The operands of `op` that go to the results of `owner`.
+static ct_edge edge_from_here(ct_emitter *e, const ct_op *op, const ct_op *owner) {
+  size_t count = op->code == CT_OP_UNREACHABLE ? 0 : owner->results.len,
+         first = op->operands.len - count;
+  ct_llvm_values values = ct_emitted_list(e, &op->operands, first);
+  CT_EACH(i, values) {
+    if (ct_is_vector(e, owner->results.items[i]))
+      values.items[i] = ct_vector_of(e->lanes, ct_operand(op, first + i));
+  }
+  return (ct_edge){LLVMGetInsertBlock(e->builder), values};
 }
 
 void ct_enter_block(ct_emitter *e, LLVMBasicBlockRef block) {
@@ -24,12 +24,14 @@ void ct_enter_block(ct_emitter *e, LLVMBasicBlockRef block) {
 static void add_phis(ct_emitter *e, const ct_value_vec *values) {
   CT_EACH(i, *values) {
     const ct_value *value = values->items[i];
-    e->values[value->id] = LLVMBuildPhi(e->builder, ct_emit_type(e, value->type), "");
+    LLVMTypeRef type = ct_is_vector(e, value) ? ct_vector_type(e->lanes, value->type)
+                                              : ct_emit_type(e, value->type);
+    e->values[value->id] = LLVMBuildPhi(e->builder, type, "");
   }
 }
 
 // The edge feeds the last of the phis: a loop's index comes first, and is fed apart.
-static void connect(ct_emitter *e, edge in, const ct_value_vec *phis) {
+static void connect(ct_emitter *e, ct_edge in, const ct_value_vec *phis) {
   ct_value **fed = phis->items;
   size_t first = phis->len - in.values.len;
   CT_EACH(i, in.values) {
@@ -49,9 +51,9 @@ static void weigh(ct_emitter *e, LLVMValueRef branch, bool is_then_cold) {
 }
 
 // The edge to `join`, which brings no values if the arm never ends.
-static edge emit_arm(ct_emitter *e, const ct_block *arm, LLVMBasicBlockRef join) {
-  emit_ops(e, arm);
-  edge out = edge_from_here(e, arm->last, 0);
+static ct_edge emit_arm(ct_emitter *e, const ct_block *arm, LLVMBasicBlockRef join) {
+  ct_emit_ops(e, arm);
+  ct_edge out = edge_from_here(e, arm->last, arm->parent);
   if (ct_is_dead_end(arm)) LLVMBuildUnreachable(e->builder);
   else LLVMBuildBr(e->builder, join);
   return out;
@@ -63,7 +65,7 @@ static void emit_if(ct_emitter *e, const ct_op *op) {
   LLVMValueRef branch = LLVMBuildCondBr(e->builder, ct_emitted_operand(e, op, 0), arms[0], arms[1]);
   bool is_then_cold = ct_is_dead_end(op->regions[0]);
   if (is_then_cold != ct_is_dead_end(op->regions[1])) weigh(e, branch, is_then_cold);
-  edge edges[2];
+  ct_edge edges[2];
   for (int i = 0; i < 2; i++) {
     ct_enter_block(e, arms[i]);
     edges[i] = emit_arm(e, op->regions[i], join);
@@ -78,13 +80,13 @@ static void emit_for(ct_emitter *e, const ct_op *op) {
   LLVMBuilderRef b = e->builder;
   LLVMValueRef lower = ct_emitted_operand(e, op, 0), upper = ct_emitted_operand(e, op, 1);
   LLVMBasicBlockRef body = ct_append_block(e, "for"), done = ct_append_block(e, "done");
-  edge in = edge_from_here(e, op, 3);
+  ct_edge in = edge_from_here(e, op, op);
   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, lower, upper, ""), body, done);
   ct_enter_block(e, body);
   add_phis(e, &inside->args);
-  emit_ops(e, inside);
+  ct_emit_ops(e, inside);
   ct_set_line(e, op->loc);
-  edge back = edge_from_here(e, inside->last, 0);
+  ct_edge back = edge_from_here(e, inside->last, op);
   LLVMValueRef index = ct_emitted(e, inside->args.items[0]);
   LLVMValueRef next = LLVMBuildNSWAdd(b, index, ct_emitted_operand(e, op, 2), "");
   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, upper, ""), body, done);
@@ -101,12 +103,12 @@ static void emit_for(ct_emitter *e, const ct_op *op) {
 static void emit_while(ct_emitter *e, const ct_op *op) {
   const ct_block *inside = op->regions[0];
   LLVMBasicBlockRef body = ct_append_block(e, "while"), done = ct_append_block(e, "done");
-  edge in = edge_from_here(e, op, 0);
+  ct_edge in = edge_from_here(e, op, op);
   LLVMBuildBr(e->builder, body);
   ct_enter_block(e, body);
   add_phis(e, &inside->args);
-  emit_ops(e, inside);
-  edge back = edge_from_here(e, inside->last, 1);
+  ct_emit_ops(e, inside);
+  ct_edge back = edge_from_here(e, inside->last, op);
   LLVMBuildCondBr(e->builder, ct_emitted_operand(e, inside->last, 0), body, done);
   connect(e, in, &inside->args);
   connect(e, back, &inside->args);
@@ -128,7 +130,7 @@ void ct_emit_op(ct_emitter *e, const ct_op *op) {
   switch (op->code) {
     case CT_OP_IF: emit_if(e, op); break;
     case CT_OP_FOR:
-      if (!ct_emit_lockstep(e, op)) emit_for(e, op);
+      if (e->lanes || !ct_emit_lockstep(e, op)) emit_for(e, op);
       break;
     case CT_OP_WHILE: emit_while(e, op); break;
     case CT_OP_CALL:
@@ -140,17 +142,21 @@ void ct_emit_op(ct_emitter *e, const ct_op *op) {
   }
 }
 
-// All but the op that ends the block, which its owner knows how to emit.
-static void emit_ops(ct_emitter *e, const ct_block *block) {
-  CT_EACH_OP(op, block) {
+void ct_emit_ops(ct_emitter *e, const ct_block *block) {
+  ct_lanes *lanes = e->lanes;
+  if (ct_is_dead_end(block)) e->lanes = NULL;
+  for (const ct_op *op = block->first; op != block->last; op = op->next) {
     ct_set_line(e, op->loc);
-    if (op != block->last) ct_emit_op(e, op);
+    if (e->lanes) op = ct_emit_in_lanes(e->lanes, op);
+    else ct_emit_op(e, op);
   }
+  ct_set_line(e, block->last->loc);
+  e->lanes = lanes;
 }
 
 void ct_emit_body(ct_emitter *e) {
   const ct_block *body = e->current.func->body;
-  emit_ops(e, body);
+  ct_emit_ops(e, body);
   LLVMTypeRef type = LLVMGetReturnType(LLVMGlobalGetValueType(e->current.function));
   LLVMValueRef *leaves = ct_emitted_list(e, &body->last->operands, 0).items;
   if (ct_is_dead_end(body)) LLVMBuildUnreachable(e->builder);

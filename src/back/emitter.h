@@ -7,6 +7,7 @@
 #include "back/emit.h"
 
 typedef CT_VEC(LLVMValueRef) ct_llvm_values;
+typedef struct ct_lanes ct_lanes;
 
 typedef struct {
   ct_module *module;
@@ -20,7 +21,8 @@ typedef struct {
   LLVMDIBuilderRef debug;      // null if there are no lines
   LLVMValueRef guard_routine;  // the personality that stops exceptions at public functions, or null
   ct_status status;
-  unsigned lanes;  // if not zero, types and `values` are vectors of this many
+  ct_lanes *lanes;  // inside a lockstep loop, where the `values` that vary are vectors
+  unsigned width;   // if not zero, all types are vectors of this many
 
   struct {
     const ct_func *func;
@@ -75,14 +77,29 @@ void ct_emit_failure(ct_emitter *e, const char *text);
 // Gives `value` the floating-point licences among `flags`, if it can have any.
 LLVMValueRef ct_licensed(LLVMValueRef value, unsigned flags);
 
+// Stack memory that lasts as long as the function.
+LLVMValueRef ct_fixed_slot(ct_emitter *e, uint64_t bytes, unsigned align);
+
 // control.c: all ops of the current function.
 void ct_emit_body(ct_emitter *e);
 
 void ct_emit_op(ct_emitter *e, const ct_op *op);
+void ct_emit_ops(ct_emitter *e, const ct_block *block);  // all but the op that ends it
 void ct_enter_block(ct_emitter *e, LLVMBasicBlockRef block);
+
+// The values that one edge brings to the phis at its end.
+typedef struct {
+  LLVMBasicBlockRef from;
+  ct_llvm_values values;
+} ct_edge;
 
 // lanes.c: a loop with CT_LOCKSTEP. False, with nothing emitted, if it has no vector form.
 bool ct_emit_lockstep(ct_emitter *e, const ct_op *loop);
+// Emits an op of such a loop, perhaps with some that follow it, and gives the last.
+const ct_op *ct_emit_in_lanes(ct_lanes *l, const ct_op *op);
+bool ct_is_vector(const ct_emitter *e, const ct_value *value);
+LLVMValueRef ct_vector_of(ct_lanes *l, const ct_value *value);  // a scalar is repeated
+LLVMTypeRef ct_vector_type(const ct_lanes *l, const ct_type *type);
 
 // alias_sets.c
 void ct_plan_alias_sets(ct_emitter *e);

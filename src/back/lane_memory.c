@@ -1,10 +1,12 @@
 // lane_memory.c: the loads, stores and accumulations of a lockstep loop.
 // Where the lanes touch consecutive records, one masked access covers all their fields, and
 // shuffles sort them. Other loads gather, and other writes go lane by lane, in order.
-#include <stdlib.h>
+// In the lanes' own memory every offset is multiplied by their number, so an element is a vector.
 #include <string.h>
 
 #include "back/lanes.h"
+
+enum { LINE_BYTES = 64 };
 
 // An address spelled as `base` plus `stride` times the loop's index, and then plus `offset`.
 typedef struct {
@@ -26,8 +28,9 @@ static walk walk_of(const ct_lanes *l, const ct_op *access) {
       ct_int_value(ct_operand(address->op, 1), &offset))
     address = ct_operand(address->op, 0);
   const ct_op *step = ct_is(address, CT_OP_OFFSET) ? address->op : NULL;
-  if (!step || ct_varies(l, ct_operand(step, 0)) || offset != (int32_t)offset ||
-      ct_operand(step, 1) != l->loop->regions[0]->args.items[0] || step->imm != (int32_t)step->imm)
+  if (!step || ct_is_vector(l->e, ct_operand(step, 0)) || offset != (int32_t)offset ||
+      ct_operand(step, 1) != l->shapes.loop->regions[0]->args.items[0] ||
+      step->imm != (int32_t)step->imm)
     return (walk){0};
   return (walk){ct_operand(step, 0), step->imm, offset};
 }
@@ -44,10 +47,6 @@ static bool add_field(const ct_lanes *l, record *r, const ct_op *op) {
     return false;
   r->fields[gap / size] = op;
   return true;
-}
-
-static LLVMValueRef word(const ct_lanes *l, int64_t value) {
-  return LLVMConstInt(ct_emit_type(l->e, &ct_i64), (uint64_t)value, true);
 }
 
 // These intrinsics are overloaded on the types of the data and of the address.
@@ -75,7 +74,7 @@ static unsigned mirrored(const ct_lanes *l, const record *r, unsigned i) {
 // `into` with field `k` of each record taken from `lanes`.
 static LLVMValueRef put_field(ct_lanes *l, const record *r, LLVMValueRef into, unsigned k,
                               LLVMValueRef lanes) {
-  unsigned spread[CT_MOST_LANES * CT_MOST_FIELDS] = {0}, blend[CT_MOST_LANES * CT_MOST_FIELDS];
+  unsigned spread[CT_LONGEST_VECTOR] = {0}, blend[CT_LONGEST_VECTOR];
   unsigned length = l->count * r->width;
   for (unsigned i = 0; i < length; i++) {
     spread[i] = mirrored(l, r, i / r->width);
@@ -92,9 +91,9 @@ static LLVMValueRef take_field(ct_lanes *l, const record *r, LLVMValueRef from, 
 
 static LLVMValueRef lowest_address(ct_lanes *l, const record *r) {
   LLVMBuilderRef b = l->e->builder;
-  LLVMValueRef bytes = LLVMBuildMul(b, l->first, word(l, r->start.stride), "");
-  bytes =
-      LLVMBuildAdd(b, bytes, word(l, r->start.offset + (mirrored(l, r, 0) * r->start.stride)), "");
+  LLVMValueRef bytes = LLVMBuildMul(b, l->first, ct_word(l, r->start.stride), "");
+  bytes = LLVMBuildAdd(b, bytes,
+                       ct_word(l, r->start.offset + (mirrored(l, r, 0) * r->start.stride)), "");
   return LLVMBuildGEP2(b, ct_emit_type(l->e, &ct_i8), ct_emitted(l->e, r->start.base), &bytes, 1,
                        "");
 }
@@ -119,46 +118,104 @@ static void access_records(ct_lanes *l, const record *r) {
   if (op->code != CT_OP_LOAD)
     call_masked(l, "llvm.masked.store", op, type, (LLVMValueRef[]){data, address, mask});
   for (unsigned k = 0; op->code == CT_OP_LOAD && k < r->width; k++)
-    if (r->fields[k]) ct_set_vector(l, ct_result(r->fields[k]), take_field(l, r, old, k));
+    if (r->fields[k]) l->e->values[ct_result(r->fields[k])->id] = take_field(l, r, old, k);
 }
 
-static void gather(ct_lanes *l, const ct_op *op) {
-  LLVMTypeRef type = LLVMVectorType(ct_emit_type(l->e, ct_accessed_type(op)), l->count);
-  LLVMValueRef args[] = {ct_vector_of(l, ct_operand(op, 0)), l->mask, LLVMConstNull(type)};
-  ct_set_vector(l, ct_result(op), call_masked(l, "llvm.masked.gather", op, type, args));
+static void gather(ct_lanes *l, const ct_op *op, LLVMValueRef addresses) {
+  LLVMTypeRef type = ct_vector_type(l, ct_accessed_type(op));
+  LLVMValueRef args[] = {addresses, l->mask, LLVMConstNull(type)};
+  l->e->values[ct_result(op)->id] = call_masked(l, "llvm.masked.gather", op, type, args);
 }
 
-static void write_lane_by_lane(ct_lanes *l, const ct_op *op) {
-  ct_emitter *e = l->e;
-  LLVMValueRef vectors[2], scalars[2];
-  for (size_t i = 0; i < 2; i++) {
-    vectors[i] = ct_vector_of(l, ct_operand(op, i));
-    scalars[i] = ct_emitted_operand(e, op, i);
-  }
-  for (unsigned lane = 0; lane < l->count; lane++) {
-    LLVMBasicBlockRef write = ct_append_block(e, "lane"), done = ct_append_block(e, "next");
-    LLVMBuildCondBr(e->builder, LLVMBuildExtractElement(e->builder, l->mask, word(l, lane), ""),
-                    write, done);
-    ct_enter_block(e, write);
-    for (size_t i = 0; i < 2; i++)
-      e->values[ct_operand(op, i)->id] =
-          LLVMBuildExtractElement(e->builder, vectors[i], word(l, lane), "");
-    ct_emit_op(e, op);
-    LLVMBuildBr(e->builder, done);
-    ct_enter_block(e, done);
-  }
-  for (size_t i = 0; i < 2; i++) e->values[ct_operand(op, i)->id] = scalars[i];
+static void add_to_one_place(ct_lanes *l, const ct_op *op) {
+  const ct_value *addend = ct_operand(op, 0);
+  LLVMValueRef kept = ct_emitted(l->e, addend), vector = ct_vector_of(l, addend);
+  LLVMValueRef nothing =
+      ct_splat(l, LLVMConstReal(ct_emit_type(l->e, addend->type), op->flags & CT_NSZ ? 0.0 : -0.0));
+  l->e->values[addend->id] = ct_add_lanes(l, ct_blend(l, vector, nothing));
+  ct_emit_op(l->e, op);
+  l->e->values[addend->id] = kept;
 }
 
-const ct_op *ct_emit_lane_accesses(ct_lanes *l, const ct_op *op) {
+const ct_op *ct_emit_shared_accesses(ct_lanes *l, const ct_op *op) {
   record r = {.start = walk_of(l, op), .fields = {op}};
-  int64_t size = ct_accessed_type(op)->size, step = llabs(r.start.stride);
-  if (!step || step % size || step / size > CT_MOST_FIELDS) {
-    (op->code == CT_OP_LOAD ? gather : write_lane_by_lane)(l, op);
-    return op;
+  r.width = ct_count_fields(l->count, ct_accessed_type(op), r.start.stride);
+  bool adds = op->code == CT_OP_ACCUMULATE && (op->flags & CT_REASSOC);
+  if (r.width) {
+    while (add_field(l, &r, op->next)) op = op->next;
+    access_records(l, &r);
+  } else if (op->code == CT_OP_LOAD) {
+    gather(l, op, ct_vector_of(l, ct_operand(op, 0)));
+  } else {
+    (adds && !ct_is_vector(l->e, ct_operand(op, 1)) ? add_to_one_place : ct_emit_lane_by_lane)(l,
+                                                                                               op);
   }
-  r.width = (unsigned)(step / size);
-  while (add_field(l, &r, op->next)) op = op->next;
-  access_records(l, &r);
   return op;
+}
+
+// A size that no machine has stays one.
+static LLVMValueRef size_for_all(ct_lanes *l, const ct_value *size) {
+  LLVMValueRef bytes = ct_emitted(l->e, size);
+  if (ct_is_vector(l->e, size)) {
+    LLVMValueRef each = ct_blend(l, ct_vector_of(l, size), ct_splat(l, ct_word(l, 0)));
+    bytes = ct_call_intrinsic(l->e, "llvm.vector.reduce.umax", LLVMTypeOf(each), 1, &each);
+  }
+  LLVMValueRef bounds[] = {bytes, ct_word(l, INT64_MAX / CT_MOST_LANES)};
+  return LLVMBuildMul(l->e->builder,
+                      ct_call_intrinsic(l->e, "llvm.umin", LLVMTypeOf(bytes), 2, bounds),
+                      ct_word(l, l->count), "");
+}
+
+static LLVMValueRef reserve(ct_lanes *l, const ct_op *op) {
+  unsigned align = op->align > LINE_BYTES ? op->align : LINE_BYTES;
+  if (op->code == CT_OP_ALLOCA)
+    return ct_fixed_slot(l->e, (uint64_t)ct_operand(op, 0)->op->bits * l->count, align);
+  LLVMValueRef args[] = {size_for_all(l, ct_operand(op, 0)), ct_word(l, align)};
+  return ct_call_named(l->e, "cotan_tape_alloc", ct_emit_type(l->e, &ct_ptr), 2, args);
+}
+
+static LLVMValueRef described(ct_lanes *l, const ct_op *op, LLVMValueRef access) {
+  unsigned bytes = l->count * ct_accessed_type(op)->size;
+  LLVMSetAlignment(access, bytes < LINE_BYTES ? bytes : LINE_BYTES);
+  ct_mark_alias_set(l->e, access, op->group);
+  return access;
+}
+
+static LLVMValueRef load_own(ct_lanes *l, const ct_op *op, bool as_vector) {
+  LLVMTypeRef type = as_vector ? ct_vector_type(l, ct_accessed_type(op))
+                               : ct_emit_type(l->e, ct_accessed_type(op));
+  return described(
+      l, op, LLVMBuildLoad2(l->e->builder, type, ct_emitted(l->e, ct_scalar_address(op)), ""));
+}
+
+static void write_own(ct_lanes *l, const ct_op *op) {
+  LLVMValueRef data = ct_vector_of(l, ct_operand(op, 0));
+  if (op->code == CT_OP_ACCUMULATE)
+    data = ct_licensed(LLVMBuildFAdd(l->e->builder, load_own(l, op, true), data, ""), op->flags);
+  if (!ct_may_write_all_lanes(&l->shapes, op)) data = ct_blend(l, data, load_own(l, op, true));
+  described(l, op, LLVMBuildStore(l->e->builder, data, ct_emitted_operand(l->e, op, 1)));
+}
+
+static void gather_own(ct_lanes *l, const ct_op *op) {
+  LLVMValueRef lanes = ct_lane_numbers(l, &ct_i64), slots = ct_vector_of(l, ct_operand(op, 0));
+  gather(
+      l, op,
+      LLVMBuildGEP2(l->e->builder, ct_emit_type(l->e, ct_accessed_type(op)), slots, &lanes, 1, ""));
+}
+
+void ct_emit_own_memory(ct_lanes *l, const ct_op *op) {
+  const ct_value *address = ct_scalar_address(op);
+  if (op->code == CT_OP_MEMSET) {
+    LLVMValueRef bytes = size_for_all(l, ct_operand(op, 2));
+    LLVMBuildMemSet(l->e->builder, ct_emitted_operand(l->e, op, 0), ct_emitted_operand(l->e, op, 1),
+                    bytes, 1);
+  } else if (!address) {
+    l->e->values[ct_result(op)->id] = reserve(l, op);
+  } else if (ct_is_vector(l->e, address)) {
+    (op->code == CT_OP_LOAD ? gather_own : ct_emit_lane_by_lane)(l, op);
+  } else if (op->code == CT_OP_LOAD) {
+    l->e->values[ct_result(op)->id] = load_own(l, op, ct_is_vector(l->e, ct_result(op)));
+  } else {
+    write_own(l, op);
+  }
 }

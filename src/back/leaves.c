@@ -14,7 +14,7 @@ static LLVMTypeRef scalar_type(const ct_emitter *e, const ct_type *type) {
 }
 
 LLVMTypeRef ct_emit_type(const ct_emitter *e, const ct_type *type) {
-  return e->lanes ? LLVMVectorType(scalar_type(e, type), e->lanes) : scalar_type(e, type);
+  return e->width ? LLVMVectorType(scalar_type(e, type), e->width) : scalar_type(e, type);
 }
 
 // False for a scalar.

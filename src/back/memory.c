@@ -76,22 +76,23 @@ static bool was_dynamic(const ct_op *op) {
   return block != LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block));
 }
 
-static LLVMValueRef fixed_slot(ct_emitter *e, uint64_t bytes) {
+LLVMValueRef ct_fixed_slot(ct_emitter *e, uint64_t bytes, unsigned align) {
   LLVMBuilderRef top = LLVMCreateBuilderInContext(e->context);
   LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(e->current.function);
   LLVMPositionBuilder(top, entry, LLVMGetFirstInstruction(entry));
   LLVMValueRef slot = LLVMBuildAlloca(top, LLVMArrayType2(ct_emit_type(e, &ct_i8), bytes), "");
   LLVMDisposeBuilder(top);
+  LLVMSetAlignment(slot, align);
   return slot;
 }
 
 static LLVMValueRef reserve_stack(ct_emitter *e, const ct_op *op, LLVMValueRef bytes) {
   int64_t size;
-  bool is_fixed = ct_int_value(ct_operand(op, 0), &size) && size >= 0 && !was_dynamic(op);
-  LLVMValueRef slot = is_fixed
-                          ? fixed_slot(e, size)
-                          : LLVMBuildArrayAlloca(e->builder, ct_emit_type(e, &ct_i8), bytes, "");
-  LLVMSetAlignment(slot, op->align ? op->align : DEFAULT_ALIGN);
+  unsigned align = op->align ? op->align : DEFAULT_ALIGN;
+  if (ct_int_value(ct_operand(op, 0), &size) && size >= 0 && !was_dynamic(op))
+    return ct_fixed_slot(e, size, align);
+  LLVMValueRef slot = LLVMBuildArrayAlloca(e->builder, ct_emit_type(e, &ct_i8), bytes, "");
+  LLVMSetAlignment(slot, align);
   return slot;
 }
 

@@ -2,7 +2,10 @@
 #include "back/target.h"
 
 #include <llvm-c/Core.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "analysis/loops.h"
 
 static bool has_feature(const ct_func *func, const char *feature) {
   if (!func->like) return false;
@@ -18,5 +21,29 @@ bool ct_has_only_sse(const ct_func *func) {
   return has_feature(func, "+sse2") && !has_feature(func, "+avx");
 }
 
-// Two registers make one vector where they are only 128 bits wide.
-unsigned ct_vector_bits(const ct_func *func) { return has_feature(func, "+avx512vl") ? 512 : 256; }
+unsigned ct_register_bits(const ct_func *func) {
+  if (has_feature(func, "+avx512vl")) return 512;
+  return has_feature(func, "+avx") ? 256 : 128;
+}
+
+unsigned ct_lanes_in_register(const ct_op *loop) {
+  unsigned bits = ct_register_bits(loop->block->func);
+  CT_EACH_NESTED(op, loop->regions[0]) {
+    CT_EACH(i, op->operands) {
+      if (ct_operand(op, i)->type == &ct_f64) return bits / ct_f64.bits;
+    }
+  }
+  return bits / ct_f32.bits;
+}
+
+// Inner loops often wait for their own last result, which several registers at once can hide.
+unsigned ct_count_lanes(const ct_op *loop) {
+  unsigned registers = ct_register_bits(loop->block->func) == 128 ? 2 : 1;
+  unsigned count = ct_lanes_in_register(loop) * (ct_has_loop(loop->regions[0]) ? 4 : registers);
+  return count < CT_MOST_LANES ? count : CT_MOST_LANES;
+}
+
+unsigned ct_count_fields(unsigned lanes, const ct_type *type, int64_t stride) {
+  int64_t fields = stride % type->size || stride == INT64_MIN ? 0 : llabs(stride) / type->size;
+  return fields <= CT_MOST_FIELDS && fields * lanes <= CT_LONGEST_VECTOR ? (unsigned)fields : 0;
+}

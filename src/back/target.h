@@ -7,6 +7,13 @@
 // Whether it is known to be an x86 with 16-byte vectors and no fused multiply-add.
 bool ct_has_only_sse(const ct_func *func);
 
-unsigned ct_vector_bits(const ct_func *func);
+enum { CT_MOST_LANES = 32, CT_MOST_FIELDS = 8, CT_LONGEST_VECTOR = 128 };
+
+unsigned ct_register_bits(const ct_func *func);
+unsigned ct_lanes_in_register(const ct_op *loop);  // for its widest floats
+unsigned ct_count_lanes(const ct_op *loop);        // the iterations that run together
+// How many elements make a record, if one access can serve lanes that are `stride` bytes apart; or
+// 0.
+unsigned ct_count_fields(unsigned lanes, const ct_type *type, int64_t stride);
 
 #endif

@@ -158,7 +158,8 @@ static void merge_accesses(rewriter *r) {
 void ct_rewrite_stream(ct_arena *arena, ct_op *loop, ct_stream s, bool is_turned) {
   ct_block *body = loop->regions[0];
   ct_builder ahead = ct_builder_before(loop);
-  rewriter r = {arena, loop, &s, ct_stream_base(&ahead, &s), .top = ct_builder_before(body->first)};
+  rewriter r = {arena, loop, &s, ct_stream_base(&ahead, &s.form),
+                .top = ct_builder_before(body->first)};
   if (is_turned) {
     ct_value *top = ct_binary_imm(&ahead, CT_OP_SUBI, ct_operand(loop, 1), 1);
     r.base = ct_displace(&ahead, r.base, top, s.form.stride);
@@ -173,4 +174,14 @@ void ct_rewrite_stream(ct_arena *arena, ct_op *loop, ct_stream s, bool is_turned
     ct_value_vec operands = s.accesses.items[i].op->operands;
     operands.items[operands.len - 1] = address_of(&r, s.accesses.items[i].offset);
   }
+}
+
+void ct_respell_address(const ct_shapes *shapes, ct_op *access) {
+  ct_value **address = &access->operands.items[access->operands.len - 1];
+  ct_affine form;
+  if (!ct_varies(shapes, *address) || !ct_walks_evenly(shapes, *address, &form)) return;
+  ct_builder b = ct_builder_before(access);
+  ct_value *cursor = ct_displace(&b, ct_stream_base(&b, &form),
+                                 shapes->loop->regions[0]->args.items[0], form.stride);
+  *address = ct_displace(&b, cursor, ct_index(&b, form.offset), 1);
 }

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/memory.h"
+
 static unsigned kind_of(const ct_op *op) {
   if (op->code == CT_OP_ACCUMULATE) return op->flags & CT_REASSOC ? CT_ADDS : CT_LOADS | CT_STORES;
   return op->code == CT_OP_LOAD ? CT_LOADS : CT_STORES;
@@ -32,13 +34,18 @@ static ct_stream *stream_like(ct_arena *arena, ct_streams *streams, const ct_str
   return &streams->items[streams->len - 1];
 }
 
-ct_streams ct_find_streams(ct_arena *arena, const ct_op *loop) {
+bool ct_walks_evenly(const ct_shapes *shapes, ct_value *address, ct_affine *form) {
+  return ct_affine_form_among(shapes->loop, &shapes->varying, address, form) && is_usable(form);
+}
+
+ct_streams ct_find_streams(const ct_shapes *shapes) {
+  ct_arena *arena = shapes->arena;
+  const ct_op *loop = shapes->loop;
   ct_streams streams = {0};
-  CT_EACH_NESTED(op, loop->regions[0]) {
-    if (ct_ops[op->code].form != CT_FORM_LOAD && ct_ops[op->code].form != CT_FORM_STORE) continue;
+  CT_EACH_LIVE(op, loop->regions[0]) {
+    if (!ct_scalar_address(op) || ct_is_own(shapes, ct_scalar_address(op))) continue;
     ct_stream own = {.group = op->group, .low = INT64_MAX, .high = INT64_MIN};
-    own.is_affine = ct_affine_form(loop, ct_operand(op, op->operands.len - 1), &own.form) &&
-                    is_usable(&own.form);
+    own.is_affine = ct_affine_form(loop, ct_scalar_address(op), &own.form) && is_usable(&own.form);
     ct_stream *s = stream_like(arena, &streams, &own);
     int64_t low = own.is_affine ? own.form.offset : 0, high = low + ct_accessed_type(op)->size;
     CT_PUSH(arena, &s->accesses, (ct_access){op, low});
@@ -54,12 +61,12 @@ ct_value *ct_displace(ct_builder *b, ct_value *base, ct_value *index, int64_t sc
   return ct_compute(b, CT_OP_OFFSET, &ct_ptr, scale, 0, CT_VALUES(base, index));
 }
 
-ct_value *ct_stream_base(ct_builder *b, const ct_stream *s) {
-  const ct_term *terms = s->form.terms;
+ct_value *ct_stream_base(ct_builder *b, const ct_affine *form) {
+  const ct_term *terms = form->terms;
   ct_value *base = NULL;
-  for (size_t i = 0; i < s->form.count; i++)
+  for (size_t i = 0; i < form->count; i++)
     if (terms[i].value->type == &ct_ptr) base = terms[i].value;
-  for (size_t i = 0; i < s->form.count; i++)
+  for (size_t i = 0; i < form->count; i++)
     if (terms[i].value->type != &ct_ptr)
       base = ct_displace(b, base, ct_resize(b, terms[i].value, &ct_i64, true), terms[i].factor);
   return base;
@@ -108,7 +115,7 @@ typedef struct {
 } range;
 
 static range range_of(ct_builder *b, const ct_stream *s, ct_value *count) {
-  ct_value *first = ct_cast(b, CT_OP_PTRTOINT, ct_stream_base(b, s), &ct_i64);
+  ct_value *first = ct_cast(b, CT_OP_PTRTOINT, ct_stream_base(b, &s->form), &ct_i64);
   ct_value *steps = ct_binary_imm(b, CT_OP_SUBI, count, 1);
   ct_value *last =
       ct_binary(b, CT_OP_ADDI, first, ct_binary_imm(b, CT_OP_MULI, steps, s->form.stride));

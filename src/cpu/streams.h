@@ -1,8 +1,9 @@
-// streams.h: the accesses of a counted loop, sorted by how their addresses move.
+// streams.h: the accesses of a counted loop to shared memory, sorted by how their addresses move.
 #ifndef CT_CPU_STREAMS_H
 #define CT_CPU_STREAMS_H
 
 #include "analysis/loops.h"
+#include "analysis/shapes.h"
 #include "ir/builder.h"
 
 enum { CT_LOADS = 1, CT_STORES = 2, CT_ADDS = 4 };  // the last in an order that is free
@@ -16,16 +17,18 @@ typedef struct {
 typedef struct {
   CT_VEC(ct_access) accesses;  // in the order of the loop's body
   ct_affine form;
-  bool is_affine, is_guarded;  // the second, if any access is inside an `if`
+  bool is_affine, is_guarded;  // the second, if any access is inside a region
   unsigned group, kinds;
   int64_t low, high;  // the bytes that one iteration touches, as offsets
 } ct_stream;
 
 typedef CT_VEC(ct_stream) ct_streams;
 
-ct_streams ct_find_streams(ct_arena *arena, const ct_op *loop);
-// Where offset 0 of an affine stream is in the first iteration.
-ct_value *ct_stream_base(ct_builder *b, const ct_stream *s);
+ct_streams ct_find_streams(const ct_shapes *shapes);
+// Whether the lanes' addresses are `form->stride` apart, wherever inner loops have got to.
+bool ct_walks_evenly(const ct_shapes *shapes, ct_value *address, ct_affine *form);
+// Where offset 0 of a stream of this form is in the first iteration.
+ct_value *ct_stream_base(ct_builder *b, const ct_affine *form);
 // An address that may lie outside any object.
 ct_value *ct_displace(ct_builder *b, ct_value *base, ct_value *index, int64_t scale);
 
@@ -39,5 +42,7 @@ ct_value *ct_test_overlaps(ct_builder *b, ct_streams streams, ct_value *count, c
 // which runs at least `ct_least_trips` times. `is_turned` if the loop has been turned round since.
 void ct_rewrite_stream(ct_arena *arena, ct_op *loop, ct_stream s, bool is_turned);
 int64_t ct_least_trips(const ct_stream *s);
+// Spells an address that walks evenly in the way that the emitter knows.
+void ct_respell_address(const ct_shapes *shapes, ct_op *access);
 
 #endif

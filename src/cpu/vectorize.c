@@ -1,18 +1,16 @@
-// vectorize.c: give CT_LOCKSTEP to the innermost loops whose iterations may share vectors.
+// vectorize.c: give CT_LOCKSTEP to the outermost loops whose iterations pay in vector lanes.
 //
 // We know what LLVM cannot: additions to memory commute, so their addresses may overlap freely.
 // Where other accesses might overlap, a test ahead of the loop decides between it and an untouched
 // copy. A loop that walks down through memory is turned round. Dead ops are left for dce.
 #include "cpu/vectorize.h"
 
-#include <stdlib.h>
-
 #include "analysis/lockstep.h"
-#include "cpu/streams.h"
+#include "back/target.h"
+#include "cpu/candidate.h"
 
-enum { MOST_OPS = 4096, MOST_TESTS = 48, UNROLLED_TRIPS = 7, WIDEST_RECORD = 8 };
-// In floating-point operations that vectors must save.
-enum { GATHER_COST = 2, SCATTER_COST = 4, DIVISION_WORK = 6 };
+enum { MOST_OPS = 4096, MOST_NESTED_OPS = 2048, MOST_TESTS = 48, UNROLLED_TRIPS = 7 };
+static const double least_gain = 1.2;
 
 static bool is_invariant(const ct_op *loop, const ct_op *op) {
   if (op->regions[0] || ct_own_effects(op) || ct_ops[op->code].form == CT_FORM_GENERIC)
@@ -26,33 +24,9 @@ static bool is_invariant(const ct_op *loop, const ct_op *op) {
 static void hoist(ct_op *loop, ct_block *block) {
   for (ct_op *op = block->first, *next; op; op = next) {
     next = op->next;
-    CT_EACH_BLOCK(arm, op) hoist(loop, arm);
+    CT_EACH_BLOCK(inner, op) hoist(loop, inner);
     if (is_invariant(loop, op)) ct_move(op, loop->block, loop);
   }
-}
-
-static bool is_consecutive(const ct_stream *s) {
-  int64_t size = ct_accessed_type(s->accesses.items[0].op)->size, step = llabs(s->form.stride);
-  if (!s->is_affine) return false;
-  return step ? step % size == 0 && step / size <= WIDEST_RECORD : !s->is_guarded;
-}
-
-static bool pays(const ct_op *loop, ct_streams streams) {
-  int64_t work = 0, size = 0, trips;
-  if (ct_int_value(ct_operand(loop, 1), &trips) && trips <= UNROLLED_TRIPS) return false;
-  CT_EACH_NESTED(op, loop->regions[0]) {
-    ct_form form = ct_ops[op->code].form;
-    if (op->code == CT_OP_DIVF || op->code == CT_OP_SQRT) work += DIVISION_WORK;
-    else if (form == CT_FORM_UNARY || form == CT_FORM_BINARY || form == CT_FORM_TERNARY) work++;
-    else work += op->code == CT_OP_ACCUMULATE;
-    size++;
-  }
-  CT_EACH(i, streams) {
-    const ct_stream *s = &streams.items[i];
-    if (!is_consecutive(s))
-      work -= (int64_t)s->accesses.len * (s->kinds == CT_LOADS ? GATHER_COST : SCATTER_COST);
-  }
-  return work > 0 && size <= MOST_OPS;
 }
 
 // Puts the loop in one arm of an `if` and a copy in the other. The `if` takes over its results.
@@ -73,8 +47,8 @@ static void version(ct_arena *arena, ct_op *loop, ct_value *test) {
   ct_build(&fast, CT_OP_YIELD, loop->results.len, loop->results.items);
 }
 
-static void guard(ct_arena *arena, ct_op *loop, ct_streams streams, int tests) {
-  int64_t least = tests > 0;
+static void guard(ct_arena *arena, ct_op *loop, ct_streams streams) {
+  int64_t least = ct_count_overlap_tests(streams) > 0;
   CT_EACH(i, streams) {
     if (ct_least_trips(&streams.items[i]) > least) least = ct_least_trips(&streams.items[i]);
   }
@@ -88,7 +62,7 @@ static void guard(ct_arena *arena, ct_op *loop, ct_streams streams, int tests) {
 static bool should_turn(ct_arena *arena, const ct_op *loop, ct_streams streams) {
   int upward = 0;
   CT_EACH(i, loop->results) {
-    if (!ct_carries_sum(arena, loop, i)) return false;
+    if (!ct_carries_sum(arena, loop, i, CT_REASSOC)) return false;
   }
   CT_EACH(i, streams) {
     const ct_stream *s = &streams.items[i];
@@ -110,27 +84,100 @@ static void turn(ct_arena *arena, ct_op *loop) {
   turned->operands.items[1] = index;
 }
 
-static void vectorize(ct_arena *arena, ct_op *loop) {
-  if ((loop->flags & CT_LOCKSTEP) || !ct_has_vector_form(arena, loop)) return;
+static bool can_have_lanes(ct_arena *arena, ct_op *loop, ct_candidate *c) {
+  *c = (ct_candidate){.arena = arena, .loop = loop};
+  if (!ct_find_shapes(arena, loop, &c->shapes)) return false;
   hoist(loop, loop->regions[0]);
-  ct_streams streams = ct_find_streams(arena, loop);
-  int tests = pays(loop, streams) ? ct_count_overlap_tests(streams) : -1;
-  if (tests < 0 || tests > MOST_TESTS) return;
-  guard(arena, loop, streams, tests);
-  bool is_turned = should_turn(arena, loop, streams);
-  if (is_turned) turn(arena, loop);
-  CT_EACH(i, streams) {
-    if (streams.items[i].is_affine) ct_rewrite_stream(arena, loop, streams.items[i], is_turned);
+  c->streams = ct_find_streams(&c->shapes);
+  c->lanes = ct_count_lanes(loop);
+  int tests = ct_count_overlap_tests(c->streams);
+  return tests >= 0 && tests <= MOST_TESTS && ct_assign_roles(c);
+}
+
+// LLVM does better with short loops, and with those that only move or count.
+static bool is_suitable(const ct_op *loop) {
+  size_t size = 0;
+  bool computes = false, is_nested = ct_has_loop(loop->regions[0]);
+  int64_t trips;
+  if (loop->code != CT_OP_FOR ||
+      (ct_int_value(ct_operand(loop, 1), &trips) && trips <= UNROLLED_TRIPS))
+    return false;
+  CT_EACH_NESTED(op, loop->regions[0]) {
+    ct_form form = ct_ops[op->code].form;
+    computes |= (form >= CT_FORM_UNARY && form <= CT_FORM_TERNARY) || op->code == CT_OP_ACCUMULATE;
+    size++;
+  }
+  return computes && size <= (is_nested ? MOST_NESTED_OPS : MOST_OPS);
+}
+
+// An iteration that ends the program must find all earlier stores done, and no later one.
+static bool may_stop_halfway(const ct_candidate *c) {
+  bool stores = false;
+  CT_EACH(i, c->streams) stores |= c->streams.items[i].kinds & CT_STORES;
+  CT_EACH_NESTED(op, c->loop->regions[0]) {
+    if (stores && op->code == CT_OP_UNREACHABLE) return true;
+  }
+  return false;
+}
+
+static bool pays(ct_arena *arena, ct_op *loop, ct_candidate *c) {
+  if (!is_suitable(loop) || !can_have_lanes(arena, loop, c) || may_stop_halfway(c)) return false;
+  ct_map inner_costs = {0};
+  CT_EACH_NESTED(op, loop->regions[0]) {
+    if (!ct_is_loop(op) || ct_has_loop(op->regions[0])) continue;
+    ct_candidate *inner = CT_NEW(arena, ct_candidate);
+    if (pays(arena, op, inner)) ct_map_put(arena, &inner_costs, (uintptr_t)op, &inner->vector_cost);
+  }
+  ct_estimate(c, &inner_costs);
+  int64_t trips = INT64_MAX;
+  ct_int_value(ct_operand(loop, 1), &trips);
+  return least_gain * c->vector_cost < c->scalar_cost && trips >= ct_break_even(c);
+}
+
+static void give_lanes(ct_candidate *c) {
+  ct_op *loop = c->loop;
+  guard(c->arena, loop, c->streams);
+  CT_EACH(i, c->streams) {
+    if (!c->streams.items[i].is_affine)
+      ct_respell_address(&c->shapes, c->streams.items[i].accesses.items[0].op);
+  }
+  bool is_turned = !ct_has_loop(loop->regions[0]) && should_turn(c->arena, loop, c->streams);
+  if (is_turned) turn(c->arena, loop);
+  CT_EACH(i, c->streams) {
+    if (c->streams.items[i].is_affine)
+      ct_rewrite_stream(c->arena, loop, c->streams.items[i], is_turned);
   }
   loop->flags |= CT_LOCKSTEP;
 }
 
-ct_status ct_vectorize(ct_func *func) {
-  ct_arena *arena = func->module->scratch;
-  ct_op_vec loops = {0};
-  CT_EACH_NESTED(op, func->body) {
-    if (op->code == CT_OP_FOR) CT_PUSH(arena, &loops, op);
+static void vectorize_block(ct_arena *arena, ct_block *block);
+
+static void vectorize_in_strips(ct_candidate *c) {
+  ct_op *copies[2];
+  ct_split_into_strips(c, copies);
+  vectorize_block(c->arena, copies[1]->regions[0]);
+  if (ct_find_shapes(c->arena, copies[0], &c->shapes)) ct_keep_rows(&c->shapes, copies[0]);
+  if (can_have_lanes(c->arena, copies[0], c) && !c->has_scalar_parts) give_lanes(c);
+  else vectorize_block(c->arena, copies[0]->regions[0]);
+}
+
+static void vectorize_block(ct_arena *arena, ct_block *block) {
+  ct_op_vec holders = {0};
+  CT_EACH_OP(op, block) {
+    if (op->regions[0] && !(op->flags & CT_LOCKSTEP)) CT_PUSH(arena, &holders, op);
   }
-  CT_EACH(i, loops) vectorize(arena, loops.items[i]);
+  CT_EACH(i, holders) {
+    ct_op *op = holders.items[i];
+    ct_candidate c;
+    if (!pays(arena, op, &c)) {
+      CT_EACH_BLOCK(inner, op) vectorize_block(arena, inner);
+    } else {
+      (c.has_scalar_parts || ct_has_loop(op->regions[0]) ? vectorize_in_strips : give_lanes)(&c);
+    }
+  }
+}
+
+ct_status ct_vectorize(ct_func *func) {
+  if (!func->body->next && !func->origin) vectorize_block(func->module->scratch, func->body);
   return CT_OK;
 }

@@ -61,6 +61,7 @@ static void add_kernel(ct_module *module, const function *f, const ct_type *type
   ct_value *result = ct_compute(&inside, f->code, type, 0, 0, f->exact ? 1 : 2, inputs);
   ct_store(&inside, result, ct_element(&inside, args[2], i, type->size), 0)->group = 2;
   ct_build(&b, CT_OP_RETURN, 0, NULL);
+  inside.block->parent->flags |= CT_LOCKSTEP;
   assert_int_equal(ct_expand_math(func), CT_OK);
   size_t left = 0;
   CT_EACH_NESTED(op, func->body) left += op->code == f->code;
