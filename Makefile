@@ -3,6 +3,7 @@
 #   make           build/bin/cotan
 #   make demo      fit a model to real data
 #   make test      all tests, or TESTS="tests/api ..."
+#   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10"
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
 #
 # BUILD=dir picks the build folder. SANITIZE=ON, with a new folder, builds under ASan and UBSan.
@@ -14,7 +15,7 @@ DEMO = examples/lotka_volterra
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo test bench lint format clean
 .NOTPARALLEL:
 
 all: setup-build
@@ -29,6 +30,10 @@ demo: all
 test: setup-test all
 	@$(TOOLS) ninja -C "$(BUILD)" unit-tests
 	@$(TOOLS) python3 tests/run.py --build "$(BUILD)" $(TESTS)
+
+bench: setup-bench all
+	@$(TOOLS) python3 bench/peers --cc "$(BUILD)/bin/cotan cc" --baseline clang \
+	  $(if $(ENZYME),--enzyme "$(ENZYME)") $(BENCH)
 
 lint: setup-lint all
 	@$(TOOLS) python3 scripts/lint.py --build "$(BUILD)" $(FILES)

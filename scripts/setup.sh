@@ -2,6 +2,7 @@
 # Installs what is missing, and says so. With nothing missing it is silent and needs no network.
 #
 #   setup.sh build|test|lint   install what that job needs
+#   setup.sh bench             install the peer of the benchmarks
 #   setup.sh where             print the folder of the LLVM 22 to use
 #
 # Packages come from apt. Where apt has no LLVM 22, or with COTAN_FROM_CONDA=1, the whole tool chain
@@ -122,6 +123,7 @@ install_for() {
 
 case ${1:-} in
   where) where ;;
+  bench) apt_install python3 libadolc-dev || say "cannot install libadolc-dev" ;;
   build | test | lint) install_for "$1" ;;
-  *) echo "usage: setup.sh build|test|lint|where" >&2; exit 2 ;;
+  *) echo "usage: setup.sh build|test|lint|bench|where" >&2; exit 2 ;;
 esac
