@@ -8,7 +8,7 @@
 #include "analysis/loops.h"
 #include "analysis/memory.h"
 
-enum { LARGEST_ALIGNMENT = 16 };
+enum { LARGEST_ALIGNMENT = 16, PREFETCH_BYTES = 4096 };
 
 typedef struct {
   bool is_recomputed;
@@ -202,6 +202,7 @@ static ct_value *load(taper *t, ct_builder *b, const ct_value *v, const scope *s
   b->group = h->group;
   ct_value *found = ct_load(b, stored_type(v), address,
                             ct_stride(v->type) > LARGEST_ALIGNMENT ? LARGEST_ALIGNMENT : 0);
+  if (h->buffer) found->op->imm = -PREFETCH_BYTES;
   return v->type == &ct_i1 ? ct_compare(b, CT_NE, found, ct_zero(b, &ct_i8)) : found;
 }
 

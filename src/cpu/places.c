@@ -144,6 +144,7 @@ static void merge_accesses(rewriter *r) {
   CT_EACH(i, r->places) {
     place *p = &r->places.items[i];
     p->old = ct_load(&r->loads, ct_accessed_type(p->like), p->address, p->like->align);
+    if (p->like->code == CT_OP_LOAD) p->old->op->imm = p->like->imm;
   }
   ct_mapping loaded = {.arena = r->arena};
   CT_EACH(i, s->accesses) {

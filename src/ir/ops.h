@@ -31,7 +31,7 @@ typedef enum {
   CT_FORM_SELECT,     // i1, T, T -> T
   CT_FORM_CAST,       // T -> U
   CT_FORM_OFFSET,     // ptr, i64 -> ptr; adds the index times `imm` bytes
-  CT_FORM_LOAD,       // ptr -> T
+  CT_FORM_LOAD,       // ptr -> T; `imm` hints that the memory so many bytes away is needed soon
   CT_FORM_STORE,      // T, ptr
   CT_FORM_ALLOCA,     // i64 bytes -> ptr
   CT_FORM_COPY,       // ptr to, ptr from, i64 bytes
