@@ -96,7 +96,7 @@ class Writer:
         choices = [
             f"{mix} {flat};",
             f"{loop} {mix} {each};",
-            f"{loop} {scalar} = {scalar} + R(0.1) * {each};",
+            f"{{ R c = 0; {loop} c = c + {each}; {mix} c / (R(1) + square(c)); }}",
             f"{loop} for (int k = 0; k < j; k++) {mix} {pair};",
             f"{loop} {mix} R(draw(&state)) * {each};",
             f"for (R left = R(1); R(0.2) < left; left = left * R(0.4) * sqrt(R(2) + sin(a))) "
