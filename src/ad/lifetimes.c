@@ -59,7 +59,8 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
   if (ct_is(twin, CT_OP_ALLOCATE)) {
     ct_value *null = ct_zero(b, &ct_ptr), *exists = ct_compare(b, CT_NE, ct_result(op), null);
     ct_fail_when(b, ct_binary(b, CT_OP_ANDI, exists, ct_compare(b, CT_EQ, twin, null)),
-                 "out of memory for the shadow of this allocation");
+                 "out of memory for the shadow of this allocation; it needs as much again for each "
+                 "direction");
     bytes = ct_select(b, exists, bytes, ct_index(b, 0));
   }
   ct_op *fill = ct_clear(b, twin, bytes);

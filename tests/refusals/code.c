@@ -13,7 +13,7 @@
 double elsewhere(double);
 double ruled(double);
 int MPI_Barrier(double *);
-void __kmpc_fork_call(double *);
+void fork_threads(double *) __asm__("__kmpc_fork_call");
 
 static double ruled_forward(double x, double dx) { return x * dx; }
 COTAN_FORWARD_RULE(ruled, ruled_forward);
@@ -35,12 +35,12 @@ static double calls(double *x) {
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot pass through MPI: communicate outside
   MPI_Barrier(x);
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot pass through OpenMP: compile this file without -fopenmp
-  __kmpc_fork_call(x);
+  fork_threads(x);
   return sum;
 }
 
 static double instructions(double *x) {
-  double root = *x;
+  double root = *x *= 2;
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot differentiate inline assembly; write it in plain code
   __asm__("sqrtsd %0, %0\n\tsqrtsd %0, %0" : "+x"(root));
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot differentiate an atomic update; write it in plain code

@@ -11,6 +11,7 @@
 // RUN: not %t tape 2>&1 | FileCheck %s --check-prefix=TAPE
 // RUN: not %t bytes 2>&1 | FileCheck %s --check-prefix=BYTES
 // RUN: not %t huge 2>&1 | FileCheck %s --check-prefix=HUGE
+// RUN: (ulimit -v 3000000 && not %t half) 2>&1 | FileCheck %s --check-prefix=HALF
 #include <cotan/cotan.h>
 #include <dlfcn.h>
 #include <stdint.h>
@@ -64,6 +65,13 @@ static double iterate(double x, size_t count) {
   return x;
 }
 
+static double *spread(double x, size_t bytes) {
+  // HALF: run_time.c:[[#@LINE+1]]:{{.*}} out of memory for the shadow of this allocation; it needs
+  double *room = malloc(bytes);
+  if (room) *room = x;
+  return room;
+}
+
 int main(int argc, char **argv) {
   const char *fault = argv[argc - 1];
   double x = 3, dx = 1, y = 0, dy = 1, *volatile hidden[] = {&x, &dx};
@@ -84,6 +92,8 @@ int main(int argc, char **argv) {
   void *all[] = {&y, &dy, &x, &dx}, **volatile raw = all;
   if (!strcmp(fault, "bytes"))
     cotan_grad(copy, cotan_dup(raw[0], raw[1]), cotan_dup(raw[2], raw[3]), bytes);
+  double *room = NULL;
+  if (!strcmp(fault, "half")) free(cotan_jvp(&room, spread, cotan_wrt(x, &dx), huge >> 25));
   if (!strcmp(fault, "huge")) cotan_vjp_begin(&tape, iterate, cotan_wrt(x, &dx), huge);
   if (!strcmp(fault, "huge")) cotan_vjp_end(tape, NULL, iterate, cotan_wrt(x, &dx), huge);
   // SHADOWS: run_time.c:[[#@LINE+1]]:{{.*}} must be given the same shadows as the forward sweep
