@@ -63,7 +63,8 @@ static LLVMValueRef call_masked(ct_lanes *l, const char *name, const ct_op *op, 
   LLVMAddCallSiteAttribute(call, address + 1,
                            LLVMCreateEnumAttribute(e->context, ct_attribute_kind("align"), align));
   ct_mark_alias_set(e, call, op->group);
-  return call;
+  // LLVM 22 merges a masked load into a select on its mask, even across a store. This hides it.
+  return address ? call : LLVMBuildFreeze(e->builder, call, "");
 }
 
 // Lanes and records are in opposite orders if the walk goes down.

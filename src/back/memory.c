@@ -1,4 +1,5 @@
 // memory.c: addresses, accesses, the stack and the tape.
+#include "analysis/loops.h"
 #include "back/emitter.h"
 
 enum { DEFAULT_ALIGN = 16, VOLATILE_OPERAND = 3 };
@@ -48,6 +49,17 @@ static LLVMValueRef described(ct_emitter *e, const ct_op *op, LLVMValueRef acces
 static LLVMValueRef load(ct_emitter *e, const ct_op *op, LLVMValueRef address) {
   LLVMTypeRef type = ct_emit_type(e, ct_accessed_type(op));
   return described(e, op, LLVMBuildLoad2(e->builder, type, address, ""));
+}
+
+// LLVM 22 may vectorize a load under a condition, and then merge it into the select that follows,
+// even across a store. A freeze keeps the two apart.
+static LLVMValueRef kept_in_place(ct_emitter *e, const ct_op *op, LLVMValueRef address) {
+  LLVMValueRef value = load(e, op, address);
+  const ct_op *top = op;
+  while (top->block->parent && top->block->parent->code == CT_OP_IF) top = top->block->parent;
+  bool is_exposed = top->code == CT_OP_IF && top->block->parent && (ct_effects(top) & CT_WRITES) &&
+                    !ct_has_loop(top->block);
+  return is_exposed ? LLVMBuildFreeze(e->builder, value, "") : value;
 }
 
 static LLVMValueRef store(ct_emitter *e, const ct_op *op, LLVMValueRef value,
@@ -116,7 +128,7 @@ LLVMValueRef ct_emit_memory(ct_emitter *e, const ct_op *op) {
   LLVMTypeRef pointer = ct_emit_type(e, &ct_ptr);
   switch (op->code) {
     case CT_OP_OFFSET: return offset(e, op, x[0], x[1]);
-    case CT_OP_LOAD: return load(e, op, x[0]);
+    case CT_OP_LOAD: return kept_in_place(e, op, x[0]);
     case CT_OP_STORE:
     case CT_OP_ACCUMULATE: return store(e, op, x[0], x[1]);
     case CT_OP_ALLOCA: return reserve_stack(e, op, x[0]);

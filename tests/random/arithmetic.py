@@ -96,6 +96,20 @@ def elementwise(w: Writer, scope: Scope) -> Node:
     return Node(each(i) + " {", *lines, "}")
 
 
+@statement(0.8, nests=False)
+def take(w: Writer, scope: Scope) -> Node:
+    """Under a mask, an element is read and then overwritten."""
+    i, taken = w.name("i"), w.name("taken")
+    inner, place = elements(w, scope, i), f"{w.array(scope)}[{i}]"
+    return Node(
+        each(i) + " {",
+        f"double {taken} = {w.leaf(scope)};",
+        f"if ({w.condition(inner)}) {taken} = {place}, {place} = {w.leaf(scope)};",
+        blend(w.random.choice((f"{w.array(scope)}[{i}]", w.place(scope))), taken),
+        "}",
+    )
+
+
 @statement(0.7, nests=False)
 def recurrence(w: Writer, scope: Scope) -> Node:
     """Each element depends on one a few places back, which limits the width of vectors."""

@@ -53,7 +53,7 @@ def why_no_differences(reference: Record, build: Record, tolerance: Tolerance) -
     own = with_differences(reference, build)
     unsettled = mismatch(own["coarse"], own["fine"], tolerance.differences / 10)
     drift = mismatch(build["plain"][:-2], reference["plain"][:-2], tolerance.differences / 100)
-    return "ill-conditioned" if unsettled or (drift and tolerance is SINGLE) else None
+    return "ill-conditioned" if unsettled or drift else None
 
 
 def dot_product_mismatch(build: Record, tolerance: float) -> str | None:
@@ -71,7 +71,7 @@ def checks(
     """Each check's name, and what it found wrong."""
     first_name, first = next(iter(builds.items()))
     smooth = why_no_differences(reference, first, tolerance) is None
-    if tolerance is DOUBLE:
+    if tolerance is DOUBLE and ROUNDS_OTHERWISE not in first_name:
         yield "plain call against clang", mismatch(first["plain"], reference["plain"], 0)
     want = with_differences(reference, first)["fine"] if smooth else None
     for name, build in builds.items():

@@ -122,6 +122,7 @@ def sum_of_terms(w: Writer, scope: Scope, returns: bool = False) -> Node:
         w.fill(own if is_stale else inner, v, start, end),
         w.body(own) if w.chance(0.6) else "",
         f"{each(j)} {term} += {v}[{j}] * {w.leaf(at(inner, j))} / n;",
+        Node(f"if ({w.condition(own)}) {total} = {w.leaf(own)};") if w.chance(0.1) else "",
         f"if ({w.condition(own)})" if w.chance(0.15) else "",
         f"{total} {w.random.choice(('+=', '+=', '-='))} {w.random.choice(('', 'sin'))}({term});",
         Node(f"{other} {w.random.choice(('+=', '+=', '='))} {w.bounded(own, 1)} / n;")
