@@ -93,7 +93,8 @@ int main(int argc, char **argv) {
   if (!strcmp(fault, "bytes"))
     cotan_grad(copy, cotan_dup(raw[0], raw[1]), cotan_dup(raw[2], raw[3]), bytes);
   double *room = NULL;
-  if (!strcmp(fault, "half")) free(cotan_jvp(&room, spread, cotan_wrt(x, &dx), huge >> 25));
+  if (!strcmp(fault, "half")) hidden[0] = cotan_jvp(&room, spread, cotan_wrt(x, &dx), huge >> 25);
+  hidden[1] = room;
   if (!strcmp(fault, "huge")) cotan_vjp_begin(&tape, iterate, cotan_wrt(x, &dx), huge);
   if (!strcmp(fault, "huge")) cotan_vjp_end(tape, NULL, iterate, cotan_wrt(x, &dx), huge);
   // SHADOWS: run_time.c:[[#@LINE+1]]:{{.*}} must be given the same shadows as the forward sweep
