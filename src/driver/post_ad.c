@@ -140,6 +140,8 @@ ct_status ct_optimize_program(LLVMModuleRef program, bool has_derivatives, ct_di
   if (has_derivatives) t.level = t.level ? 3 : 1;
   LLVMTargetMachineRef machine = ct_target_machine_create(program);
   if (!machine) return ct_error(diag, NULL, "LLVM has no target '%s'", LLVMGetTarget(program));
+  // LLVM 22 masks the tails of short loops, and a reduction by fmax then loses its last vector.
+  if (has_derivatives) set_llvm_option("-vectorizer-min-trip-count=0");
   LLVMPassBuilderOptionsRef options = options_create(t);
   const char *passes = pipeline_text(diag->arena, program, t.level);
   LLVMErrorRef error = LLVMRunPasses(program, passes, machine, options);
