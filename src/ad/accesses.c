@@ -60,7 +60,8 @@ static piece_vec float_pieces(const ct_ad *ad, const ct_op *op) {
   const ct_type *type = ct_accessed_type(op);
   const ct_value *pointer = ct_operand(op, op->operands.len - 1);
   piece_vec pieces = {0};
-  if (type->kind == CT_FLOAT) CT_PUSH(ad->arena, &pieces, (ct_piece){0, type->size, type, false});
+  if (type->kind == CT_FLOAT)
+    CT_PUSH(ad->arena, &pieces, (ct_piece){.size = type->size, .type = type});
   if (type->kind != CT_INT || type->bits % 8) return pieces;
   ct_layout layout = ct_layout_of_access(&ad->memory, op);
   bool has_whole = false;
@@ -72,7 +73,7 @@ static piece_vec float_pieces(const ct_ad *ad, const ct_op *op) {
   CT_EACH(i, layout.pieces) {
     ct_piece piece = is_mixed ? (ct_piece){.size = type->size} : layout.pieces.items[i];
     bool is_raw = piece.type ? is_part && is_own && piece.type->kind == CT_INT
-                             : is_mixed || is_part || ad->has_untyped;
+                             : is_mixed || is_part || piece.has_shards || ad->has_untyped;
     if (piece.type && piece.type->kind == CT_FLOAT) CT_PUSH(ad->arena, &pieces, piece);
     for (int64_t at = 0; is_raw && at < piece.size; at += 8)
       CT_PUSH(ad->arena, &pieces,

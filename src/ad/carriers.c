@@ -86,6 +86,24 @@ static masked mask_float(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y
   return (masked){passed, ct_binary(b, CT_OP_ANDI, is_neither, is_significant(b, derivative))};
 }
 
+// The top bit of each byte that is not zero.
+static ct_value *nonzero_bytes(ct_builder *b, ct_value *x) {
+  ct_value *low = ct_const_bits(b, x->type, ~(ct_bits)0 / 0xff * 0x7f);
+  ct_value *carried = ct_binary(b, CT_OP_ADDI, ct_binary(b, CT_OP_ANDI, x, low), low);
+  ct_value *any = ct_binary(b, CT_OP_ORI, carried, x);
+  return ct_binary(b, CT_OP_ANDI, any, ct_not(b, low));
+}
+
+// Parts of floats do not tell where their signs are, so a mask may only keep or drop their bytes.
+static ct_value *breaks_shards(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y,
+                               ct_value *derivative) {
+  ct_value *parts[] = {ct_binary(b, CT_OP_XORI, x, ct_binary(b, code, x, y)), derivative, y};
+  ct_value *broken = nonzero_bytes(b, x);
+  for (size_t i = 0; i < (code == CT_OP_ANDI ? 3U : 2U); i++)
+    broken = ct_binary(b, CT_OP_ANDI, broken, nonzero_bytes(b, parts[i]));
+  return ct_compare(b, CT_NE, broken, ct_zero(b, x->type));
+}
+
 // The rule is its own transpose, so it serves both modes. A broken tangent becomes all ones: a NaN.
 static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,
                               ct_value *derivative) {
@@ -93,6 +111,12 @@ static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, s
            *y = ct_recalled(ad, b, ct_operand(op, 1 - operand));
   ct_value *whole = op->code == CT_OP_ANDI ? ct_binary(b, CT_OP_ANDI, derivative, y) : derivative;
   piece_vec floats = floats_in(ad, ct_result(op));
+  if (!floats.len && x->type->bits <= 128 &&
+      (ct_contents(&ad->memory, ct_operand(op, operand), x->type->size) & CT_HOLDS_FLOAT)) {
+    ct_value *is_broken = breaks_shards(b, op->code, x, y, derivative);
+    if (ad->is_reverse) ct_fail_when(b, is_broken, scrambled);
+    else whole = ct_select(b, is_broken, ct_consti(b, x->type, -1), whole);
+  }
   CT_EACH(i, floats) {
     const ct_piece *piece = &floats.items[i];
     ct_value *own = bits_of(ad, b, x, piece), *other = bits_of(ad, b, y, piece);
@@ -182,7 +206,8 @@ ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
     else if (op->code == CT_OP_ANDI) part = ct_binary(b, CT_OP_ANDI, part, ct_operand(op, 1 - i));
     tangent = ct_binary(b, CT_OP_ORI, tangent, part);
   }
-  if (!is_address || ct_sole_float_type(&ad->memory, result, ct_i64.size) != &ct_f64) return tangent;
+  if (!is_address || ct_sole_float_type(&ad->memory, result, ct_i64.size) != &ct_f64)
+    return tangent;
   ct_value *twin = moved_address(ad, b, op);
   return ct_select(b, has_address_shadow(ad, b, op), twin, tangent);
 }

@@ -143,7 +143,8 @@ static void give_integer(const copy *c, ct_builder *b, ct_place to, ct_place fro
 }
 
 static bool is_adjoint(const copy *c, const ct_piece *piece) {
-  return piece->type ? piece->type->kind == CT_FLOAT : c->ad->has_untyped && piece->size >= 4;
+  if (piece->type) return piece->type->kind == CT_FLOAT;
+  return piece->has_shards || (c->ad->has_untyped && piece->size >= 4);
 }
 
 static ct_value *take_adjoint(const copy *c, ct_builder *b, ct_place to, ct_place from,
@@ -207,6 +208,40 @@ static int64_t kind_of_seeds(const ct_ad *ad, const ct_op *op) {
   return ct_sole_float_type(&ad->memory, to, ct_length_of(op)) == &ct_f64 ? 2 : 1;
 }
 
+static bool is_multiple(const ct_value *count, int64_t size) {
+  int64_t c;
+  if (ct_int_value(count, &c)) return c % size == 0;
+  if (!count->op || count->op->operands.len < 2) return false;
+  const ct_value *x = ct_operand(count->op, count->op->operands.len - 2),
+                 *y = ct_operand(count->op, count->op->operands.len - 1);
+  switch (count->op->code) {
+    case CT_OP_SHLI:
+      return ct_int_value(y, &c) && c < 63 && ((uint64_t)1 << c) % (uint64_t)size == 0;
+    case CT_OP_MULI:
+    case CT_OP_ANDI: return is_multiple(x, size) || is_multiple(y, size);
+    case CT_OP_ADDI:
+    case CT_OP_SUBI:
+    case CT_OP_SELECT: return is_multiple(x, size) && is_multiple(y, size);
+    default: return false;
+  }
+}
+
+// Copies of an array of floats are taken to start at one of them. Those that follow a copy that
+// ends inside one would not.
+static void require_whole_floats(const copy *c, ct_builder *b, const ct_op *op) {
+  const ct_type *type = c->layout.pieces.len == 1 ? c->layout.pieces.items[0].type : NULL;
+  if (op->code == CT_OP_MEMSET || op->align >= ct_stride(&ct_f32) || !type ||
+      type->kind != CT_FLOAT || is_multiple(ct_operand(op, 2), type->size))
+    return;
+  ct_value *rest = ct_binary_imm(b, CT_OP_REMUI, c->bytes, type->size), *index;
+  ct_place cut = ct_place_after(b, c->to, ct_binary(b, CT_OP_SUBI, c->bytes, rest), 1);
+  ct_builder inside = ct_repeat(b, rest, &index);
+  ct_value *byte = ct_read_shadow(c->ad, &inside, ct_place_after(&inside, cut, index, 1), &ct_i8);
+  ct_fail_when(&inside, ct_compare(&inside, CT_NE, byte, ct_zero(&inside, &ct_i8)),
+               "cannot differentiate a copy that ends inside a floating-point number; copy whole "
+               "numbers at a time");
+}
+
 void ct_reverse_copy(ct_ad *ad, ct_builder *b, const ct_op *op) {
   if (!(ct_facts(ad, ct_operand(op, 0)) & CT_ACTIVE)) return;
   copy c = describe(ad, b, op);
@@ -214,6 +249,7 @@ void ct_reverse_copy(ct_ad *ad, ct_builder *b, const ct_op *op) {
     call_table(&c, b, "cotan_table_copy_back", CT_ACTIVE, kind_of_seeds(ad, op));
     return;
   }
+  if (!(c.to.facts & CT_TABLED)) require_whole_floats(&c, b, op);
   if (may_overlap(&c, op)) c.descends = ct_compare(b, CT_ULT, c.to.pointer, c.from.pointer);
   c.wants = is_adjoint, c.take = take_adjoint, c.give = give_adjoint;
   move_all(&c, b);

@@ -9,8 +9,7 @@ static bool has_twin(const ct_slot *slot) {
 static bool is_crowded(const ct_region *region, const ct_slot *pointer) {
   CT_EACH(i, region->slots) {
     const ct_slot *other = &region->slots.items[i];
-    if (other->type->kind == CT_FLOAT &&
-        ct_span_meets(pointer->at, 8, other->at, other->type->size))
+    if (ct_bears_adjoint(other) && ct_span_meets(pointer->at, 8, other->at, other->type->size))
       return true;
   }
   return false;

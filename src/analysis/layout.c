@@ -9,8 +9,18 @@ typedef struct {
   ct_span at;
   const ct_type *type;
   bool has_twin;
+  int rank;
 } stroke;
 typedef CT_VEC(stroke) stroke_vec;
+
+enum { LESSER_SHARD, INTEGER, SHARD, POINTER, FLOAT };
+
+// A shadow that the user made may hold copies of integers, which are no adjoints.
+static int rank(const ct_type *type, bool is_given) {
+  if (type == &ct_shard) return is_given ? LESSER_SHARD : SHARD;
+  if (type->kind == CT_INT) return INTEGER;
+  return type->kind == CT_PTR ? POINTER : FLOAT;
+}
 
 static stroke_vec find_strokes(const ct_memory *m, const ct_region *region, ct_span start,
                                int64_t length) {
@@ -19,7 +29,10 @@ static stroke_vec find_strokes(const ct_memory *m, const ct_region *region, ct_s
     const ct_slot *slot = &region->slots.items[i];
     ct_span at = ct_slot_within(slot, start, length);
     bool has_twin = slot->target.region && (ct_find(slot->target.region)->facts & CT_SHADOWED);
-    if (at.inhabited) CT_PUSH(m->arena, &strokes, (stroke){at, slot->type, has_twin});
+    if (at.inhabited)
+      CT_PUSH(m->arena, &strokes,
+              (stroke){at, slot->type, has_twin,
+                       rank(slot->type, region->facts & (CT_GIVEN_SHADOW | CT_RULED))});
   }
   return strokes;
 }
@@ -38,14 +51,8 @@ static int64_t find_period(stroke_vec strokes) {
   return period && period <= LONGEST_PERIOD ? period : 16;
 }
 
-static int rank(const ct_type *type) {
-  if (!type) return 0;
-  if (type->kind == CT_INT) return 1;
-  return type->kind == CT_PTR ? 2 : 3;
-}
-
 static void paint(ct_layout *layout, ct_piece *bytes, const stroke *s, int64_t offset) {
-  ct_piece piece = {offset, s->type->size, s->type, s->has_twin};
+  ct_piece piece = {offset, s->type->size, s->type, s->has_twin, false};
   if (offset + piece.size > layout->period) {
     layout->is_ambiguous |= s->type->kind != CT_INT;
     return;
@@ -54,17 +61,17 @@ static void paint(ct_layout *layout, ct_piece *bytes, const stroke *s, int64_t o
     bool is_same = bytes[i].type == piece.type && bytes[i].offset == offset;
     if (is_same) bytes[i].has_twin |= piece.has_twin;
     if (!bytes[i].type) continue;
-    if (!is_same && rank(piece.type) > 1) layout->is_ambiguous = true;
+    if (!is_same && s->rank >= POINTER) layout->is_ambiguous = true;
     if (i == offset + piece.size - 1 || !is_same) return;
   }
   for (int64_t i = offset; i < offset + piece.size; i++) bytes[i] = piece;
 }
 
 static void paint_all(ct_layout *layout, ct_piece *bytes, stroke_vec strokes) {
-  for (int wanted = 3; wanted > 0; wanted--) {
+  for (int wanted = FLOAT; wanted >= 0; wanted--) {
     CT_EACH(i, strokes) {
       const stroke *s = &strokes.items[i];
-      if (rank(s->type) != wanted) continue;
+      if (s->rank != wanted) continue;
       int64_t at = s->at.low;
       for (int64_t n = 0; n < layout->period && at <= s->at.high; n++, at += s->at.stride) {
         paint(layout, bytes, s, at % layout->period);
@@ -91,8 +98,11 @@ static ct_layout lay_out(const ct_memory *m, stroke_vec strokes, int64_t length,
     if (layout.period % period == 0 && repeats(bytes, layout.period, period))
       layout.period = period;
   for (int64_t i = 0; i < layout.period;) {
-    ct_piece piece = bytes[i].type ? bytes[i] : (ct_piece){.offset = i};
-    while (!piece.type && i + piece.size < layout.period && !bytes[i + piece.size].type)
+    const ct_type *type = bytes[i].type;
+    bool has_shards = type == &ct_shard;
+    ct_piece piece =
+        type && !has_shards ? bytes[i] : (ct_piece){.offset = i, .has_shards = has_shards};
+    while (!piece.type && i + piece.size < layout.period && bytes[i + piece.size].type == type)
       piece.size++;
     CT_PUSH(m->arena, &layout.pieces, piece);
     i += piece.size;

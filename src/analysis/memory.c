@@ -59,8 +59,7 @@ unsigned ct_contents(const ct_memory *m, const ct_value *pointer, int64_t size) 
   for (size_t i = 0; region && i < region->slots.len; i++) {
     const ct_slot *slot = &region->slots.items[i];
     if (!ct_span_meets(at, size, slot->at, slot->type->size)) continue;
-    if (slot->type != &ct_ptr)
-      contents |= slot->type->kind == CT_FLOAT ? CT_HOLDS_FLOAT : CT_HOLDS_INT;
+    if (slot->type != &ct_ptr) contents |= ct_bears_adjoint(slot) ? CT_HOLDS_FLOAT : CT_HOLDS_INT;
     else
       contents |=
           ct_find(slot->target.region)->facts & CT_SHADOWED ? CT_HOLDS_TWIN : CT_HOLDS_POINTER;
@@ -92,7 +91,8 @@ bool ct_moves_floats(const ct_memory *m, const ct_op *access_or_copy) {
   ct_layout layout = ct_layout_of_write(m, op);
   CT_EACH(i, layout.pieces) {
     const ct_piece *piece = &layout.pieces.items[i];
-    if (piece->type ? piece->type->kind == CT_FLOAT : piece->size >= 4) return true;
+    if (piece->type ? piece->type->kind == CT_FLOAT : piece->size >= 4 || piece->has_shards)
+      return true;
   }
   return false;
 }

@@ -28,6 +28,9 @@ typedef struct {
   unsigned round;    // the latest of them
 } ct_pointer;
 
+// The type of a byte that may be part of a float whose other bytes went elsewhere.
+extern const ct_type ct_shard;
+
 typedef struct {
   ct_span at;
   const ct_type *type;
@@ -111,6 +114,7 @@ typedef struct {
   int64_t offset, size;
   const ct_type *type;
   bool has_twin;
+  bool has_shards;  // it has no type then
 } ct_piece;
 
 typedef struct {

@@ -102,7 +102,11 @@ static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t len
   for (size_t i = 0; i < count && i < ct_find(from.region)->slots.len; i++) {
     ct_slot slot = ct_find(from.region)->slots.items[i];
     ct_span at = ct_span_add(to.at, ct_slot_within(&slot, from.at, length));
-    if (!at.inhabited) continue;
+    bool is_cut = !at.inhabited && slot.type->kind == CT_FLOAT && length < CT_FAR &&
+                  ct_span_meets(from.at, length, slot.at, slot.type->size);
+    if (is_cut) at = ct_span_add(to.at, ct_span_of(0, 1, 0, length - 1)), slot.type = &ct_shard;
+    bool is_given = ct_find(to.region)->facts & (CT_GIVEN_SHADOW | CT_GIVEN_CONSTANT);
+    if (!at.inhabited || (slot.type == &ct_shard && !with_copy && is_given)) continue;
     if (widens)
       at = ct_span_of(at.offset, ct_gcd(at.stride, ct_stride(slot.type)), -CT_FAR, CT_FAR);
     ct_slot *twin = ct_add_slot(m, to.region, at, slot.type);
@@ -200,7 +204,7 @@ static void visit_mask(solver *s, const ct_op *op) {
     const ct_region *from = ct_find(i % 2 ? result.region : operand.region);
     CT_EACH(k, from->slots) {
       ct_slot slot = from->slots.items[k];
-      if (slot.type->kind == CT_FLOAT)
+      if (ct_bears_adjoint(&slot))
         ct_add_slot(s->m, i % 2 ? operand.region : result.region, slot.at, slot.type);
     }
   }

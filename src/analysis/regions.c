@@ -3,6 +3,8 @@
 
 enum { MOST_SLOTS = 384, EXACT_CHANGES = 4 };
 
+const ct_type ct_shard = {CT_INT, 8, 1, "shard"};
+
 ct_region *ct_find(ct_region *region) {
   while (region && region->merged) {
     if (region->merged->merged) region->merged = region->merged->merged;
@@ -101,6 +103,10 @@ ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length) {
   ct_span relative = ct_span_add(slot->at, ct_span_scale(start, -1));
   relative = ct_span_clip(relative, 0, length < CT_FAR ? length - slot->type->size : CT_FAR);
   return ct_span_align(relative, slot->type->size < 8 ? ct_stride(slot->type) : 8);
+}
+
+bool ct_bears_adjoint(const ct_slot *slot) {
+  return slot->type->kind == CT_FLOAT || slot->type == &ct_shard;
 }
 
 int64_t ct_length_of(const ct_op *copy_or_fill) {
