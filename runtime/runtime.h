@@ -13,6 +13,7 @@ _Noreturn void cotan_fail(const char *message);
 // tape.c
 void *cotan_tape_alloc(size_t bytes, size_t align);
 size_t cotan_tape_used(void);
+void cotan_tape_prefetch(const char *frame);
 void *cotan_tape_mark(void);
 void cotan_tape_release(void *mark);
 typedef void cotan_deallocator(void *memory, size_t second, size_t third);

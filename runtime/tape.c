@@ -7,6 +7,8 @@
 
 enum { GRAIN = 16, FIRST_CHUNK = 1 << 16, LARGEST_STEP = 1 << 26 };
 
+enum { LOOK_AHEAD = 4096, CACHE_LINE = 64 };
+
 typedef struct chunk {
   struct chunk *newer;
   char *end;
@@ -104,6 +106,12 @@ __attribute__((always_inline)) void *cotan_tape_alloc(size_t bytes, size_t align
   char *memory = own.top.next;
   own.top.next = memory + room;
   return slack ? memory + (-(uintptr_t)memory & (align - 1)) : memory;
+}
+
+// A reverse sweep goes down the tape in jumps, which the processor cannot foresee.
+__attribute__((always_inline)) void cotan_tape_prefetch(const char *frame) {
+  __builtin_prefetch(frame - LOOK_AHEAD);
+  __builtin_prefetch(frame - LOOK_AHEAD - CACHE_LINE);
 }
 
 void *cotan_tape_mark(void) {

@@ -13,13 +13,18 @@ typedef struct {
   size_t sums, states;  // among its active carried values
 } profile;
 
+static bool calls_library(const ct_ad *ad, const ct_op *op) {
+  if (!ct_ops[op->code].libm || op->code == CT_OP_SQRT || !ct_flows_to_result(op, 0)) return false;
+  return (op->flags & CT_ERRNO) || ct_need_of(ad->demand, ct_result(op)) >= CT_FOR_CALLER;
+}
+
 static void profile_op(const ct_ad *ad, const ct_op *op, profile *p) {
   bool is_active = op->results.len && ct_active(ad, ct_result(op));
   bool is_slow = ct_ops[op->code].libm || op->code == CT_OP_DIVF;
   p->is_active |= is_active;
   p->is_nested |= ct_is_loop(op) || ct_enters(op);
   p->writes |= ct_written_address(op) != NULL;
-  p->is_costly |= is_slow && !ct_has_loop(op->block);
+  p->is_costly |= calls_library(ad, op) && !ct_has_loop(op->block);
   p->needs_tape |= is_active && (is_slow || op->regions[0]);
 }
 

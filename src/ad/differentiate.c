@@ -108,12 +108,13 @@ static ct_status analyze_again(ct_ad *ad) {
 }
 
 // Replays need a run time that cannot itself be differentiated.
-static ct_status bound_tape(ct_ad *ad, bool is_nested) {
+static ct_status bound_tape(ct_ad *ad) {
   ct_memory *m = &ad->memory;
   if (!ad->is_reverse || ad->module->options.save_everything) return CT_OK;
-  ad->undone = ct_find_stable_loads(m, !is_nested);
+  ad->undone = ct_find_stable_loads(m, !ad->is_nested);
   if (ct_choose_terms(ad)) CT_TRY(analyze_again(ad));
-  bool may_replay = ad->module->options.tape_budget && m->request->mode == CT_REVERSE && !is_nested;
+  bool may_replay =
+      ad->module->options.tape_budget && m->request->mode == CT_REVERSE && !ad->is_nested;
   return may_replay && ct_choose_replays(ad) ? analyze_again(ad) : CT_OK;
 }
 
@@ -141,7 +142,7 @@ static ct_status learn_types(ct_ad *ad) {
   return CT_OK;
 }
 
-static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
+static ct_status analyze(ct_ad *ad, const ct_op *op) {
   ct_memory *m = &ad->memory;
   CT_EACH(i, m->named) {
     if (!m->named.items[i] || !m->named.items[i]->is_variable)
@@ -167,13 +168,13 @@ static ct_status analyze(ct_ad *ad, const ct_op *op, bool is_nested) {
   ct_warn_of_caches(m);
   CT_TRY(ct_check_inner_tapes(ad));
   ad->demand = ct_find_demand(m);
-  CT_TRY(bound_tape(ad, is_nested));
+  CT_TRY(bound_tape(ad));
   ct_relax(ad);
   survey(ad);
   if (ad->keeps_tape) forget_independence(m);
   if (!ad->is_reverse) return CT_OK;
   ad->sure = ct_find_sure_values(m);
-  ad->undone = ct_find_stable_loads(m, !is_nested);
+  ad->undone = ct_find_stable_loads(m, !ad->is_nested);
   CT_EACH(i, ad->forced_writes)
     ct_map_put(ad->arena, &ad->undone, (uintptr_t)ad->forced_writes.items[i], m);
   ct_mark_private_stores(ad);
@@ -188,9 +189,10 @@ static ct_status derive(const ct_op *op, bool is_nested, served *out) {
   ct_ad ad = {.module = module,
               .arena = arena,
               .is_reverse = request.mode != CT_FORWARD,
+              .is_nested = is_nested,
               .width = request.width};
   ad.memory = (ct_memory){.arena = arena, .request = &request, .named = named_globals(arena, op)};
-  ad.status = analyze(&ad, op, is_nested);
+  ad.status = analyze(&ad, op);
   if (ad.status == CT_OK) {
     ad.shadows = CT_NEW_ARRAY(arena, ct_value *, (size_t)ad.memory.id_count * ad.width);
     ad.adjoints = CT_NEW_ARRAY(arena, ct_value *, (size_t)ad.memory.id_count * ad.width);

@@ -39,6 +39,7 @@ typedef struct {
   ct_demand demand;
   ct_status status;
   bool is_reverse, has_table;
+  bool is_nested;    // its derivative is differentiated again
   bool keeps_tape;   // nothing on the tape may go before the request ends
   bool uses_tape;    // if only for the shadow of a local
   bool has_untyped;  // adjoints may travel in bytes whose type nothing reveals
@@ -50,7 +51,8 @@ typedef struct {
   ct_map forced;            // those that it must take back,
   ct_op_vec forced_writes;  // and the same as a list
   CT_VEC(ct_replay) replays;
-  ct_map tapes;  // by call: what its forward sweep left for its reverse sweep
+  ct_map late_clears;  // the fills of shadows that no forward sweep reads
+  ct_map tapes;        // by call: what its forward sweep left for its reverse sweep
   bool *sure;
   ct_value **shadows, **adjoints;  // by value, then lane
   ct_symbol_vec globals;           // those with shadows

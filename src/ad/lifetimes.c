@@ -42,7 +42,7 @@ static ct_value *usable_size(ct_builder *b, ct_value *memory) {
   return bytes;
 }
 
-static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, unsigned facts) {
+static ct_value *make_shadow(ct_ad *ad, ct_builder *b, const ct_op *op, unsigned facts) {
   ct_value *bytes = ct_size_of(op);
   bool is_heap = op->code == CT_OP_ALLOCATE;
   if (is_heap && (facts & CT_PINNED) && !strcmp(op->symbol->name, "malloc"))
@@ -66,6 +66,9 @@ static ct_value *make_shadow(const ct_ad *ad, ct_builder *b, const ct_op *op, un
   ct_op *fill = ct_clear(b, twin, bytes);
   unsigned group = ct_region_of(&ad->memory, ct_result(op))->group;
   if (fill && group) fill->group = group + 1;
+  bool holds_twins = ct_contents(&ad->memory, ct_result(op), CT_FAR) & CT_HOLDS_TWIN;
+  if (!holds_twins && !(facts & CT_VISIBLE))
+    ct_map_put(ad->arena, &ad->late_clears, (uintptr_t)fill, fill);
   return twin;
 }
 

@@ -20,6 +20,14 @@ ct_replay *ct_replay_of(const ct_ad *ad, const ct_op *loop) {
   return NULL;
 }
 
+static void drop_late_clears(const ct_ad *ad, const ct_block *original, const ct_block *copy) {
+  ct_op *twin = copy->first;
+  CT_EACH_NESTED(op, original) {
+    if (ct_map_get(&ad->late_clears, (uintptr_t)op)) ct_erase(twin);
+    twin = ct_walk_next(copy, twin);
+  }
+}
+
 void ct_keep_plain_copy(ct_ad *ad, ct_func *func) {
   CT_EACH(i, ad->replays) {
     ct_replay *r = &ad->replays.items[i];
@@ -31,6 +39,7 @@ void ct_keep_plain_copy(ct_ad *ad, ct_func *func) {
                    ct_add_arg(b.block, func->body->args.items[k]->type));
     CT_EACH_OP(op, func->body) {
       ct_op *copy = ct_clone(&b, op, &values);
+      if (ct_is_loop(op)) drop_late_clears(ad, op->regions[0], copy->regions[0]);
       if (op->flags & CT_REFOLDED) ct_isolate_iterations(ad, copy);
       else if (ct_is_loop(op)) ct_release_each_iteration(copy);
       copy->flags &= ~(unsigned)CT_INDEPENDENT;

@@ -13,18 +13,22 @@ typedef struct {
   ct_value_vec values, adjoints;
 } outsiders;
 
-static outsiders set_aside(ct_ad *ad, const ct_op *op) {
+static void note_outsiders(const ct_ad *ad, const ct_op *op, const ct_op *user, ct_map *seen,
+                           outsiders *found) {
+  CT_EACH(i, user->operands) {
+    ct_value *v = ct_operand(user, i);
+    if (!ct_active(ad, v) || ct_map_get(seen, (uintptr_t)v) || ct_is_inside(op, v)) continue;
+    ct_map_put(ad->arena, seen, (uintptr_t)v, v);
+    CT_PUSH(ad->arena, &found->values, v);
+  }
+}
+
+static outsiders set_aside(ct_ad *ad, const ct_op *op, bool with_operands) {
   outsiders found = {0};
   ct_map seen = {0};
+  if (with_operands) note_outsiders(ad, op, op, &seen, &found);
   CT_EACH_BLOCK(inner, op) {
-    CT_EACH_LIVE(user, inner) {
-      CT_EACH(i, user->operands) {
-        ct_value *v = ct_operand(user, i);
-        if (!ct_active(ad, v) || ct_map_get(&seen, (uintptr_t)v) || ct_is_inside(op, v)) continue;
-        ct_map_put(ad->arena, &seen, (uintptr_t)v, v);
-        CT_PUSH(ad->arena, &found.values, v);
-      }
-    }
+    CT_EACH_LIVE(user, inner) note_outsiders(ad, op, user, &seen, &found);
   }
   CT_EACH(i, found.values) {
     CT_EACH_LANE(ad) {
@@ -47,8 +51,21 @@ static ct_value **collect(ct_ad *ad, const outsiders *o) {
   return added;
 }
 
+static void join_arms(ct_ad *ad, ct_builder *b, ct_op *back, outsiders o, ct_value **added[2]) {
+  ct_builder ahead = ct_builder_before(back);
+  CT_EACH(i, o.adjoints) {
+    const ct_value *v = o.values.items[i / ad->width];
+    ct_value *total = added[0][i] || added[1][i] ? ct_add_result(back, v->type) : NULL;
+    for (int arm = 0; total && arm < 2; arm++)
+      ct_add_operand(back->regions[arm]->last,
+                     added[arm][i] ? added[arm][i] : ct_zero(&ahead, v->type));
+    ad->lane = (unsigned)(i % ad->width);
+    *ct_adjoint_slot(ad, v) = ct_sum(ad, b, v, o.adjoints.items[i], total);
+  }
+}
+
 static void reverse_if(ct_ad *ad, ct_builder *b, ct_op *op) {
-  outsiders o = set_aside(ad, op);
+  outsiders o = set_aside(ad, op, false);
   bool has_choice = !ct_is_dead_end(op->regions[0]) && !ct_is_dead_end(op->regions[1]);
   ct_op *back = ct_if(b, has_choice ? ct_recalled(ad, b, ct_operand(op, 0))
                                     : ct_consti(b, &ct_i1, ct_is_dead_end(op->regions[1])));
@@ -66,16 +83,7 @@ static void reverse_if(ct_ad *ad, ct_builder *b, ct_op *op) {
     ct_build(&inside, CT_OP_YIELD, 0, NULL);
     added[arm] = collect(ad, &o);
   }
-  ct_builder ahead = ct_builder_before(back);
-  CT_EACH(i, o.adjoints) {
-    const ct_value *v = o.values.items[i / ad->width];
-    ct_value *total = added[0][i] || added[1][i] ? ct_add_result(back, v->type) : NULL;
-    for (int arm = 0; total && arm < 2; arm++)
-      ct_add_operand(back->regions[arm]->last,
-                     added[arm][i] ? added[arm][i] : ct_zero(&ahead, v->type));
-    ad->lane = (unsigned)(i % ad->width);
-    *ct_adjoint_slot(ad, v) = ct_sum(ad, b, v, o.adjoints.items[i], total);
-  }
+  join_arms(ad, b, back, o, added);
 }
 
 static ct_value *trip_count(ct_op *loop) {
@@ -133,7 +141,7 @@ static ct_value_vec reverse_iteration(ct_ad *ad, ct_builder *inside, ct_op *loop
 }
 
 static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
-  outsiders o = set_aside(ad, loop);
+  outsiders o = set_aside(ad, loop, false);
   ct_op *back = ct_for(b, ct_recalled(ad, b, trip_count(loop)));
   back->reverses = loop;
   ct_builder ahead = ct_builder_before(back), inside = ct_builder_in(back->regions[0], b);
@@ -164,6 +172,7 @@ static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
 static void reverse_call(ct_ad *ad, ct_builder *b, const ct_op *call, const ct_derived *callee) {
   ct_value_vec operands = {0};
   CT_PUSH(ad->arena, &operands, ct_recalled(ad, b, call->results.items[call->results.len - 1]));
+  if (!ad->is_nested) ct_call_runtime(b, "cotan_tape_prefetch", NULL, 1, operands.items);
   CT_EACH(i, callee->returned) {
     if (!ct_active(ad, callee->returned.items[i])) continue;
     CT_EACH_LANE(ad)
@@ -204,11 +213,75 @@ static void reverse_lane(ct_ad *ad, ct_builder *b, const ct_op *op) {
   else if (op->results.len == 1 && ct_active(ad, ct_result(op))) reverse_pure(ad, b, op);
 }
 
-static void reverse_op(ct_ad *ad, ct_builder *b, ct_op *op) {
-  b->loc = op->loc;
+// The arm of an `if` on `*test` in which alone `adjoint` may differ from zero, or -1.
+static int live_arm(const ct_value *adjoint, ct_value **test) {
+  if (!ct_is(adjoint, CT_OP_SELECT)) return -1;
+  *test = ct_operand(adjoint->op, 0);
+  if (ct_is_float(ct_operand(adjoint->op, 2), 0)) return 0;
+  return ct_is_float(ct_operand(adjoint->op, 1), 0) ? 1 : -1;
+}
+
+static bool only_computes(const ct_op *op) {
+  CT_EACH_BLOCK(inner, op) {
+    CT_EACH_LIVE(nested, inner) {
+      if ((ct_own_effects(nested) & (CT_WRITES | CT_ALLOCATES)) && !(nested->flags & CT_ERRNO))
+        return false;
+    }
+  }
+  return true;
+}
+
+// Loops that only compute a value need no reverse sweep where a select dropped that value, as in
+// the search for a nearest point.
+static int chosen_arm(ct_ad *ad, const ct_op *op, ct_value **test) {
+  if (!ct_is_loop(op) && !ct_has_loop(op->regions[0]) && !ct_has_loop(op->regions[1])) return -1;
+  const ct_value *sole = NULL;
+  CT_EACH(i, op->results) {
+    if (!ct_active(ad, op->results.items[i])) continue;
+    CT_EACH_LANE(ad) {
+      const ct_value *adjoint = *ct_adjoint_slot(ad, op->results.items[i]);
+      if (adjoint && sole) return -1;
+      if (adjoint) sole = adjoint;
+    }
+  }
+  return sole && only_computes(op) ? live_arm(sole, test) : -1;
+}
+
+static void reverse_regions(ct_ad *ad, ct_builder *b, ct_op *op) {
   if (op->code == CT_OP_IF) reverse_if(ad, b, op);
   else if (ct_replay_of(ad, op)) ct_reverse_replay(ad, b, ct_replay_of(ad, op));
-  else if (ct_is_loop(op)) reverse_loop(ad, b, op);
+  else reverse_loop(ad, b, op);
+}
+
+static void reverse_if_chosen(ct_ad *ad, ct_builder *b, ct_op *op) {
+  ct_value *test = NULL;
+  int chosen = chosen_arm(ad, op, &test);
+  if (chosen < 0) {
+    reverse_regions(ad, b, op);
+    return;
+  }
+  outsiders o = set_aside(ad, op, true);
+  ct_op *guard = ct_if(b, test);
+  ct_value **added[2];
+  for (int arm = 0; arm < 2; arm++) {
+    ct_builder inside = ct_builder_in(guard->regions[arm], b);
+    CT_EACH(i, op->results) {
+      if (arm != chosen || !ct_active(ad, op->results.items[i])) continue;
+      CT_EACH_LANE(ad) {
+        ct_value **adjoint = ct_adjoint_slot(ad, op->results.items[i]);
+        if (*adjoint) *adjoint = ct_operand((*adjoint)->op, 1 + (size_t)arm);
+      }
+    }
+    if (arm == chosen) reverse_regions(ad, &inside, op);
+    ct_build(&inside, CT_OP_YIELD, 0, NULL);
+    added[arm] = collect(ad, &o);
+  }
+  join_arms(ad, b, guard, o, added);
+}
+
+static void reverse_op(ct_ad *ad, ct_builder *b, ct_op *op) {
+  b->loc = op->loc;
+  if (op->regions[0]) reverse_if_chosen(ad, b, op);
   else if (ct_has_rule(op)) ct_reverse_rule(ad, b, op);
   else if (ct_derived_callee(ad, op)) reverse_call(ad, b, op, ct_derived_callee(ad, op));
   else

@@ -20,6 +20,8 @@ static ct_status run_as(const call *c, ct_opcode code, const ct_datum *x, ct_dat
   return ct_run_memory(c->m, &(ct_op){.code = code, .loc = c->op->loc}, x, result);
 }
 
+static ct_status nothing(const call *c) { return (void)c, CT_OK; }
+
 static ct_status redo_note(const call *c) {
   struct ct_redo_note note = {.log = c->x[0], .address = c->x[1], .bytes = c->x[2]};
   CT_TRY(run_as(c, CT_OP_TAPE_ALLOC, &note.bytes, &note.copy));
@@ -110,6 +112,7 @@ static const struct {
   size_t operands, results;
   ct_status (*run)(const call *);
 } functions[] = {
+    {"cotan_tape_prefetch", 1, 0, nothing},
     {"cotan_redo_note", 3, 0, redo_note},       {"cotan_redo", 1, 0, redo},
     {"cotan_untyped_seed", 1, 1, untyped_seed}, {"cotan_tape_begin", 0, 1, tape_begin},
     {"cotan_tape_detach", 2, 1, tape_detach},   {"cotan_tape_attach", 1, 1, tape_attach},

@@ -87,6 +87,20 @@ static double input_changes(const double *x, double *out, int terms, int n) {
   return out[2] = total;
 }
 
+static double nearest(const double *x, double *out, int terms, int n) {
+  double total = 0;
+  for (int t = 0; t < terms; t++) {
+    double best = INFINITY;
+    for (int k = 0; k < n; k++) {
+      double distance = x[0] * out[k];
+      for (int i = 0; i < n; i++) distance += (x[i] * x[k] - sin(t + i * k)) * (x[i] - cos(t));
+      best = distance < best ? distance : best;
+    }
+    total += best * best;
+  }
+  return total;
+}
+
 typedef struct {
   double x[N], out[TERMS], dx[N], dout[TERMS];
 } point;
@@ -136,6 +150,7 @@ DEFINE_CHECK(residuals)
 DEFINE_CHECK(colliding_stores)
 DEFINE_CHECK(temporaries_and_calls)
 DEFINE_CHECK(input_changes)
+DEFINE_CHECK(nearest)
 
 int main(int argc, char **argv) {
   (void)argv;
@@ -145,6 +160,7 @@ int main(int argc, char **argv) {
     check_residuals(terms, N + 1 - argc);
     check_colliding_stores(terms, N + 1 - argc);
     check_temporaries_and_calls(terms, N + 1 - argc);
+    check_nearest(terms, N + 1 - argc);
     check_input_changes(terms, N + 1 - argc);
   }
   return check_done();
