@@ -113,14 +113,22 @@ static const struct {
   ct_status (*run)(const call *);
 } functions[] = {
     {"cotan_tape_prefetch", 1, 0, nothing},
-    {"cotan_redo_note", 3, 0, redo_note},       {"cotan_redo", 1, 0, redo},
-    {"cotan_untyped_seed", 1, 1, untyped_seed}, {"cotan_tape_begin", 0, 1, tape_begin},
-    {"cotan_tape_detach", 2, 1, tape_detach},   {"cotan_tape_attach", 1, 1, tape_attach},
-    {"cotan_tape_frame", 1, 1, tape_frame},     {"cotan_tape_dispose", 1, 0, tape_dispose},
-    {"cotan_tape_used", 0, 1, tape_used},       {"cotan_table_create", 1, 1, ct_table_create},
-    {"cotan_table_read", 5, 0, ct_table_read},  {"cotan_table_write", 5, 0, ct_table_write},
-    {"cotan_table_take", 5, 0, ct_table_take},  {"cotan_table_add", 5, 0, ct_table_add},
-    {"cotan_table_copy", 7, 0, ct_table_copy},  {"cotan_table_copy_back", 7, 0, ct_table_copy_back},
+    {"cotan_redo_note", 3, 0, redo_note},
+    {"cotan_redo", 1, 0, redo},
+    {"cotan_untyped_seed", 1, 1, untyped_seed},
+    {"cotan_tape_begin", 0, 1, tape_begin},
+    {"cotan_tape_detach", 2, 1, tape_detach},
+    {"cotan_tape_attach", 1, 1, tape_attach},
+    {"cotan_tape_frame", 1, 1, tape_frame},
+    {"cotan_tape_dispose", 1, 0, tape_dispose},
+    {"cotan_tape_used", 0, 1, tape_used},
+    {"cotan_table_create", 1, 1, ct_table_create},
+    {"cotan_table_read", 5, 0, ct_table_read},
+    {"cotan_table_write", 5, 0, ct_table_write},
+    {"cotan_table_take", 5, 0, ct_table_take},
+    {"cotan_table_add", 5, 0, ct_table_add},
+    {"cotan_table_copy", 7, 0, ct_table_copy},
+    {"cotan_table_copy_back", 7, 0, ct_table_copy_back},
 };
 
 ct_status ct_run_external(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result) {
