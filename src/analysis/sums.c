@@ -6,6 +6,7 @@
 typedef struct {
   ct_arena *arena;
   ct_map partial_sums;
+  bool starts_anew;  // on some path, another value takes the place of the sum
 } slice;
 
 static bool holds(const slice *s, const ct_value *v) {
@@ -15,6 +16,7 @@ static bool holds(const slice *s, const ct_value *v) {
 static void follow(void *context, ct_value *from, ct_value *to) {
   slice *s = context;
   if (holds(s, from)) ct_map_put(s->arena, &s->partial_sums, (uintptr_t)to, to);
+  else s->starts_anew |= holds(s, to) && !ct_is(from, CT_OP_POISON);
 }
 
 static bool adds_to(const ct_op *op, size_t operand) {
@@ -43,6 +45,7 @@ bool ct_is_sum(ct_arena *arena, const ct_op *loop, size_t i, ct_op_vec *addition
   ct_map_put(arena, &s.partial_sums, (uintptr_t)arg, arg);
   for (size_t known = 0; known != s.partial_sums.len;) {
     known = s.partial_sums.len;
+    s.starts_anew = false;  // only the last round knows all partial sums
     CT_EACH_NESTED(op, body) {
       if (!visit(&s, op, additions)) return false;
     }
@@ -50,5 +53,5 @@ bool ct_is_sum(ct_arena *arena, const ct_op *loop, size_t i, ct_op_vec *addition
   CT_EACH(k, loop->results) {
     if (holds(&s, *ct_yielded(body, k)) != (k == i)) return false;
   }
-  return true;
+  return !s.starts_anew;
 }

@@ -164,6 +164,7 @@ def long_run(w: Writer, scope: Scope) -> Node:
         f"double {u} = {w.leaf(scope)}, {v} = {w.leaf(scope)}, {total} = 0;",
         each(k, end=count) + " {",
         Node(step) if w.chance(0.6) else "",
+        Node(f"if ({k} % 700 == 699) {total} = {w.leaf(inner)};") if w.chance(0.15) else "",
         Node(f"{total} += {smooth} * {w.leaf(inner)};"),
         Node(blend(w.place(inner), v)) if w.chance(0.2) else "",
         Node(f"if (LESS(300, {total})) break;") if w.chance(0.3) else "",
