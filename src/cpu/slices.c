@@ -32,6 +32,7 @@ void ct_add_to_slice(ct_slice *s, ct_value *value) {
 static bool is_written(const ct_shapes *shapes, unsigned group) {
   CT_EACH_LIVE(op, shapes->loop->regions[0]) {
     const ct_value *to = ct_written_address(op);
+    if (op->code == CT_OP_ACCUMULATE && (shapes->loop->flags & CT_INDEPENDENT)) continue;
     if (to && !ct_is_own(shapes, to) && (!group || !op->group || op->group == group)) return true;
   }
   return false;

@@ -53,6 +53,7 @@ ct_streams ct_find_streams(const ct_shapes *shapes) {
     s->is_guarded |= op->block != loop->regions[0];
     if (low < s->low) s->low = low;
     if (high > s->high) s->high = high;
+    s->is_apart = (loop->flags & CT_INDEPENDENT) && s->kinds == CT_ADDS;
   }
   return streams;
 }
@@ -94,6 +95,7 @@ static bool is_orderless(const ct_stream *s) {
 }
 
 static bool may_conflict(const ct_stream *a, const ct_stream *b) {
+  if ((a->is_apart || b->is_apart) && (a->kinds == CT_LOADS || b->kinds == CT_LOADS)) return false;
   return (!a->group || !b->group || a->group == b->group) && !commute(a->kinds | b->kinds);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
   CT_VEC(ct_access) accesses;  // in the order of the loop's body
   ct_affine form;
   bool is_affine, is_guarded;  // the second, if any access is inside a region
+  bool is_apart;               // it adds, and is known to miss the streams that only load
   unsigned group, kinds;
   int64_t low, high;  // the bytes that one iteration touches, as offsets
 } ct_stream;
