@@ -32,8 +32,17 @@ static bool points_into(const ct_memory *m, const ct_value *v, const ct_region *
   return v && v->type == &ct_ptr && ct_region_of(m, v) == region;
 }
 
+// By memory that is written; the bytes of an integer value are a region too.
 static bool is_pointed_at(const ct_memory *m, const ct_region *region) {
+  bool *is_memory = CT_NEW_ARRAY(m->arena, bool, m->regions.len);
+  CT_EACH(f, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) {
+      const ct_value *to = ct_written_address(op);
+      if (to && ct_region_of(m, to)) is_memory[ct_region_of(m, to)->index] = true;
+    }
+  }
   CT_EACH(i, m->regions) {
+    if (!is_memory[i]) continue;
     CT_EACH(k, m->regions.items[i]->slots) {
       const ct_region *target = m->regions.items[i]->slots.items[k].target.region;
       while (target && target->merged) target = target->merged;

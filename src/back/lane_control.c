@@ -7,7 +7,7 @@
 #include "analysis/loops.h"
 #include "back/lanes.h"
 
-enum { LONGEST_UNTESTED_ARM = 32 };
+enum { LONGEST_UNTESTED_ARM = 12 };
 
 static ct_edge edge_from_here(const ct_lanes *l, ct_llvm_values values) {
   return (ct_edge){LLVMGetInsertBlock(l->e->builder), values};

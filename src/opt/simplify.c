@@ -3,11 +3,14 @@
 // top of the function. What falls out of use is left for dce.
 #include "opt/opt.h"
 
+enum { MOST_ROUNDS = 8 };
+
 typedef struct {
   ct_arena *arena;
   ct_block *body;
   ct_mapping replaced;
   ct_map computed;  // by hash; a later op takes the place of one that is out of scope
+  bool wants_more;  // a loop has turned out to hand a value round unchanged
 } simplifier;
 
 static void simplify_block(simplifier *s, ct_block *block);
@@ -113,6 +116,7 @@ static void simplify_loop(simplifier *s, ct_op *op) {
       replace(s, op->results.items[i], next);
   }
   simplify_block(s, op->regions[0]);
+  CT_EACH(i, op->results) s->wants_more |= *ct_yielded(op->regions[0], i) == ct_carried_arg(op, i);
 }
 
 static void simplify_op(simplifier *s, ct_op *op) {
@@ -138,9 +142,10 @@ static void simplify_block(simplifier *s, ct_block *block) {
 ct_status ct_simplify(ct_func *func) {
   if (func->body->next) return CT_OK;
   ct_arena *arena = func->module->scratch;
-  for (int round = 0; round < 2; round++) {  // the second sees what loops and ifs became
+  for (int round = 0, least = 2; round < least; round++) {  // each sees what loops and ifs became
     simplifier s = {.arena = arena, .body = func->body, .replaced = {.arena = arena}};
     simplify_block(&s, func->body);
+    if (s.wants_more && round + 1 == least && least < MOST_ROUNDS) least++;
   }
   return CT_OK;
 }

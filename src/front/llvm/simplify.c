@@ -12,13 +12,18 @@
 #include "front/llvm/work.h"
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
+// A loop over the coordinates of a point is a way to write three statements. Written out, it leaves
+// its small arrays to become values, which need neither shadows nor tapes.
+#define WRITE_OUT_SHORT_LOOPS \
+  "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=7>"
 #define FUNCTION_PASSES                                                             \
   "function(sroa<modify-cfg>,early-cse<memssa>,correlated-propagation,"             \
   "simplifycfg," COMBINE                                                            \
   ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-" \
   "allowspeculation>,"                                                              \
   "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE                        \
-  ",loop(indvars,loop-deletion),"                                                   \
+  ",loop(indvars,loop-deletion)," WRITE_OUT_SHORT_LOOPS                             \
+  ","                                                                               \
   "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                     \
   ",correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),"   \
   "simplifycfg," COMBINE ")"
