@@ -169,3 +169,66 @@ def extended(w: Writer, scope: Scope) -> Node:
     v, i = w.name("v"), w.name("i")
     product = f"{each(i, '1')} {v}[{i}] *= 0.5L * {v}[{i} - 1];"
     return braces(f"long double {v}[CAPACITY];", w.fill(scope, v), product, w.consume(scope, v))
+
+
+@statement(0.8)
+def pairs(w: Writer, scope: Scope) -> Node:
+    """Records of a few fields meet in pairs, and each pair pushes both of its own."""
+    i, j, d, energy = (w.name(stem) for stem in ("i", "j", "d", "energy"))
+    width, source, force = w.random.randint(1, 3), w.source(scope), w.array(scope)
+    gaps = [f"{source}[{width} * {i} + {k}] - {source}[{width} * {j} + {k}]" for k in range(width)]
+    push = f"{force}[{width} * {i}] += 0.02 * {d}, {force}[{width} * {j}] -= 0.02 * {d};"
+    start, end = w.random.choice(((f"{i} + 1", f"n / {width}"), ("0", i), ("0", f"n / {width}")))
+    return braces(
+        f"double {energy} = 0;",
+        f"{each(i, end=f'n / {width}')} {each(j, start, end)} {{",
+        f"if ({i} == {j}) continue;" if w.chance(0.3) else "",
+        f"double {d} = 1 / sqrt(1 + {' + '.join(f'({gap}) * ({gap})' for gap in gaps)});",
+        Node(f"{energy} += {d} * {w.leaf(at(at(scope, i), j))};"),
+        Node(push) if w.chance(0.5) else "",
+        "}",
+        blend(w.place(scope), f"{energy} / (n * n)"),
+    )
+
+
+@statement(0.8, nests=False)
+def strided(w: Writer, scope: Scope) -> Node:
+    """Each iteration reads and writes some fields of a record, upwards or downwards."""
+    i, width = w.name("i"), w.random.randint(2, 4)
+
+    def field(array: str) -> str:
+        return f"{array}[{width} * {i} + {w.random.randrange(width)}]"
+
+    inner = replace(at(scope, i), terms=tuple(field(w.source(scope)) for _ in range(3)))
+    target, down = w.array(scope), f"for (int {i} = n / {width} - 1; {i} >= 0; {i}--)"
+    lines = [Node(f"{field(target)} = {w.bounded(inner, 1)};") for _ in range(width - 1)]
+    return Node(w.random.choice((each(i, end=f"n / {width}"), down)) + " {", *lines, "}")
+
+
+@statement(0.6, nests=False)
+def soft_maximum(w: Writer, scope: Scope) -> Node:
+    i, most, total, array = w.name("i"), w.name("most"), w.name("total"), w.source(scope)
+    value = f"({array}[{i}] + 1e-3 * {i})"
+    find = (f"{most} = MAX({most}, {value});", f"if (LESS({most}, {value})) {most} = {value};")
+    return braces(
+        f"double {most} = -9, {total} = 0;",
+        f"{each(i)} {w.random.choice(find)}",
+        f"{each(i)} {total} += exp({value} - {most});",
+        Node(f"{each(i)} {w.array(scope)}[{i}] = exp({value} - {most}) / {total};"),
+        blend(w.place(scope), f"0.9 * ({w.random.choice((most, '0'))} + log({total} / n) / 9)"),
+    )
+
+
+@statement(0.5, nests=False)
+def lookup(w: Writer, scope: Scope) -> Node:
+    """A value decides where a table is read, or written."""
+    i, k, u, table = w.name("i"), w.name("k"), w.name("u"), w.array(scope)
+    between = f"{table}[{k}] + ({u} - {k}) * ({table}[{k} + 1] - {table}[{k}])"
+    use = (blend(w.place(at(scope, i)), between), blend(f"{table}[{k}]", f"{u} - {k}"))
+    return Node(
+        each(i) + " {",
+        f"double {u} = (n - 1) * (0.5137 + 0.47 * sin({w.leaf(elements(w, scope, i))}));",
+        f"int {k} = WHOLE({u});",
+        w.random.choice(use),
+        "}",
+    )

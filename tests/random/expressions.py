@@ -58,6 +58,7 @@ BINARY: tuple[tuple[str, Callable[[float, float], float]], ...] = (
     ("atan2({0}, 1.5 + sin({1}))", lambda _a, _b: 1.6),
     ("MAX({0}, {1} + {odd})", lambda a, b: max(a, b + 0.5)),
     ("MIN({0}, {1} + {odd})", lambda a, b: max(a, b + 0.5)),
+    ("(LESS({0}, {1} + {odd}) ? {1} + {odd} : {0})", lambda a, b: max(a, b + 0.5)),
     ("({condition} ? {0} : {1})", max),
 )
 
@@ -104,7 +105,7 @@ class Expressions:
             return Real(self.leaf(scope), LIMIT)
         a = self.real(scope, depth - 1)
         if self.use_single and self.chance(0.2):
-            return Real(f"(double)SINGLE_SIN((single){a.text} * 0.75f)", 1)
+            return Real(f"(double)SINGLE(sin)((single){a.text} * 0.75f)", 1)
         if self.chance(0.3):
             template, unary_bound = self.random.choice(UNARY)
             return Real(template.format(a.text, odd=self.odd()), unary_bound(a.bound))

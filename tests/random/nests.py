@@ -66,7 +66,9 @@ def state_of(w: Writer, scope: Scope, name: str) -> tuple[str, str]:
     """Mostly a buffer of its own, and otherwise an array that others see."""
     if w.chance(0.8):
         return w.buffer(name)
-    return f"double *{name} = {w.random.choice((w.array(scope), f'global{w.seed}'))};", ""
+    array = w.random.choice((w.array(scope), f"global{w.seed}"))
+    extent = f" CHECKPOINT({name});" if w.chance(0.7) else ""
+    return f"double *{name} = {array};{extent}", ""
 
 
 @statement(0.2)
@@ -146,7 +148,7 @@ def sum_of_terms(w: Writer, scope: Scope, returns: bool = False) -> Node:
         loop = (head, declaration, *work, free, "}")
     linear = f"({total} + {other}) / (9 * n)"
     result = w.random.choice((linear, linear, f"sin({total} / n) * cos({other})"))
-    end = f"return last_result = {result};" if returns else blend(w.place(scope), result)
+    end = w.give(result) if returns else blend(w.place(scope), result)
     return braces(f"double {total} = 0, {other} = 0;", *loop, end)
 
 

@@ -32,8 +32,8 @@ class Program:
         return "\n".join(lines) + "\n"
 
 
-def statements(w: Writer, scope: Scope) -> list[Node]:
-    body = []
+def statements(w: Writer, scope: Scope) -> list[str | Node]:
+    body: list[str | Node] = []
     while w.budget > 0:
         body.append(w.any_statement(scope))
     for nest in (nests.simulation, nests.sum_of_terms):
@@ -57,10 +57,16 @@ def objective(w: Writer, outer: Scope) -> list[str | Node]:
     return ["double u[CAPACITY];", w.fill(start, "u"), *body, arithmetic.reduction(w, scope)]
 
 
+def mapping(w: Writer, outer: Scope) -> list[str | Node]:
+    """A function that reads x and writes y."""
+    scope = replace(outer, arrays=("y",), read_only=("x", "x", "c"))
+    return statements(w, scope)
+
+
 def generate(seed: int, size: int, without: frozenset[str]) -> Program:
     w = Writer(seed, size, without)
     scope = Scope(("a", "s", "t"), ("x", "y"), read_only=("c",))
-    body = objective(w, scope) if w.chance(0.3) else statements(w, scope)
+    body = w.random.choice((*[statements] * 2, *[objective] * 2, mapping))(w, scope)
     overlaps = "overlap" not in without and w.chance(0.25)
     y_offset = w.random.randint(0, 2) if overlaps else CAPACITY
     only = "restrict " if not overlaps and w.chance(0.3) else ""
@@ -75,7 +81,7 @@ def generate(seed: int, size: int, without: frozenset[str]) -> Program:
         f"n = {w.n};" if w.chance(0.15) else "",
         "double s = x[0], t = a * y[1];",
         *body,
-        "return last_result = a + s * t + t - x[1] * s;",
+        w.give("a + s * t + t - x[1] * s"),
         "}",
         f"PROGRAM({seed}, {w.n}, {y_offset}, {kind.upper()}, {subject})",
     )

@@ -161,8 +161,22 @@ def single_array(w: Writer, scope: Scope) -> Node:
     if not w.use_single:
         return local_array(w, scope)
     v, i = w.name("v"), w.name("i")
-    product = f"{each(i, '1')} {v}[{i}] *= 0.5f * {v}[{i} - 1];"
-    return braces(f"single {v}[CAPACITY];", w.fill(scope, v), product, w.consume(scope, v))
+    u, total = w.name("u"), w.name("total")
+    function = f"SINGLE({w.random.choice(('sin', 'cos', 'tanh', 'exp', 'erf', 'atan'))})"
+    loops = (
+        f"{each(i, '1')} {v}[{i}] *= 0.5f * {v}[{i} - 1];",
+        f"{each(i)} {u}[{i}] = {function}(0.25f * {v}[{i}] * {u}[{i}]) / 2;",
+        f"{each(i, '1', 'n - 1')} {v}[{i}] = 0.25f * ({u}[{i} - 1] + {u}[{i} + 1] + {v}[{i}]);",
+        f"{each(i)} {total} += {u}[{i}] * {v}[n - 1 - {i}] / (8 * n);",
+    )
+    return braces(
+        f"single {u}[CAPACITY], {v}[CAPACITY], {total} = 0;",
+        w.fill(scope, u),
+        w.fill(scope, v),
+        *map(Node, w.random.choices(loops, k=3)),
+        f"{v}[0] = {total};",
+        w.consume(scope, v),
+    )
 
 
 @statement(0.6)

@@ -91,6 +91,7 @@ class Writer(Expressions):
         self.seed, self.budget, self.without = seed, size, without
         self.helpers: list[Node] = []
         self.names = 0
+        self.shows_result = self.chance(0.35)  # if not, only the derivative depends on it
         is_long = self.chance(0.3) and "long" not in without
         self.n = random.randint(SHORT + 1, CAPACITY) if is_long else random.randint(3, SHORT)
 
@@ -100,6 +101,9 @@ class Writer(Expressions):
 
     def global_name(self, stem: str) -> str:
         return self.name(f"{stem}{self.seed}_")
+
+    def give(self, value: str) -> str:
+        return f"return {'last_result = ' if self.shows_result else ''}{value};"
 
     def array(self, scope: Scope) -> str:
         return self.random.choice(scope.arrays)
@@ -122,7 +126,7 @@ class Writer(Expressions):
         is_rare = scope.repeats * max(self.n, SHORT) < MAX_REPEATS
         may_nest = self.budget > 0 and scope.depth < MAX_DEPTH and is_rare
         rules = [
-            (rule, weight)
+            (rule, weight * (8 if name == "single_array" and self.use_single else 1))
             for name, (rule, weight, nests) in STATEMENTS.items()
             if name not in self.without and (may_nest or not nests)
         ]
@@ -142,7 +146,7 @@ class Writer(Expressions):
             return Node(f"if ({self.condition(scope)}) {self.random.choice(scope.jumps)}")
         value = f"double early = {self.bounded(scope, 1)};"
         test = f"{self.condition(scope)} && {self.condition(scope)}"
-        return Node(f"if ({test}) {{", value, scope.cleanup, "return last_result = early;", "}")
+        return Node(f"if ({test}) {{", value, scope.cleanup, self.give("early"), "}")
 
     def fill(self, scope: Scope, array: str, start: str = "0", end: str = "n") -> str:
         i = self.name("i")

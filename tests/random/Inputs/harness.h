@@ -37,22 +37,29 @@ static inline int traced_less(double a, double b) {
 static inline double traced_abs(double a) { return traced_less(a, 0) ? -a : a; }
 static inline double traced_max(double a, double b) { return traced_less(a, b) ? b : a; }
 static inline double traced_min(double a, double b) { return traced_less(a, b) ? a : b; }
+static inline int traced_whole(double a) {
+  traced_less(a, round(a));
+  trace += (uint64_t)a;
+  return (int)a;
+}
+#define WHOLE traced_whole
 #define LESS traced_less
 #define NOT_AT_LEAST traced_less
 #define UNEQUAL_AT_MOST traced_less
 #define ABS traced_abs
 #define MAX traced_max
 #define MIN traced_min
-#define SINGLE_SIN sin
+#define SINGLE(f) f
 #else
 typedef float single;
+#define WHOLE (int)
 #define LESS(a, b) ((a) < (b))
 #define NOT_AT_LEAST(a, b) (!((a) >= (b)))
 #define UNEQUAL_AT_MOST(a, b) ((a) != (b) && (a) <= (b))
 #define ABS fabs
 #define MAX fmax
 #define MIN fmin
-#define SINGLE_SIN sinf
+#define SINGLE(name) name##f
 #endif
 
 typedef struct {
@@ -102,10 +109,13 @@ static inline int ascending(const void *a, const void *b) {
 }
 
 #if defined(REFERENCE) || defined(PLAIN)
+#define CHECKPOINT(array)
 #define PROGRAM(seed, n, y_offset, kind, subject) \
   static const program program##seed = {seed, n, y_offset, global##seed, f##seed};
 #else
 #include <cotan/cotan.h>
+
+#define CHECKPOINT(array) cotan_checkpoint(array, n * sizeof(double))
 
 extern int enzyme_dup, enzyme_const, enzyme_out;
 double __enzyme_autodiff(void *, ...);
