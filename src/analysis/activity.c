@@ -135,7 +135,27 @@ static bool passes_bits_on(const ct_memory *m, const ct_op *op) {
   return !type || !ct_drops_significand(op, type);
 }
 
+static bool is_unknown_instruction(const ct_op *op) {
+  return op->code == CT_OP_FOREIGN && ct_summary_of(op) == CT_UNKNOWN && op->results.len &&
+         !ct_counts_bits(op);
+}
+
+// Derivatives do not pass here, but one such op must not hide from the next that they should.
+static void connect_unknown(graph *g, const ct_op *op) {
+  unsigned hub = add_node(g);
+  region_vec regions = ct_own_effects(op) & CT_READS ? regions_reached(g, op) : (region_vec){0};
+  CT_EACH(i, regions) connect(g, region_node(g, regions.items[i]), hub);
+  CT_EACH(i, op->operands) {
+    if (ct_operand(op, i)->type != &ct_ptr) connect(g, value_node(g, ct_operand(op, i)), hub);
+  }
+  CT_EACH(i, op->results) {
+    const ct_value *result = op->results.items[i];
+    if (result->type != &ct_ptr && result->type->bits >= 8) connect(g, hub, value_node(g, result));
+  }
+}
+
 static void connect_op(graph *g, ct_op *op) {
+  if (is_unknown_instruction(op) && !(ct_own_effects(op) & CT_WRITES)) connect_unknown(g, op);
   ct_each_move(op, flow, g);
   if (ct_has_rule(op)) connect_rule(g, op);
   if (ct_written_address(op)) connect_write(g, op);
@@ -244,8 +264,9 @@ static const char *object_to_opaque(const graph *g, const ct_op *op) {
   }
   bool matters = (ct_own_effects(op) & CT_WRITES) || gives_useful_value(g, op);
   if (!matters) return NULL;
-  if (!takes_varied_value(g, op) && !(summary == CT_UNKNOWN && reaches_region(g, op, VARIES)))
-    return NULL;
+  bool is_varied = takes_varied_value(g, op) || (summary == CT_UNKNOWN && reaches_region(g, op, VARIES));
+  CT_EACH(i, op->results) is_varied |= is(g, value_node(g, op->results.items[i]), VARIES);
+  if (!is_varied) return NULL;
   return ct_format(ct_module_of(op)->arena,
                    "cannot differentiate %s; write it in plain code, or move it to a function that "
                    "has a rule (COTAN_REVERSE_RULE, COTAN_FORWARD_RULE)",
@@ -281,9 +302,9 @@ static bool may_hold_integer(const ct_memory *m, ct_map *seen, const ct_value *v
 
 static const char *object_to_bits(const graph *g, const ct_op *op) {
   bool converts = op->code == CT_OP_SITOFP || op->code == CT_OP_UITOFP;
-  if (!converts && !(op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op)))
-    return NULL;
-  const ct_value *source = ct_significand_source(ct_operand(op, 0));
+  const ct_value *source = op->code == CT_OP_BITCAST ? ct_scaled_into_bits(op) : NULL;
+  if (!source && (converts || (op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op))))
+    source = ct_significand_source(ct_operand(op, 0));
   if (!source || !is(g, value_node(g, source), VARIES) || !gives_useful_value(g, op)) return NULL;
   if (may_hold_integer(g->m, &(ct_map){0}, source)) return NULL;
   return "cannot differentiate integer arithmetic on the bits of a floating-point number; use "

@@ -1,7 +1,7 @@
 // bits.c: the roles of integer ops.
 #include "analysis/bits.h"
 
-enum { DEEPEST_SEARCH = 12 };
+enum { DEEPEST_SEARCH = 12, LEAST_SCALE = 1 << 20 };
 
 static bool is_shift(ct_opcode code) {
   return code == CT_OP_SHLI || code == CT_OP_SHRUI || code == CT_OP_SHRSI;
@@ -109,6 +109,46 @@ ct_value *ct_scrambled_load(const ct_op *cast) {
   ct_value *source = NULL;
   bool depends = search(bits, DEEPEST_SEARCH, type, &source) & significand_bits(type);
   return depends && source->type->kind == CT_INT ? source : NULL;
+}
+
+static bool has_large_factor(const ct_value *x, int depth) {
+  double constant;
+  if (ct_float_value(x, &constant)) return constant >= LEAST_SCALE || constant <= -LEAST_SCALE;
+  bool is_affine = ct_is(x, CT_OP_ADDF) || ct_is(x, CT_OP_MULF) || ct_is(x, CT_OP_FMULADD) ||
+                   ct_is(x, CT_OP_FMA) || ct_is(x, CT_OP_SUBF);
+  for (size_t i = 0; is_affine && depth && i < x->op->operands.len; i++)
+    if (has_large_factor(ct_operand(x->op, i), depth - 1)) return true;
+  return false;
+}
+
+static ct_bits search_conversion(const ct_value *value, int depth, ct_value **source) {
+  const ct_op *op = value->op;
+  if (ct_is(value, CT_OP_FPTOSI) || ct_is(value, CT_OP_FPTOUI)) {
+    if (!has_large_factor(ct_operand(op, 0), 2)) return 0;
+    *source = ct_operand(op, 0);
+    return ct_mask(value->type->bits);
+  }
+  ct_bits all = 0;
+  for (size_t i = 0; op && depth && ct_bit_role_of(op) && i < op->operands.len; i++) {
+    ct_bits bits = search_conversion(ct_operand(op, i), depth - 1, source);
+    if (bits) all |= bits_reached(op, bits) & ct_mask(value->type->bits);
+  }
+  return all;
+}
+
+ct_value *ct_scaled_into_bits(const ct_op *cast) {
+  const ct_type *type = ct_result(cast)->type;
+  ct_value *source = NULL;
+  if (type->kind != CT_FLOAT) return NULL;
+  ct_bits bits = search_conversion(ct_operand(cast, 0), DEEPEST_SEARCH / 2, &source);
+  return bits & significand_bits(type) ? source : NULL;
+}
+
+bool ct_counts_bits(const ct_op *foreign) {
+  CT_EACH(i, foreign->operands) {
+    if (i > 2 || ct_operand(foreign, i)->type->kind != CT_INT) return false;
+  }
+  return true;
 }
 
 bool ct_is_small_integer(const ct_value *constant) {

@@ -18,6 +18,10 @@ int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
 ct_value *ct_significand_source(const ct_value *value);
 // The loaded integer from which arithmetic makes the significand of a cast's result, or null.
 ct_value *ct_scrambled_load(const ct_op *cast);
+// The float that a cast's significand is made from, by scaling it to a large integer; or null.
+ct_value *ct_scaled_into_bits(const ct_op *cast);
+// Whether a foreign op takes at most three integers: a count of bits, or checked arithmetic.
+bool ct_counts_bits(const ct_op *foreign);
 // Whether a mask or a shift keeps no more than the sign and exponent of a float of this type.
 bool ct_drops_significand(const ct_op *op, const ct_type *type);
 // Whether a sum rounds to a whole number, by adding a constant whose last bit is worth 1.

@@ -155,8 +155,9 @@ struct ct_symbol {
   const char *name;
   const char *display;  // its name in the user's language
   const ct_loc *loc;
-  void *origin;  // the front end's own definition; what has none is compiled from `body`
-  void *like;    // the front end's function whose target it is compiled for
+  void *origin;          // the front end's own definition; what has none is compiled from `body`
+  void *like;            // the front end's function whose target it is compiled for
+  const char *features;  // of that target, or null
   bool is_variable;
   bool is_public;  // a function that stays when nothing calls it
 

@@ -112,10 +112,23 @@ static void inline_call(specializer *s, ct_op *call, ct_mapping *replaced) {
   ct_erase(call);
 }
 
+// Features are listed as in "+avx,+fma,-sse4a".
+static bool has_features(const ct_func *caller, const ct_func *callee) {
+  for (const char *f = callee->features; caller->features && f && (f = strchr(f, '+')); f++) {
+    size_t length = strcspn(f, ",");
+    const char *own = caller->features;
+    while (own && (strcspn(own, ",") != length || strncmp(own, f, length) != 0))
+      own = strchr(own + 1, '+');
+    if (!own) return false;
+  }
+  return true;
+}
+
 // The table of tracked memory is tracked itself when it is differentiated, so each inlined copy
 // would multiply with every further order of derivative.
 static bool should_inline(const specializer *s, const ct_op *call) {
   if (!strncmp(call->symbol->name, "cotan_table_", strlen("cotan_table_"))) return false;
+  if (!has_features(call->block->func, call->symbol)) return false;
   const callee *c = ct_map_get(&s->callees, (uintptr_t)call->symbol);
   return !c->is_recursive && (c->calls == 1 || c->size <= SMALL) && !(call->flags & CT_CATCHES) &&
          !ct_is_dead_end(call->symbol->body);

@@ -20,6 +20,7 @@ typedef struct {
   // In the function at hand.
   ct_map values;
   ct_map slices, parts;  // by value: what a cast cut it from, or put it together from
+  ct_map vector_loads;   // by value: the load of which it is a lane
   ct_builder b;
   ct_value *further_arguments;  // of a variadic function
   bool may_return;              // from the block at hand
@@ -97,6 +98,9 @@ bool ct_import_target_intrinsic(ct_importer *im, LLVMValueRef call, const char *
 bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee,
                            ct_value_vec *out);
 bool ct_math_op_named(const char *name, size_t length, ct_opcode *out);
+
+// import_scans.c. `op` is the call, which has a declaration to itself.
+void ct_explain_scan(ct_importer *im, LLVMValueRef call, LLVMValueRef function, ct_op *op);
 
 // import_variadics.c
 ct_value *ct_pack_further_arguments(ct_importer *im, LLVMValueRef call, unsigned first);

@@ -49,9 +49,27 @@ static ct_value *gather_bits(ct_importer *im, ct_value_vec lanes, unsigned start
   return ct_reinterpret(b, whole, type);
 }
 
+// LLVM loads a vector as the type that it is shuffled in. Neighbouring lanes are loaded again.
+static ct_value *load_together(ct_importer *im, ct_value_vec parts, const ct_type *type) {
+  LLVMValueRef load = ct_map_get(&im->vector_loads, (uintptr_t)parts.items[0]);
+  ct_value_vec lanes = load ? ct_imported(im, load) : (ct_value_vec){0};
+  for (size_t i = 0; i + parts.len <= lanes.len; i++) {
+    if (memcmp((void *)(lanes.items + i), (void *)parts.items, parts.len * sizeof(ct_value *)) != 0)
+      continue;
+    ct_op *first = parts.items[0]->op;
+    ct_builder b = ct_builder_before(first);
+    unsigned align = first->align ? first->align : ct_stride(parts.items[0]->type);
+    if (i % parts.len == 0) align = LLVMGetAlignment(load);
+    return ct_load(&b, type, ct_operand(first, 0), align < ct_stride(type) ? align : 0);
+  }
+  return NULL;
+}
+
 static ct_value *join_parts(ct_importer *im, ct_value_vec parts, const ct_type *type) {
   ct_value *whole = common_whole(im, parts);
   if (whole && whole->type->bits == type->bits) return ct_reinterpret(&im->b, whole, type);
+  whole = load_together(im, parts, type);
+  if (whole) return whole;
   whole = gather_bits(im, parts, 0, type);
   ct_value_vec *noted = CT_NEW(im->arena, ct_value_vec);
   *noted = parts;

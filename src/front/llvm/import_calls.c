@@ -86,7 +86,9 @@ static ct_value_vec import_plain_call(ct_importer *im, LLVMValueRef call, LLVMVa
   callee = declaration_for_call(im, call, callee, arguments);
   if (!LLVMIsDeclaration(function))
     callee->advice = "The call does not match its definition; include its prototype.";
-  return build_call(im, call, callee, arguments)->results;
+  ct_op *op = build_call(im, call, callee, arguments);
+  if (callee->summary == CT_PRODUCES) ct_explain_scan(im, call, function, op);
+  return op->results;
 }
 
 bool ct_math_op_named(const char *name, size_t length, ct_opcode *out) {

@@ -119,10 +119,20 @@ void ct_store_leaves(ct_importer *im, LLVMTypeRef type, ct_value_vec values, ct_
   }
 }
 
+// LLVM turns an access to a float into one to an integer, where that saves a cast. Its tag stays.
+static const ct_type *declared_type(ct_importer *im, LLVMValueRef access, const ct_type *type) {
+  if (type != &ct_i32 && type != &ct_i64) return type;
+  const char *name = ct_type_tag_of(im->arena, access);
+  if (type == &ct_i32) return strcmp(name, "float") ? type : &ct_f32;
+  return strcmp(name, "double") ? type : &ct_f64;
+}
+
 static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
   bool is_store = LLVMIsAStoreInst(access);
   LLVMTypeRef type = LLVMTypeOf(is_store ? LLVMGetOperand(access, 0) : access);
   ct_leaf_vec leaves = ct_leaves_in(im, type);
+  const ct_type *own = leaves.len == 1 ? leaves.items[0].type : NULL;
+  if (own) leaves.items[0].type = declared_type(im, access, own);
   if (LLVMGetTypeKind(type) == LLVMVectorTypeKind && leaves.items[0].type->bits % 8)
     return ct_import_foreign(im, access, "a vector of bits in memory")->results;
   ct_value_vec stored = is_store ? ct_imported_operand(im, access, 0) : (ct_value_vec){0},
@@ -135,12 +145,16 @@ static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
     ct_value *at = ct_field(&im->b, address, leaf.offset);
     unsigned align = alignment_at(LLVMGetAlignment(access), leaf.offset);
     if (align == ct_stride(leaf.type)) align = 0;
-    ct_op *op = is_store ? ct_store(&im->b, stored.items[i], at, align)
+    ct_value *value = is_store ? ct_reinterpret(&im->b, stored.items[i], leaf.type) : NULL;
+    ct_op *op = is_store ? ct_store(&im->b, value, at, align)
                          : ct_load(&im->b, leaf.type, at, align)->op;
     op->flags = is_ordered ? CT_VOLATILE : 0;
     op->origin = leaves.len == 1 ? access : NULL;
-    if (!is_store) CT_PUSH(im->arena, &loaded, ct_result(op));
+    if (!is_store) CT_PUSH(im->arena, &loaded, ct_reinterpret(&im->b, ct_result(op), own ? own : leaf.type));
   }
+  for (size_t i = 0; !is_ordered && LLVMGetTypeKind(type) == LLVMVectorTypeKind && i < loaded.len;
+       i++)
+    ct_map_put(im->arena, &im->vector_loads, (uintptr_t)loaded.items[i], access);
   return loaded;
 }
 

@@ -43,12 +43,28 @@ static ct_value *floored_difference(ct_builder *b, ct_value *const *x) {
   return ct_binary(b, CT_OP_SUBI, ct_binary(b, CT_OP_MAXUI, x[0], x[1]), x[1]);
 }
 
+// The bits of `high` and `low` side by side, from `amount` bits into the first.
+static ct_value *funnel(ct_builder *b, ct_value *high, ct_value *low, int64_t amount) {
+  int64_t bits = high->type->bits;
+  if (amount == 0 || amount == bits) return amount ? low : high;
+  high = ct_binary_imm(b, CT_OP_SHLI, high, amount);
+  return ct_binary(b, CT_OP_ORI, high, ct_binary_imm(b, CT_OP_SHRUI, low, bits - amount));
+}
+
 // Null for an amount that is not constant. Any other may be two floats changing places.
 static ct_value *funnel_left(ct_builder *b, ct_value *const *x) {
-  int64_t amount, bits = x[0]->type->bits;
-  if (!ct_int_value(x[2], &amount) || amount <= 0 || amount >= bits) return NULL;
-  ct_value *high = ct_binary_imm(b, CT_OP_SHLI, x[0], amount);
-  return ct_binary(b, CT_OP_ORI, high, ct_binary_imm(b, CT_OP_SHRUI, x[1], bits - amount));
+  int64_t amount;
+  return ct_int_value(x[2], &amount) && amount >= 0 ? funnel(b, x[0], x[1], amount % x[0]->type->bits) : NULL;
+}
+
+static ct_value *bytes_reversed(ct_builder *b, ct_value *const *x) {
+  const ct_type *type = x[0]->type;
+  ct_value *all = ct_zero(b, type);
+  for (unsigned at = 0; at < type->bits; at += 8) {
+    ct_value *byte = ct_extract_bits(b, x[0], at, &ct_i8);
+    all = ct_binary(b, CT_OP_ORI, ct_deposit_bits(b, byte, type->bits - 8 - at, type), all);
+  }
+  return all;
 }
 
 static ct_value *masked_address(ct_builder *b, ct_value *const *x) {
@@ -91,7 +107,7 @@ static const struct {
   formula *compute;
   bool is_model;  // the intrinsic itself gives the value, and the formula only its derivative
 } formulas[] = {
-    {"abs", absolute, false},       {"usub.sat", floored_difference, false},
+    {"bswap", bytes_reversed, false}, {"abs", absolute, false},       {"usub.sat", floored_difference, false},
     {"fshl", funnel_left, false},   {"ptrmask", masked_address, false},
     {"powi", integer_power, false}, {"ldexp", scaled, true},
     {"exp10", power_of_ten, true},  {"modf canonicalize arithmetic.fence", first_operand, true},

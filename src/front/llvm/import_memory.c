@@ -68,15 +68,19 @@ static ct_value *release(const site *s) {
   return NULL;
 }
 
-static ct_value *zeroed(const site *s) {
-  ct_builder *b = s->b;
-  ct_value *most = ct_index(b, -1), *each = s->args[1];
+// A product that overflows asks for more than there is.
+static ct_value *array_size(ct_builder *b, ct_value *count, ct_value *size) {
+  ct_value *most = ct_index(b, -1), *each = size;
   if (!ct_is(each, CT_OP_CONSTANT) || ct_is_int(each, 0))
     each = ct_binary_imm(b, CT_OP_MAXUI, each, 1);
-  ct_value *overflows = ct_compare(b, CT_UGT, s->args[0], ct_binary(b, CT_OP_DIVUI, most, each));
-  ct_value *bytes = ct_select(b, overflows, most, ct_binary(b, CT_OP_MULI, s->args[0], s->args[1]));
+  ct_value *overflows = ct_compare(b, CT_UGT, count, ct_binary(b, CT_OP_DIVUI, most, each));
+  return ct_select(b, overflows, most, ct_binary(b, CT_OP_MULI, count, size));
+}
+
+static ct_value *zeroed(const site *s) {
+  ct_value *bytes = array_size(s->b, s->args[0], s->args[1]);
   ct_value *memory = allocate(s, ct_library_function(s->im, "malloc", "pn"), &bytes, 0, -1);
-  ct_builder inside = ct_when(b, exists(b, memory));
+  ct_builder inside = ct_when(s->b, exists(s->b, memory));
   ct_clear(&inside, memory, bytes);
   return memory;
 }
@@ -92,6 +96,12 @@ static ct_value *resized(const site *s) {
   ct_build(&b, CT_OP_MEMCPY, CT_VALUES(fresh, old, bytes))->align = MALLOC_ALIGNMENT;
   ct_build(&b, CT_OP_FREE, CT_VALUES(old))->symbol = ct_library_function(s->im, "free", "vp");
   return fresh;
+}
+
+static ct_value *resized_array(const site *s) {
+  site whole = *s;
+  whole.args[1] = array_size(s->b, s->args[1], s->args[2]);
+  return resized(&whole);
 }
 
 static ct_value *aligned_into(const site *s) {
@@ -111,6 +121,9 @@ static ct_value *copied(const site *s) {
 static ct_value *moved(const site *s) {
   return ct_build(s->b, CT_OP_MEMMOVE, 3, s->args), s->args[0];
 }
+static ct_value *moved_backwards(const site *s) {
+  return ct_build(s->b, CT_OP_MEMMOVE, CT_VALUES(s->args[1], s->args[0], s->args[2])), NULL;
+}
 static ct_value *copied_to_end(const site *s) { return ct_element(s->b, copied(s), s->args[2], 1); }
 static ct_value *cleared(const site *s) { return ct_clear(s->b, s->args[0], s->args[1]), NULL; }
 
@@ -127,6 +140,7 @@ static const struct {
     {"malloc", "pn", by_size},
     {"calloc", "pnn", zeroed},
     {"realloc", "ppn", resized},
+    {"reallocarray", "ppnn", resized_array},
     {"aligned_alloc", "pnn", by_alignment_and_size},
     {"memalign", "pnn", by_alignment_and_size},
     {"posix_memalign", "ipnn", aligned_into},
@@ -155,6 +169,7 @@ static const struct {
     {"mempcpy", "pppn", copied_to_end},
     {"memmove", "pppn", moved},
     {"__memmove_chk", "pppnn", moved},
+    {"bcopy", "vppn", moved_backwards},
     {"memset", "ppin", filled},
     {"__memset_chk", "ppinn", filled},
     {"bzero", "vpn", cleared},

@@ -26,6 +26,15 @@ static void describe_variable(ct_importer *im, ct_symbol *symbol, LLVMValueRef g
   if (LLVMTypeIsSized(type)) symbol->size = LLVMABISizeOfType(im->layout, type);
 }
 
+static const char *features_of(ct_arena *arena, LLVMValueRef function) {
+  static const char key[] = "target-features";
+  LLVMAttributeRef found =
+      LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, sizeof key - 1);
+  unsigned length = 0;
+  const char *text = found ? LLVMGetStringAttributeValue(found, &length) : NULL;
+  return text ? ct_copy_text(arena, text, length) : NULL;
+}
+
 static void describe_signature(ct_importer *im, ct_func *func, LLVMValueRef function) {
   ct_arena *arena = im->module->arena;
   const char *obstacle = im->obstacle;
@@ -44,6 +53,7 @@ static void describe_signature(ct_importer *im, ct_func *func, LLVMValueRef func
   if (sret)
     func->returned_bytes = (unsigned)LLVMABISizeOfType(im->layout, LLVMGetTypeAttributeValue(sret));
   func->like = function;
+  func->features = features_of(arena, function);
   func->is_library = LLVMIsDeclaration(function) && ct_is_library_function(function);
   im->obstacle = obstacle;
 }

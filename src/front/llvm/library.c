@@ -32,6 +32,9 @@ static const struct {
      // Text.
      "strlen strnlen strcmp strncmp strcasecmp strncasecmp memcmp bcmp memchr strchr strrchr "
      "strstr "
+     "strtok strtok_r strsep strndup strpbrk strerror toascii isalnum isupper islower ungetc "
+     "fileno "
+     "tmpfile remove rename open close lseek clearerr fesetround nanf128 "
      "strspn strcspn strcpy strncpy stpcpy strcat strncat __strcpy_chk strdup atoi atol atof "
      "strtol "
      "strtoul strtoll strtoull __isoc23_strto* strtod strtof strtold tolower toupper isalpha "
@@ -47,6 +50,7 @@ static const struct {
      "_ZNKSt13runtime_error* _ZNKSt11logic_error* _ZNKSt9exception* "
      "__cotan_extent __ubsan_handle_* cotan_fail cotan_tape_defer "},
     {CT_INERT,
+     "asprintf vasprintf __asprintf_chk getline getdelim __getdelim "
      "_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZStplI* _ZNSt8ios_base* _ZNSt6locale* _ZNSaIcE* _ZNSi* "
      "_ZNSd* "
      "_ZSt7getline* _ZNSt13basic_filebuf* _ZNSt14basic_ofstream* _ZNSt14basic_ifstream* "

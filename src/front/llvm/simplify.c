@@ -134,6 +134,7 @@ static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);
       if (ct_is_call(i)) prepare_call(job, b, i);
+      else ct_tag_float_access(job->arena, i);
     }
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);
