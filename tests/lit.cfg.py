@@ -64,6 +64,7 @@ features = {
     "cmake": has_tools("cmake", "ninja"),
     "eigen": has_header("eigen3/Eigen/Core"),
     "blas": has_header("cblas.h"),
+    "avx2": "avx2" in Path("/proc/cpuinfo").read_text(),
     "x86_64": platform.machine() == "x86_64",
 }
 config.available_features.update(name for name, present in features.items() if present)

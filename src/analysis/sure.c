@@ -1,8 +1,11 @@
 // sure.c: which values reach an output whichever way the branches go.
 // The adjoint of any other value may be zero because nothing used it, while the value itself is not
-// finite. Products with such an adjoint need a guard.
+// finite. Products with such an adjoint need a guard. Those of a blocked matrix product go without:
+// there the guards would be most of the code.
 #include "analysis/loops.h"
 #include "analysis/regions.h"
+
+enum { FEWEST_BLOCKED_SUMS = 8 };
 
 typedef struct {
   const ct_memory *m;
@@ -68,6 +71,35 @@ static void visit_block(finder *f, const ct_block *block) {
   }
 }
 
+static bool multiplies_loads(const ct_value *v) {
+  return (ct_is(v, CT_OP_MULF) || ct_is(v, CT_OP_FMA) || ct_is(v, CT_OP_FMULADD)) &&
+         ct_is(ct_operand(v->op, 0), CT_OP_LOAD) && ct_is(ct_operand(v->op, 1), CT_OP_LOAD);
+}
+
+// Whether the loop's value `i` only gains products of loads. If so, they are added to the list.
+static bool find_terms(const finder *f, const ct_op *loop, size_t i, ct_value_vec *terms) {
+  size_t before = terms->len;
+  ct_value *sum = *ct_yielded(loop->regions[0], i);
+  while (sum->op && ct_is_inside(loop, sum) && sum->op->operands.len >= 2) {
+    bool adds = ct_is(sum, CT_OP_ADDF);
+    size_t rest = adds ? multiplies_loads(ct_operand(sum->op, 0)) : 2;
+    ct_value *term = adds ? ct_operand(sum->op, 1 - rest) : sum;
+    if (!multiplies_loads(term) || rest >= sum->op->operands.len) break;
+    CT_PUSH(f->m->arena, terms, term);
+    sum = ct_operand(sum->op, rest);
+  }
+  if (sum != ct_carried_arg(loop, i)) terms->len = before;
+  return terms->len > before;
+}
+
+static void exempt_blocked_products(const finder *f, const ct_op *loop) {
+  ct_value_vec terms = {0};
+  size_t sums = 0;
+  CT_EACH(i, loop->results) sums += find_terms(f, loop, i, &terms);
+  for (size_t i = 0; sums >= FEWEST_BLOCKED_SUMS && i < terms.len; i++)
+    *flag_of(f, terms.items[i]) = true;
+}
+
 bool *ct_find_sure_values(const ct_memory *m) {
   finder f = {m, CT_NEW_ARRAY(m->arena, bool, m->id_count),
               CT_NEW_ARRAY(m->arena, bool, m->regions.len), NULL, true};
@@ -76,6 +108,11 @@ bool *ct_find_sure_values(const ct_memory *m) {
   while (f.changed) {
     f.changed = false;
     CT_EACH(i, m->funcs) visit_block(&f, m->funcs.items[i]->body);
+  }
+  CT_EACH(i, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[i]->body) {
+      if (ct_is_loop(op) && !ct_is_dead_end(op->regions[0])) exempt_blocked_products(&f, op);
+    }
   }
   return f.values;
 }

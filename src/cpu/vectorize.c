@@ -5,10 +5,13 @@
 // copy. A loop that walks down through memory is turned round. Dead ops are left for dce.
 #include "cpu/vectorize.h"
 
+#include <stdlib.h>
+
 #include "analysis/lockstep.h"
 #include "back/target.h"
 #include "cpu/candidate.h"
 
+enum { ROW_BYTES = 64 };
 enum { MOST_OPS = 4096, MOST_NESTED_OPS = 2048, MOST_TESTS = 48, UNROLLED_TRIPS = 7 };
 static const double least_gain = 1.2;
 
@@ -120,8 +123,20 @@ static bool may_stop_halfway(const ct_candidate *c) {
   return false;
 }
 
+// An iteration that adds to a whole row has its vectors already, as code with SIMD types does.
+static bool adds_to_row(const ct_candidate *c) {
+  CT_EACH(i, c->streams) {
+    const ct_stream *s = &c->streams.items[i];
+    if (s->is_affine && (s->kinds & CT_ADDS) && llabs(s->form.stride) >= ROW_BYTES &&
+        s->high - s->low >= ROW_BYTES && s->accesses.len >= ROW_BYTES / sizeof(double))
+      return true;
+  }
+  return false;
+}
+
 static bool pays(ct_arena *arena, ct_op *loop, ct_candidate *c) {
   if (!is_suitable(loop) || !can_have_lanes(arena, loop, c) || may_stop_halfway(c)) return false;
+  if (adds_to_row(c)) return false;
   ct_map inner_costs = {0};
   CT_EACH_NESTED(op, loop->regions[0]) {
     if (!ct_is_loop(op) || ct_has_loop(op->regions[0])) continue;

@@ -20,6 +20,17 @@ static double shuffled_as_integers(const double *x, int n) {
 }
 DEFINE_CHECK(shuffled_as_integers)
 
+static double loaded_as_integers(const double *x, int n) {
+  __m128d sum = _mm_setzero_pd();
+  for (int i = 0; i < n; i += 2) {
+    __m128i pair = _mm_loadu_si128((const __m128i *)(x + i));
+    sum += _mm_castsi128_pd(_mm_shuffle_epi32(pair, 0x44)) *
+           _mm_castsi128_pd(_mm_shuffle_epi32(pair, 0xee));
+  }
+  return sum[0] * sum[1];
+}
+DEFINE_CHECK(loaded_as_integers)
+
 static double in_bits(uint64_t bits) {
   double x;
   memcpy(&x, &bits, sizeof x);
@@ -51,6 +62,7 @@ DEFINE_CHECK(rounded_by_a_sum)
 
 int main(void) {
   check_shuffled_as_integers(6);
+  check_loaded_as_integers(6);
   check_split_exponent(7);
   check_rounded_by_a_sum(7);
   return check_done();

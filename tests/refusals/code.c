@@ -25,8 +25,8 @@ static double calls(double *x) {
   double sum = elsewhere(*x);
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} no rule for reverse mode; add one with COTAN_REVERSE_RULE
   sum += ruled(*x);
-  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} 'fread': it may overwrite {{.*}} write to a separate buffer
-  sum += (double)fread(x, sizeof *x, 1, stdin);
+  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} 'pread': it may overwrite {{.*}} write to a separate buffer
+  sum += (double)pread(0, x, sizeof *x, 0);
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} 'getloadavg': {{.*}} the C or C++ library, {{.*}} in plain code
   sum += getloadavg(x, 1);
   pthread_t thread;

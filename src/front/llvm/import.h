@@ -95,6 +95,8 @@ void ct_add_catch_results(const ct_importer *im, ct_op *op);
 bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out);
 bool ct_import_target_intrinsic(ct_importer *im, LLVMValueRef call, const char *name,
                                 ct_value_vec *out);
+bool ct_import_masked_access(ct_importer *im, LLVMValueRef call, const char *name,
+                             ct_value_vec *out);
 bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee,
                            ct_value_vec *out);
 bool ct_math_op_named(const char *name, size_t length, ct_opcode *out);

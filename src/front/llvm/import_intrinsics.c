@@ -54,7 +54,9 @@ static ct_value *funnel(ct_builder *b, ct_value *high, ct_value *low, int64_t am
 // Null for an amount that is not constant. Any other may be two floats changing places.
 static ct_value *funnel_left(ct_builder *b, ct_value *const *x) {
   int64_t amount;
-  return ct_int_value(x[2], &amount) && amount >= 0 ? funnel(b, x[0], x[1], amount % x[0]->type->bits) : NULL;
+  return ct_int_value(x[2], &amount) && amount >= 0
+             ? funnel(b, x[0], x[1], amount % x[0]->type->bits)
+             : NULL;
 }
 
 static ct_value *bytes_reversed(ct_builder *b, ct_value *const *x) {
@@ -107,10 +109,15 @@ static const struct {
   formula *compute;
   bool is_model;  // the intrinsic itself gives the value, and the formula only its derivative
 } formulas[] = {
-    {"bswap", bytes_reversed, false}, {"abs", absolute, false},       {"usub.sat", floored_difference, false},
-    {"fshl", funnel_left, false},   {"ptrmask", masked_address, false},
-    {"powi", integer_power, false}, {"ldexp", scaled, true},
-    {"exp10", power_of_ten, true},  {"modf canonicalize arithmetic.fence", first_operand, true},
+    {"bswap", bytes_reversed, false},
+    {"abs", absolute, false},
+    {"usub.sat", floored_difference, false},
+    {"fshl", funnel_left, false},
+    {"ptrmask", masked_address, false},
+    {"powi", integer_power, false},
+    {"ldexp", scaled, true},
+    {"exp10", power_of_ten, true},
+    {"modf canonicalize arithmetic.fence", first_operand, true},
 };
 
 static bool import_formula(ct_importer *im, LLVMValueRef call, formula *compute, bool is_model,
@@ -240,6 +247,7 @@ bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, c
   else if (is_among(name, "sincos")) *out = import_sincos(im, call);
   else
     return import_effect(im, call, name, out) || import_arithmetic(im, call, name, out) ||
+           ct_import_masked_access(im, call, name, out) ||
            ct_import_target_intrinsic(im, call, name, out);
   return true;
 }

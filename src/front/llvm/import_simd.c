@@ -49,6 +49,49 @@ static ct_value *blended(const site *s) {
                    at(s, 0));
 }
 
+// One of `count` values, which is a power of two, by the low bits of `index`.
+static ct_value *picked(const site *s, ct_value *const *values, size_t count, ct_value *index) {
+  if (count == 1) return values[0];
+  ct_value *low = picked(s, values, count / 2, index);
+  ct_value *high = picked(s, values + (count / 2), count / 2, index);
+  ct_value *bit = ct_binary_imm(s->b, CT_OP_ANDI, index, (int64_t)count / 2);
+  return ct_select(s->b, ct_compare(s->b, CT_EQ, bit, ct_zero(s->b, bit->type)), low, high);
+}
+static ct_value *permuted(const site *s) { return picked(s, s->x[0].items, s->x[0].len, at(s, 1)); }
+
+static ct_value *permuted_in_block(const site *s) {
+  size_t block = 16 / at(s, 0)->type->size;
+  ct_value *index = ct_binary_imm(s->b, CT_OP_SHRUI, at(s, 1), block == 2);
+  return picked(s, s->x[0].items + (s->lane / block * block), block, index);
+}
+
+static ct_value *permuted_from_two(const site *s) {
+  ct_value *first = permuted(s), *second = picked(s, s->x[2].items, s->x[2].len, at(s, 1));
+  ct_value *which = ct_binary_imm(s->b, CT_OP_SHRUI, at(s, 1), __builtin_ctzl(s->x[0].len));
+  return picked(s, (ct_value *[]){first, second}, 2, which);
+}
+
+// The high half of the control picks the products to add, and the low half the lanes that get that.
+static ct_value *dot_product(const site *s) {
+  size_t block = 16 / at(s, 0)->type->size, first = s->lane / block * block;
+  unsigned control = (unsigned)s->x[2].items[0]->op->bits;
+  ct_value *terms[4], *zero = number(s, 0);
+  if (!(control >> (s->lane - first) & 1)) return zero;
+  for (size_t i = 0; i < block; i++)
+    terms[i] = control >> (4 + i) & 1
+                   ? ct_binary(s->b, CT_OP_MULF, s->x[0].items[first + i], s->x[1].items[first + i])
+                   : zero;
+  ct_value *low = ct_binary(s->b, CT_OP_ADDF, terms[0], terms[1]);
+  return block == 2
+             ? low
+             : ct_binary(s->b, CT_OP_ADDF, low, ct_binary(s->b, CT_OP_ADDF, terms[2], terms[3]));
+}
+
+static ct_value *scaled(const site *s) {
+  ct_value *factor = ct_unary(s->b, CT_OP_EXP2, ct_unary(s->b, CT_OP_FLOOR, at(s, 1)));
+  return ct_binary(s->b, CT_OP_MULF, at(s, 0), factor);
+}
+
 static ct_value *narrowed(const site *s) {
   return s->lane < s->x[0].len ? ct_resize(s->b, at(s, 0), &ct_f32, true) : ct_zero(s->b, &ct_f32);
 }
@@ -111,6 +154,16 @@ static const struct {
     {"vfmaddsub.p", fused_alternating, EXACT},
     {"blendvp", blended, EXACT},
     {"blendv.p", blended, EXACT},
+    {"permvar.", permuted, EXACT},
+    {"permps", permuted, EXACT},
+    {"permd", permuted, EXACT},
+    {"vpermilvar.p", permuted_in_block, EXACT},
+    {"vpermi2var.", permuted_from_two, EXACT},
+    {"dpp", dot_product, EXACT},
+    {"dp.p", dot_product, EXACT},
+    {"mask.scalef.p", scaled, MODEL},
+    {"mask.getexp.p", NULL, CONSTANT},
+    {"mask.cvtpd2ps.512", narrowed, EXACT},
     {"cvtpd2ps", narrowed, EXACT},
     {"cvt.pd2.ps", narrowed, EXACT},
     {"rcp.p", reciprocal, MODEL},
