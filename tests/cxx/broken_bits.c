@@ -50,7 +50,7 @@ static void swapped_twice(const double *x, double *y, int n) {
   *y = n * (number){.bits = (int64_t)__builtin_bswap64(wire)}.real;
 }
 
-// CHECK: error: cannot differentiate a copy of only some bytes
+// CHECK: error: cannot differentiate a copy that ends inside
 static void in_two_pieces(const double *x, double *y, int n) {
   double square = x[0] * x[0], copy;
   memcpy(&copy, &square, (size_t)n);
