@@ -113,9 +113,8 @@ static ct_value *through_mask(const ct_ad *ad, ct_builder *b, const ct_op *op, s
   piece_vec floats = floats_in(ad, ct_result(op));
   if (!floats.len && x->type->bits <= 128 &&
       (ct_contents(&ad->memory, ct_operand(op, operand), x->type->size) & CT_HOLDS_FLOAT)) {
-    ct_value *is_broken = breaks_shards(b, op->code, x, y, derivative);
-    if (ad->is_reverse) ct_fail_when(b, is_broken, scrambled);
-    else whole = ct_select(b, is_broken, ct_consti(b, x->type, -1), whole);
+    // A broken part would not make a NaN of the whole, so neither mode can wait.
+    ct_fail_when(b, breaks_shards(b, op->code, x, y, derivative), scrambled);
   }
   CT_EACH(i, floats) {
     const ct_piece *piece = &floats.items[i];
@@ -188,6 +187,10 @@ static ct_value *has_address_shadow(const ct_ad *ad, ct_builder *b, const ct_op 
   return ct_compare(b, CT_ULT, below, ct_const_bits(b, &ct_i64, ct_mask(52)));
 }
 
+static ct_value *unextended(ct_value *x) {
+  return ct_is(x, CT_OP_EXTUI) ? ct_operand(x->op, 0) : x;
+}
+
 ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *result = ct_result(op), *tangent = ct_zero(b, result->type);
   ct_bit_role role = ct_bit_role_of(op);
@@ -201,7 +204,7 @@ ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
     if (!ct_has_shadow(ad, ct_operand(op, i))) continue;
     ct_value *part = ct_shadow(ad, b, ct_operand(op, i));
     if (role == CT_BITS_ARITHMETIC)
-      part = ct_resize(b, is_significant(b, part), result->type, true);
+      part = ct_resize(b, is_significant(b, unextended(part)), result->type, true);
     else if (!ad->is_reverse) part = through_mask(ad, b, op, i, part);
     else if (op->code == CT_OP_ANDI) part = ct_binary(b, CT_OP_ANDI, part, ct_operand(op, 1 - i));
     tangent = ct_binary(b, CT_OP_ORI, tangent, part);
