@@ -221,7 +221,8 @@ static bool same_request(const ct_op *a, const ct_op *b) {
   return a->symbol == b->symbol && (x->mode == y->mode || (is_split(x) && is_split(y))) &&
          x->width == y->width && !strcmp(x->arguments, y->arguments) &&
          !strcmp(x->results, y->results) && !strchr(x->arguments, 'g') &&
-         x->unused_results == y->unused_results && x->unneeded_arguments == y->unneeded_arguments;
+         x->leaves_tape == y->leaves_tape && x->unused_results == y->unused_results &&
+         x->unneeded_arguments == y->unneeded_arguments;
 }
 
 static void hand_on(ct_op *op, ct_op *call, size_t count) {

@@ -104,7 +104,6 @@ ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global);  // or null
 // Calls a function of runtime/, and gives its result if `type` is not null.
 ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
                           ct_value *const *operands);
-void ct_fail_when(ct_builder *b, ct_value *condition, const char *text);
 
 // partials.c: `derivative` times the partial of an elementwise op by one operand.
 ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,

@@ -218,7 +218,7 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
   ct_op *end = root->body->last;
   ct_builder b = ct_rule_builder(ad, root->body, root->body->first, root->loc);
   bool is_split = request->mode == CT_REVERSE_BEGIN;
-  ct_value *mark = (ad->keeps_tape || ad->uses_tape) && !is_split
+  ct_value *mark = (ad->keeps_tape || ad->uses_tape) && !is_split && !request->leaves_tape
                        ? ct_add_result(ct_build(&b, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr)
                        : NULL;
   enter_root(ad, &b, d);

@@ -91,12 +91,3 @@ ct_value *ct_sum_untyped(ct_builder *b, ct_value *x, ct_value *y) {
                "copies it as bytes or integers. Copy it by assigning elements of its own type");
   return ct_binary(b, CT_OP_ORI, x, y);
 }
-
-void ct_fail_when(ct_builder *b, ct_value *condition, const char *text) {
-  if (ct_is_int(condition, 0)) return;
-  ct_op *branch = ct_if(b, condition);
-  ct_builder inside = ct_builder_in(branch->regions[0], b);
-  ct_fail(&inside, ct_located(b->block->func->module->arena, b->loc, "error", text));
-  ct_build(&inside, CT_OP_UNREACHABLE, 0, NULL);
-  ct_insert(branch->regions[1], NULL, CT_OP_YIELD, b->loc);
-}

@@ -3,7 +3,7 @@
 
 enum { MOST_SLOTS = 384, EXACT_CHANGES = 4 };
 
-const ct_type ct_shard = {CT_INT, 8, 1, "shard"};
+const ct_type ct_shard = {.kind = CT_INT, .bits = 8, .size = 1, .text = "shard"};
 
 ct_region *ct_find(ct_region *region) {
   while (region && region->merged) {

@@ -100,6 +100,9 @@ ct_status ct_declare_emitted(ct_emitter *e, const ct_func *func) {
   else LLVMSetLinkage(function, LLVMInternalLinkage);
   if (func->like) inherit_attributes(e, function, func->like);
   mark_restricted(e, function, func->restricted);
+  if (func->stays_apart)
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            ct_plain_attribute(e, "noinline"));
   ct_map_put(e->arena, &e->emitted, (uintptr_t)func, function);
   return CT_OK;
 }
@@ -108,6 +111,11 @@ static LLVMValueRef declare_variable(ct_emitter *e, const ct_symbol *symbol) {
   LLVMTypeRef type = LLVMArrayType2(ct_emit_type(e, &ct_i8), symbol->size);
   LLVMValueRef variable = LLVMAddGlobal(e->target, type, symbol->name);
   LLVMSetGlobalConstant(variable, symbol->is_constant);
+  if (!symbol->data) return variable;
+  LLVMSetInitializer(variable,
+                     LLVMConstStringInContext2(e->context, symbol->data, symbol->size, true));
+  LLVMSetLinkage(variable, LLVMInternalLinkage);
+  LLVMSetAlignment(variable, 64);
   return variable;
 }
 

@@ -103,6 +103,21 @@ static ct_status run_while(frame *f, const ct_op *op) {
   return CT_OK;
 }
 
+static ct_status run_box(frame *f, const ct_op *kernel, size_t axis, ct_datum result) {
+  const ct_block *body = kernel->regions[0];
+  if (axis == body->args.len) {
+    CT_TRY(run_block(f, body));
+    return ct_put_element(f->m, kernel, result, f->passed);
+  }
+  ct_datum size = *slot(f, ct_operand(kernel, 1 + axis));
+  if (size.poison) return ct_trap(f->m, kernel, "a kernel's size is poison");
+  for (int64_t i = 0; i < (int64_t)size.bits; i++) {
+    *slot(f, body->args.items[axis]) = (ct_datum){(uint64_t)i, 0};
+    CT_TRY(run_box(f, kernel, axis + 1, result));
+  }
+  return CT_OK;
+}
+
 // The results of an op have neighbouring slots. Nothing unwinds here, so a catch gives zeros.
 static ct_status run_call(frame *f, const ct_op *op, ct_datum *results) {
   const ct_func *callee = op->symbol;
@@ -117,6 +132,8 @@ static ct_status run_op(frame *f, const ct_op *op) {
   ct_datum *result = op->results.len ? slot(f, ct_result(op)) : f->passed;
   if (form >= CT_FORM_INT_BINARY && form <= CT_FORM_OFFSET)
     return ct_run_arithmetic(m, op, f->passed, result);
+  if (form == CT_FORM_TENSOR && !op->regions[0] && op->code != CT_OP_PUT)
+    return ct_run_tensor_op(m, op, f->passed, result);
   switch (op->code) {
     case CT_OP_CONSTANT:
     case CT_OP_NULL: *result = (ct_datum){op->bits, 0}; return CT_OK;
@@ -124,6 +141,9 @@ static ct_status run_op(frame *f, const ct_op *op) {
     case CT_OP_IF: return run_if(f, op);
     case CT_OP_FOR: return run_for(f, op);
     case CT_OP_WHILE: return run_while(f, op);
+    case CT_OP_KERNEL:
+      CT_TRY(ct_copy_tensor(m, op, f->passed[0], result));
+      return run_box(f, op, 0, *result);
     case CT_OP_CALL: return run_call(f, op, result);
     case CT_OP_FAIL: return ct_trap(m, op, "%s", op->text);
     case CT_OP_UNREACHABLE:
@@ -186,6 +206,14 @@ static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum
   return status;
 }
 
+static ct_datum lasting_tensor(ct_arena *arena, const ct_tensor_datum *t) {
+  ct_tensor_datum *copy = CT_NEW(arena, ct_tensor_datum);
+  *copy = *t;
+  copy->elements = CT_NEW_ARRAY(arena, ct_datum, t->count);
+  for (size_t i = 0; i < t->count; i++) copy->elements[i] = t->elements[i];
+  return ct_datum_of_tensor(copy);
+}
+
 ct_status ct_interpret(const ct_func *func, const ct_datum *args, ct_datum *results,
                        uint64_t max_steps) {
   ct_module *module = func->module;
@@ -193,6 +221,9 @@ ct_status ct_interpret(const ct_func *func, const ct_datum *args, ct_datum *resu
   ct_machine m = {.module = module, .arena = ct_arena_create(), .max_steps = max_steps};
   m.slots = CT_NEW_ARRAY(m.arena, unsigned, module->value_count);
   ct_status status = run_function(&m, func, args, results);
+  for (size_t i = 0; status == CT_OK && i < func->results.len; i++)
+    if (func->results.items[i]->kind == CT_TENSOR)
+      results[i] = lasting_tensor(module->arena, ct_tensor_in(results[i]));
   ct_free_memory(&m);
   ct_arena_destroy(m.arena);
   return status;

@@ -3,12 +3,26 @@
 #ifndef CT_INTERP_INTERP_H
 #define CT_INTERP_INTERP_H
 
-#include "ir/ir.h"
+#include "ir/tensor.h"
 
 typedef struct {
   ct_bits bits;     // zero above the width of its type
   unsigned poison;  // a bit for each byte that has no value
 } ct_datum;
+
+typedef struct {
+  int64_t sizes[CT_MAX_RANK];
+  size_t count;
+  ct_datum *elements;
+} ct_tensor_datum;
+
+// The datum of a tensor is its address. One that is a result lives as long as the module.
+static inline ct_datum ct_datum_of_tensor(ct_tensor_datum *t) {
+  return (ct_datum){(uintptr_t)t, 0};
+}
+static inline ct_tensor_datum *ct_tensor_in(ct_datum datum) {
+  return (ct_tensor_datum *)(uintptr_t)datum.bits;  // NOLINT(performance-no-int-to-ptr)
+}
 
 // Runs `func` on one datum for each parameter, and gives one for each result.
 // It is an error to run more than `max_steps` ops, unless that is 0.

@@ -16,7 +16,7 @@ typedef struct {
   ct_object_vec stack, tape, deferred;
   ct_map globals;
   size_t open_marks;  // on the tape, and not released yet
-  uint64_t live_bytes;
+  uint64_t live_bytes, tensor_elements;
   CT_VEC(struct ct_redo_note) redo_notes;
   ct_map idle_tapes, tables;  // by address
 
@@ -45,6 +45,11 @@ ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, c
                           ct_datum pointer);
 void ct_pop_stack(ct_machine *m, size_t height);
 void ct_free_memory(ct_machine *m);
+
+// The ops on tensors. A kernel copies its first operand, and then puts each element in the copy.
+ct_status ct_run_tensor_op(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
+ct_status ct_copy_tensor(ct_machine *m, const ct_op *op, ct_datum from, ct_datum *result);
+ct_status ct_put_element(ct_machine *m, const ct_op *kernel, ct_datum tensor, const ct_datum *x);
 
 // A call to a function without a body.
 ct_status ct_run_external(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);

@@ -246,10 +246,15 @@ static ct_status release(ct_machine *m, const ct_op *op, storage kind, ct_datum 
   return CT_OK;
 }
 
-// The IR does not hold the initial values of variables, so they start as poison.
+// A variable whose initial bytes the IR does not hold starts as poison.
 static ct_status address(ct_machine *m, const ct_op *op, ct_datum *result) {
   ct_object *object = ct_map_get(&m->globals, (uintptr_t)op->symbol);
-  if (!object) object = create(m, op, GLOBAL, (ct_datum){op->symbol->size, 0});
+  if (object) return give(object, result);
+  object = create(m, op, GLOBAL, (ct_datum){op->symbol->size, 0});
+  if (object && op->symbol->data) {
+    memcpy(object->bytes, op->symbol->data, object->size);
+    memset(object->bytes + object->size, 1, object->size);
+  }
   if (object) object->is_constant = op->symbol->is_constant;
   ct_map_put(m->arena, &m->globals, (uintptr_t)op->symbol, object);
   return give(object, result);

@@ -189,3 +189,12 @@ ct_builder ct_repeat(ct_builder *b, ct_value *count, ct_value **index) {
   *index = loop->regions[0]->args.items[0];
   return closed(b, loop);
 }
+
+void ct_fail_when(ct_builder *b, ct_value *condition, const char *text) {
+  if (ct_is_int(condition, 0)) return;
+  ct_op *branch = ct_if(b, condition);
+  ct_builder inside = ct_builder_in(branch->regions[0], b);
+  ct_fail(&inside, ct_located(b->block->func->module->arena, b->loc, "error", text));
+  ct_build(&inside, CT_OP_UNREACHABLE, 0, NULL);
+  ct_insert(branch->regions[1], NULL, CT_OP_YIELD, b->loc);
+}

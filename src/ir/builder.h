@@ -64,6 +64,7 @@ ct_op *ct_clear(ct_builder *b, ct_value *pointer, ct_value *bytes);
 ct_value *ct_reserve(ct_builder *b, ct_opcode code, ct_value *bytes, unsigned align);
 ct_op *ct_call(ct_builder *b, ct_func *callee, size_t count, ct_value *const *operands);
 void ct_fail(ct_builder *b, const char *text);
+void ct_fail_when(ct_builder *b, ct_value *condition, const char *text);  // at b->loc
 
 // Structured ops come with empty blocks. The caller adds results and ends each block.
 ct_op *ct_if(ct_builder *b, ct_value *condition);

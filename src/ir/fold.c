@@ -1,6 +1,6 @@
 // fold.c: identities that hold for every input, for builders and for the simplifier.
 // None of them changes a floating-point result, or which operand a derivative flows to.
-#include "ir/builder.h"
+#include "ir/tensor.h"
 
 static bool fold_ints(ct_opcode code, uint64_t x, uint64_t y, unsigned bits, uint64_t *out) {
   switch (code) {
@@ -124,6 +124,7 @@ ct_value *ct_fold(ct_op *op) {
     case CT_FORM_SELECT: return fold_select(&b, x, y, ct_operand(op, 2));
     case CT_FORM_CAST: return fold_cast(&b, op->code, x, ct_result(op)->type);
     case CT_FORM_OFFSET: return ct_is_int(y, 0) || !op->imm ? x : NULL;
+    case CT_FORM_TENSOR: return ct_fold_tensor_op(&b, op);
     case CT_FORM_UNARY:
     case CT_FORM_BINARY: return fold_float(&b, op, x, y);
     default: return NULL;

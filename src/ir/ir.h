@@ -18,19 +18,25 @@ typedef struct ct_op ct_op;
 typedef struct ct_value ct_value;
 typedef unsigned __int128 ct_bits;
 
-typedef enum { CT_INT, CT_FLOAT, CT_PTR } ct_type_kind;
+typedef enum { CT_INT, CT_FLOAT, CT_PTR, CT_TENSOR } ct_type_kind;
+enum { CT_DYNAMIC = -1 };  // a size that a tensor's type does not tell
 
 // Types are interned, so they compare by address.
-typedef struct {
+typedef struct ct_type {
   ct_type_kind kind;
   unsigned bits;
   unsigned size;  // bytes that a load or store touches
   const char *text;
+  const struct ct_type *element;  // of a tensor, whose `bits` and `size` are zero
+  unsigned rank;
+  const int64_t *dims;
 } ct_type;
 
 extern const ct_type ct_i1, ct_i8, ct_i16, ct_i32, ct_i64, ct_ptr;
 extern const ct_type ct_f16, ct_bf16, ct_f32, ct_f64, ct_f80, ct_f128;
 const ct_type *ct_int_type(ct_module *module, unsigned bits);
+const ct_type *ct_tensor_type(ct_module *module, const ct_type *element, unsigned rank,
+                              const int64_t *dims);
 unsigned ct_stride(const ct_type *type);  // bytes from one array element to the next
 
 typedef CT_VEC(ct_value *) ct_value_vec;
@@ -103,7 +109,8 @@ typedef struct {
   ct_mode mode;
   unsigned width;
   const char *arguments, *results;
-  uint64_t unused_results;      // bit i: result i may be anything
+  bool leaves_tape;         // its results may point into the tape, which the caller then releases
+  uint64_t unused_results;  // bit i: result i may be anything
   uint64_t unneeded_arguments;  // bit i: the caller does not read what is stored through argument i
   // Null, or for each argument what the caller takes it to be an array of. That is empty, or has a
   // letter for each byte: 'f' where a float starts, 'd' where a double does, and else '.'.
@@ -159,7 +166,8 @@ struct ct_symbol {
   void *like;            // the front end's function whose target it is compiled for
   const char *features;  // of that target, or null
   bool is_variable;
-  bool is_public;  // a function that stays when nothing calls it
+  bool stays_apart;  // a function that LLVM must not inline, so that its callers stay small
+  bool is_public;    // a function that stays when nothing calls it
 
   ct_type_vec params, results;
   ct_block *body;
@@ -173,6 +181,7 @@ struct ct_symbol {
   } rule;
 
   uint64_t size;     // of a variable; 0 if it is not known
+  const void *data;  // its initial bytes, if it is ours and not the front end's
   bool is_constant;  // nothing writes it
   bool is_inactive;  // the user or a model says that it carries no derivative
   bool is_exported;  // code without a body may use it by name
@@ -187,6 +196,7 @@ struct ct_module {
   ct_symbol_vec symbols;
   ct_map by_name;
   ct_type_vec int_types;
+  ct_map tensor_types;  // by hash
   unsigned value_count, block_count, group_count;
   // How the user can give a body to a function that has none. It may be null, or return null.
   const char *(*advise)(ct_arena *arena, const char *name);

@@ -38,6 +38,7 @@ typedef enum {
   CT_FORM_FILL,       // ptr, i8, i64 bytes
   CT_FORM_CALL,       // any -> any; `symbol`
   CT_FORM_GENERIC,    // as the row's comment says; written in MLIR's generic syntax
+  CT_FORM_TENSOR,     // the same, for the ops of tensor.h
   CT_FORM_IF,         // i1 -> any; two regions of one block that end in YIELD or UNREACHABLE
   CT_FORM_FOR,        // lower, upper, step, carried... -> carried...; the block takes the index first
   CT_FORM_WHILE,      // carried... -> carried...; one block, run at least once, ending in CONDITION
@@ -163,6 +164,22 @@ typedef enum {
   /* any -> any: the front end's instruction `origin`, named `text`; `imm` is its effects, */     \
   /* and `bits` is its ct_summary */  \
   X(FOREIGN,   "cotan.foreign",       GENERIC,    CT_PURE,      none, NULL)                       \
+  /* T, sizes... -> tensor */                                                                     \
+  X(SPLAT,     "cotan.splat",         TENSOR,     CT_PURE,      none, NULL)                       \
+  /* tensor -> i64; `imm` is the axis */                                                          \
+  X(DIM,       "cotan.dim",           TENSOR,     CT_PURE,      none, NULL)                       \
+  /* tensor, sizes... -> tensor */                                                                \
+  X(RESHAPE,   "cotan.reshape",       TENSOR,     CT_PURE,      none, NULL)                       \
+  /* tensor, i1 mask, indices... -> T */                                                          \
+  X(EXTRACT,   "cotan.extract",       TENSOR,     CT_TRAPS,     none, NULL)                       \
+  /* tensor, sizes of the box... -> tensor; `imm` is the combiner; the block takes the indices */ \
+  X(KERNEL,    "cotan.kernel",        TENSOR,     CT_PURE,      none, NULL)                       \
+  /* T, i1 mask, indices...: ends a kernel */                                                     \
+  X(PUT,       "cotan.put",           TENSOR,     CT_CONTROL,   none, NULL)                       \
+  /* between tensors and memory: ptr, sizes... -> tensor; tensor -> ptr; tensor, ptr */           \
+  X(TENSOR_AT,    "cotan.tensor_at",    TENSOR,   CT_READS,     none, NULL)                       \
+  X(ELEMENTS,     "cotan.elements",     TENSOR,   CT_PURE,      none, NULL)                       \
+  X(WRITE_TENSOR, "cotan.write_tensor", TENSOR,   CT_WRITES,    none, NULL)                       \
   X(CALL,      "func.call",           CALL,       CT_READS | CT_WRITES, none, NULL)               \
   X(IF,        "scf.if",              IF,         CT_PURE,      none, NULL)                       \
   X(FOR,       "scf.for",             FOR,        CT_PURE,      none, NULL)                       \

@@ -181,6 +181,7 @@ static void put_rest(dictionary d, const ct_op *op, const ct_op *rest) {
     add_number(&d, "width", rest->request->width);
     add_string(&d, "arguments", rest->request->arguments);
     add_string(&d, "results", rest->request->results);
+    add_unit(&d, "leaves_tape", rest->request->leaves_tape);
     add_number(&d, "unused_results", (int64_t)rest->request->unused_results);
     add_number(&d, "unneeded_arguments", (int64_t)rest->request->unneeded_arguments);
   }

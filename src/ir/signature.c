@@ -23,31 +23,37 @@ static const struct {
     {'F', 1 << CT_FLOAT, NULL, "a float"},
     {'s', 1 << CT_INT | 1 << CT_FLOAT, NULL, "an integer or a float"},
     {'W', 1 << CT_INT | 1 << CT_PTR, NULL, "an integer or a pointer"},
+    {'t', 1 << CT_TENSOR, NULL, "a tensor"},
+    {'U', 1 << CT_TENSOR, NULL, "a tensor"},
+    {'S', ~(1U << CT_TENSOR), NULL, "a scalar"},
     {'T', ~0U, NULL, ""},
 };
 
 static const char *const form_patterns[CT_FORM_BRANCH + 1] = {
-    [CT_FORM_CONSTANT] = ":s",     [CT_FORM_NULLARY] = ":T",   [CT_FORM_ADDRESS] = ":p",
+    [CT_FORM_CONSTANT] = ":s",     [CT_FORM_NULLARY] = ":S",   [CT_FORM_ADDRESS] = ":p",
     [CT_FORM_INT_BINARY] = "II:I", [CT_FORM_UNARY] = "F:F",    [CT_FORM_BINARY] = "FF:F",
     [CT_FORM_TERNARY] = "FFF:F",   [CT_FORM_COMPARE] = "WW:b", [CT_FORM_SELECT] = "bTT:T",
-    [CT_FORM_CAST] = "s:s",        [CT_FORM_OFFSET] = "pn:p",  [CT_FORM_LOAD] = "p:T",
-    [CT_FORM_STORE] = "Tp:",       [CT_FORM_ALLOCA] = "n:p",   [CT_FORM_COPY] = "ppn:",
+    [CT_FORM_CAST] = "s:s",        [CT_FORM_OFFSET] = "pn:p",  [CT_FORM_LOAD] = "p:S",
+    [CT_FORM_STORE] = "Sp:",       [CT_FORM_ALLOCA] = "n:p",   [CT_FORM_COPY] = "ppn:",
     [CT_FORM_FILL] = "pcn:",
 };
 
 // Ops that ask for more than their form does. A star stands for any further values.
 static const char *const op_patterns[CT_OP_COUNT] = {
-    [CT_OP_NULL] = ":p",        [CT_OP_CMPF] = "FF:b",      [CT_OP_EXTSI] = "i:i",
-    [CT_OP_EXTUI] = "i:i",      [CT_OP_TRUNCI] = "i:i",     [CT_OP_SITOFP] = "i:f",
-    [CT_OP_UITOFP] = "i:f",     [CT_OP_FPTOSI] = "f:i",     [CT_OP_FPTOUI] = "f:i",
-    [CT_OP_PTRTOINT] = "p:i",   [CT_OP_INTTOPTR] = "i:p",   [CT_OP_EXTF] = "f:f",
-    [CT_OP_TRUNCF] = "f:f",     [CT_OP_ACCUMULATE] = "fp:", [CT_OP_ALLOCATE] = "*:p",
-    [CT_OP_FREE] = "p*:",       [CT_OP_STACK_SAVE] = ":p",  [CT_OP_STACK_RESTORE] = "p:",
-    [CT_OP_TAPE_ALLOC] = "n:p", [CT_OP_TAPE_MARK] = ":p",   [CT_OP_TAPE_RELEASE] = "p:",
-    [CT_OP_RECALL] = "T:T",     [CT_OP_FAIL] = ":",         [CT_OP_IF] = "b:*",
-    [CT_OP_FOR] = "III*:*",     [CT_OP_YIELD] = "*:",       [CT_OP_CONDITION] = "b*:",
-    [CT_OP_RETURN] = "*:",      [CT_OP_UNREACHABLE] = ":",  [CT_OP_BR] = "*:",
-    [CT_OP_COND_BR] = "b*:",
+    [CT_OP_NULL] = ":p",          [CT_OP_CMPF] = "FF:b",      [CT_OP_EXTSI] = "i:i",
+    [CT_OP_EXTUI] = "i:i",        [CT_OP_TRUNCI] = "i:i",     [CT_OP_SITOFP] = "i:f",
+    [CT_OP_UITOFP] = "i:f",       [CT_OP_FPTOSI] = "f:i",     [CT_OP_FPTOUI] = "f:i",
+    [CT_OP_PTRTOINT] = "p:i",     [CT_OP_INTTOPTR] = "i:p",   [CT_OP_EXTF] = "f:f",
+    [CT_OP_TRUNCF] = "f:f",       [CT_OP_ACCUMULATE] = "fp:", [CT_OP_ALLOCATE] = "*:p",
+    [CT_OP_FREE] = "p*:",         [CT_OP_STACK_SAVE] = ":p",  [CT_OP_STACK_RESTORE] = "p:",
+    [CT_OP_TAPE_ALLOC] = "n:p",   [CT_OP_TAPE_MARK] = ":p",   [CT_OP_TAPE_RELEASE] = "p:",
+    [CT_OP_RECALL] = "T:T",       [CT_OP_FAIL] = ":",         [CT_OP_IF] = "b:*",
+    [CT_OP_FOR] = "III*:*",       [CT_OP_YIELD] = "*:",       [CT_OP_CONDITION] = "b*:",
+    [CT_OP_RETURN] = "*:",        [CT_OP_UNREACHABLE] = ":",  [CT_OP_BR] = "*:",
+    [CT_OP_COND_BR] = "b*:",      [CT_OP_SPLAT] = "S*:t",     [CT_OP_DIM] = "t:n",
+    [CT_OP_RESHAPE] = "t*:t",     [CT_OP_EXTRACT] = "tb*:S",  [CT_OP_KERNEL] = "U*:U",
+    [CT_OP_PUT] = "Sb*:",         [CT_OP_TENSOR_AT] = "p*:t", [CT_OP_ELEMENTS] = "t:p",
+    [CT_OP_WRITE_TENSOR] = "tp:",
 };
 
 // What `type` should have been, or null.
@@ -279,7 +285,7 @@ static bool has_first(ct_block *const pair[2], int count) {
 }
 
 static const char *parts_fault(ct_arena *arena, const ct_op *op) {
-  int regions = op->code == CT_OP_IF ? 2 : ct_is_loop(op);
+  int regions = op->code == CT_OP_IF ? 2 : ct_is_loop(op) || op->code == CT_OP_KERNEL;
   int targets = op->code == CT_OP_COND_BR ? 2 : op->code == CT_OP_BR;
   bool needs_function = op->code == CT_OP_CALL || op->code == CT_OP_DERIVATIVE ||
                         op->code == CT_OP_ALLOCATE || op->code == CT_OP_FREE ||
@@ -307,6 +313,7 @@ const char *ct_op_fault(ct_arena *arena, const ct_op *op) {
     case CT_FORM_CAST: return cast_fault(arena, op);
     case CT_FORM_CALL: return call_fault(arena, op);
     case CT_FORM_GENERIC: return generic_fault(arena, op);
+    case CT_FORM_TENSOR: return ct_tensor_fault(arena, op);
     case CT_FORM_IF: return if_fault(arena, op);
     case CT_FORM_FOR:
     case CT_FORM_WHILE: return loop_fault(arena, op);

@@ -1,14 +1,16 @@
-// types.c: the scalar types, and constants as bit patterns of them.
+// types.c: the types, and constants as bit patterns of them.
 #include <math.h>
+#include <string.h>
 
 #include "ir/ir.h"
 
-const ct_type ct_i1 = {CT_INT, 1, 1, "i1"}, ct_i8 = {CT_INT, 8, 1, "i8"};
-const ct_type ct_i16 = {CT_INT, 16, 2, "i16"}, ct_i32 = {CT_INT, 32, 4, "i32"};
-const ct_type ct_i64 = {CT_INT, 64, 8, "i64"}, ct_ptr = {CT_PTR, 64, 8, "!llvm.ptr"};
-const ct_type ct_f16 = {CT_FLOAT, 16, 2, "f16"}, ct_bf16 = {CT_FLOAT, 16, 2, "bf16"};
-const ct_type ct_f32 = {CT_FLOAT, 32, 4, "f32"}, ct_f64 = {CT_FLOAT, 64, 8, "f64"};
-const ct_type ct_f80 = {CT_FLOAT, 80, 10, "f80"}, ct_f128 = {CT_FLOAT, 128, 16, "f128"};
+#define SCALAR(kind, bits, size, text) {kind, bits, size, text, NULL, 0, NULL}
+const ct_type ct_i1 = SCALAR(CT_INT, 1, 1, "i1"), ct_i8 = SCALAR(CT_INT, 8, 1, "i8");
+const ct_type ct_i16 = SCALAR(CT_INT, 16, 2, "i16"), ct_i32 = SCALAR(CT_INT, 32, 4, "i32");
+const ct_type ct_i64 = SCALAR(CT_INT, 64, 8, "i64"), ct_ptr = SCALAR(CT_PTR, 64, 8, "!llvm.ptr");
+const ct_type ct_f16 = SCALAR(CT_FLOAT, 16, 2, "f16"), ct_bf16 = SCALAR(CT_FLOAT, 16, 2, "bf16");
+const ct_type ct_f32 = SCALAR(CT_FLOAT, 32, 4, "f32"), ct_f64 = SCALAR(CT_FLOAT, 64, 8, "f64");
+const ct_type ct_f80 = SCALAR(CT_FLOAT, 80, 10, "f80"), ct_f128 = SCALAR(CT_FLOAT, 128, 16, "f128");
 
 const ct_type *ct_int_type(ct_module *module, unsigned bits) {
   static const ct_type *const common[] = {&ct_i1, &ct_i8, &ct_i16, &ct_i32, &ct_i64};
@@ -18,8 +20,36 @@ const ct_type *ct_int_type(ct_module *module, unsigned bits) {
     if (module->int_types.items[i]->bits == bits) return module->int_types.items[i];
   }
   ct_type *type = CT_NEW(module->arena, ct_type);
-  *type = (ct_type){CT_INT, bits, (bits + 7) / 8, ct_format(module->arena, "i%u", bits)};
+  *type = (ct_type)SCALAR(CT_INT, bits, (bits + 7) / 8, ct_format(module->arena, "i%u", bits));
   CT_PUSH(module->arena, &module->int_types, type);
+  return type;
+}
+
+static bool is_tensor_of(const ct_type *type, const ct_type *element, unsigned rank,
+                         const int64_t *dims) {
+  return type->element == element && type->rank == rank &&
+         (!rank || !memcmp(type->dims, dims, rank * sizeof *dims));
+}
+
+const ct_type *ct_tensor_type(ct_module *module, const ct_type *element, unsigned rank,
+                              const int64_t *dims) {
+  uintptr_t key = ct_hash_word((uintptr_t)element, rank);
+  for (unsigned i = 0; i < rank; i++) key = ct_hash_word(key, (uintptr_t)dims[i]);
+  for (const ct_type *found; (found = ct_map_get(&module->tensor_types, key));
+       key = ct_hash_word(key, 1))
+    if (is_tensor_of(found, element, rank, dims)) return found;
+  ct_arena *arena = module->arena;
+  int64_t *kept = CT_NEW_ARRAY(arena, int64_t, rank);
+  const char *text = "tensor<";
+  for (unsigned i = 0; i < rank; i++) {
+    kept[i] = dims[i];
+    text = dims[i] == CT_DYNAMIC ? ct_format(arena, "%s?x", text)
+                                 : ct_format(arena, "%s%lldx", text, (long long)dims[i]);
+  }
+  ct_type *type = CT_NEW(arena, ct_type);
+  *type = (ct_type){CT_TENSOR, 0,    0,   ct_format(arena, "%s%s>", text, element->text),
+                    element,   rank, kept};
+  ct_map_put(arena, &module->tensor_types, key, type);
   return type;
 }
 

@@ -28,12 +28,15 @@ static void mark_op(marker *m, ct_op *op) {
   for (; op && mark(m, op); op = op->block->parent) {
     size_t count = op->operands.len - (ct_is_loop(op) ? op->results.len : 0);
     for (size_t i = 0; i < count; i++) mark_value(m, ct_operand(op, i));
+    for (size_t i = 0; op->code == CT_OP_KERNEL && i < op->regions[0]->last->operands.len; i++)
+      mark_value(m, ct_operand(op->regions[0]->last, i));
     if (op->code == CT_OP_WHILE) mark_value(m, ct_operand(op->regions[0]->last, 0));
   }
 }
 
 static void mark_result(marker *m, ct_op *op, size_t i) {
   mark_op(m, op);
+  if (op->code == CT_OP_KERNEL) return;
   if (ct_is_loop(op)) mark_value(m, *ct_carried_init(op, i));
   CT_EACH_BLOCK(inner, op) {
     if (!ct_is_dead_end(inner)) mark_value(m, *ct_yielded(inner, i));
@@ -59,7 +62,7 @@ static void follow(marker *m, const ct_value *value) {
     return;
   }
   ct_op *loop = value->owner->parent;
-  if (!loop) return;
+  if (!loop || loop->code == CT_OP_KERNEL) return;
   size_t skipped = loop->code == CT_OP_FOR;
   if (value->index < skipped) mark_op(m, loop);
   else mark_value(m, loop->results.items[value->index - skipped]);
@@ -85,7 +88,8 @@ static void sweep(const marker *m, ct_block *block) {
     }
     CT_EACH_BLOCK(inner, op) {
       sweep(m, inner);
-      if (!ct_is_dead_end(inner)) compact(m, &inner->last->operands, op->results, false);
+      if (!ct_is_dead_end(inner) && op->code != CT_OP_KERNEL)
+        compact(m, &inner->last->operands, op->results, false);
     }
     if (ct_is_loop(op)) {
       compact(m, &op->operands, op->results, false);

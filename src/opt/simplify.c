@@ -125,6 +125,8 @@ static void simplify_op(simplifier *s, ct_op *op) {
     simplify_if(s, op);
   } else if (ct_is_loop(op)) {
     simplify_loop(s, op);
+  } else if (op->code == CT_OP_KERNEL) {
+    simplify_block(s, op->regions[0]);
   } else if (op->results.len == 1) {
     ct_value *folded = ct_own_effects(op) & CT_WRITES ? NULL : ct_fold(op);
     if (folded) replace(s, ct_result(op), folded);

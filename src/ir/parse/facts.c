@@ -91,6 +91,7 @@ static bool import_request(ct_reader *r, ct_request *request, const char *key,
   else if (!strcmp(key, "width")) request->width = (unsigned)ct_integer_in(r, a, 1, UINT32_MAX);
   else if (!strcmp(key, "arguments")) request->arguments = ct_text_in(r, a);
   else if (!strcmp(key, "results")) request->results = ct_text_in(r, a);
+  else if (!strcmp(key, "leaves_tape")) request->leaves_tape = true;
   else if (!strcmp(key, "unused_results"))
     request->unused_results = (uint64_t)ct_integer_in(r, a, INT64_MIN, INT64_MAX);
   else if (!strcmp(key, "unneeded_arguments"))
