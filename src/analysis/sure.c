@@ -9,7 +9,7 @@ enum { FEWEST_BLOCKED_SUMS = 8 };
 
 typedef struct {
   const ct_memory *m;
-  bool *values, *regions;
+  bool *values, *regions, *doubtful;
   const ct_op *user;
   bool changed;
 } finder;
@@ -53,7 +53,8 @@ static void visit_access(finder *f, const ct_op *op) {
                      : target && (f->regions[target->index] || (target->facts & CT_GIVEN_SHADOW));
   if (!is_sure) return;
   if (ct_ops[op->code].form == CT_FORM_STORE) use(f, ct_operand(op, 0), op->block);
-  if (source && !f->regions[source->index] && !ct_is_conditional(op->block, NULL))
+  if (source && !f->regions[source->index] && !f->doubtful[source->index] &&
+      !ct_is_conditional(op->block, NULL))
     set(f, &f->regions[source->index]);
 }
 
@@ -69,6 +70,36 @@ static void visit_block(finder *f, const ct_block *block) {
       if (ct_flows_to_result(op, i) && !chooses(op, i)) use(f, ct_operand(op, i), op->block);
     }
   }
+}
+
+static void spread(finder *f) {
+  const ct_memory *m = f->m;
+  f->values = CT_NEW_ARRAY(m->arena, bool, m->id_count);
+  f->regions = CT_NEW_ARRAY(m->arena, bool, m->regions.len);
+  const ct_op *end = m->funcs.items[0]->body->last;
+  CT_EACH(i, end->operands) *flag_of(f, ct_operand(end, i)) = true;
+  do {
+    f->changed = false;
+    CT_EACH(i, m->funcs) visit_block(f, m->funcs.items[i]->body);
+  } while (f->changed);
+}
+
+static void doubt(finder *f, const ct_value *v) {
+  const ct_region *source = ct_is(v, CT_OP_LOAD) ? ct_region_of(f->m, ct_operand(v->op, 0)) : NULL;
+  if (source && f->regions[source->index]) set(f, &f->doubtful[source->index]);
+}
+
+// That one element reaches an output says nothing of another, which a branch may test and drop.
+static bool find_doubtful_regions(finder *f) {
+  CT_EACH(i, f->m->funcs) {
+    CT_EACH_LIVE(op, f->m->funcs.items[i]->body) {
+      for (size_t k = 0; op->code == CT_OP_CMPF && k < 2; k++) doubt(f, ct_operand(op, k));
+      if (op->code == CT_OP_LOAD && ct_is_active(f->m, ct_result(op)) &&
+          !*flag_of(f, ct_result(op)))
+        doubt(f, ct_result(op));
+    }
+  }
+  return f->changed;
 }
 
 static bool multiplies_loads(const ct_value *v) {
@@ -101,14 +132,9 @@ static void exempt_blocked_products(const finder *f, const ct_op *loop) {
 }
 
 bool *ct_find_sure_values(const ct_memory *m) {
-  finder f = {m, CT_NEW_ARRAY(m->arena, bool, m->id_count),
-              CT_NEW_ARRAY(m->arena, bool, m->regions.len), NULL, true};
-  const ct_op *end = m->funcs.items[0]->body->last;
-  CT_EACH(i, end->operands) *flag_of(&f, ct_operand(end, i)) = true;
-  while (f.changed) {
-    f.changed = false;
-    CT_EACH(i, m->funcs) visit_block(&f, m->funcs.items[i]->body);
-  }
+  finder f = {.m = m, .doubtful = CT_NEW_ARRAY(m->arena, bool, m->regions.len)};
+  do spread(&f);
+  while (find_doubtful_regions(&f));
   CT_EACH(i, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[i]->body) {
       if (ct_is_loop(op) && !ct_is_dead_end(op->regions[0])) exempt_blocked_products(&f, op);

@@ -61,7 +61,20 @@ ROWS(DEFINE)
     check_same(#name, "forward by y", dy, by_y);            \
   }
 
+// States that cannot be reached yet hold minus infinity, which a branch drops in the next step.
+static double best_path(double x, int n) {
+  double score[n];
+  for (int s = 0; s < n; s++) score[s] = s ? -INFINITY : 1;
+  for (int t = 1; t < n; t++)
+    for (int s = n - 1; s > 0; s--)
+      score[s] = x * (score[s] > score[s - 1] ? score[s] : score[s - 1]);
+  return score[n - 1];
+}
+
 int main(void) {
+  double slope = 0;
+  cotan_grad(best_path, cotan_wrt(2.0, &slope), 4);
+  check_same("best_path", "reverse", slope, 12);
   ROWS(CHECK)
   return check_done();
 }
