@@ -40,13 +40,17 @@ __attribute__((format(printf, 2, 3))) static void put(printer *p, const char *fo
 
 static void new_line(printer *p) { put(p, "\n%*s", 2 * p->depth, ""); }
 
-static void put_string(printer *p, const char *text) {
+static void put_bytes(printer *p, const unsigned char *bytes, size_t count) {
   put(p, "\"");
-  for (const unsigned char *c = (const unsigned char *)text; c && *c; c++) {
+  for (const unsigned char *c = bytes; c < bytes + count; c++) {
     if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') put(p, "\\%02X", *c);
     else put(p, "%c", *c);
   }
   put(p, "\"");
+}
+
+static void put_string(printer *p, const char *text) {
+  put_bytes(p, (const unsigned char *)text, strlen(text));
 }
 
 static void put_symbol(printer *p, const ct_symbol *symbol) {
@@ -507,7 +511,7 @@ static void print_op(printer *p, const ct_op *op) {
 }
 
 static void put_facts(printer *p, const char *opening, const ct_symbol *symbol) {
-  dictionary d = {p, opening, "cotan.", false};
+  dictionary d = {p, opening, "cotan.", symbol->data != NULL};
   if (symbol->display && strcmp(symbol->display, symbol->name) != 0)
     add_string(&d, "display", symbol->display);
   if (symbol->summary) add_string(&d, "summary", ct_summary_words[symbol->summary]);
@@ -518,13 +522,17 @@ static void put_facts(printer *p, const char *opening, const ct_symbol *symbol) 
   add_unit(&d, "constant", symbol->is_constant && !symbol->is_variable);
   add_unit(&d, "inactive", symbol->is_inactive);
   add_unit(&d, "escapes", symbol->escapes);
+  add_unit(&d, "stays_apart", symbol->stays_apart);
   close_dictionary(&d);
 }
 
 static void put_variable(printer *p, const ct_symbol *variable) {
-  put(p, "llvm.mlir.global external %s", variable->is_constant ? "constant " : "");
+  put(p, "llvm.mlir.global %s %s", variable->data ? "internal" : "external",
+      variable->is_constant ? "constant " : "");
   put_symbol(p, variable);
-  put(p, "()");
+  put(p, "(");
+  if (variable->data) put_bytes(p, variable->data, variable->size);
+  put(p, variable->data ? ") {alignment = 64" : ")");
   put_facts(p, " {", variable);
   put(p, " : !llvm.array<%" PRIu64 " x i8>", variable->size);
 }

@@ -46,7 +46,7 @@ static bool read_compound(ct_reader *r, ct_attribute *attribute) {
 static void read_simple(ct_reader *r, ct_attribute *attribute) {
   if (ct_sees(r, "\"") || ct_sees(r, "@")) {
     attribute->kind = ct_sees(r, "@") ? CT_ATTRIBUTE_SYMBOL : CT_ATTRIBUTE_STRING;
-    attribute->text = ct_sees(r, "@") ? ct_read_symbol(r) : ct_read_string(r);
+    attribute->text = ct_sees(r, "@") ? ct_read_symbol(r) : ct_read_bytes(r, &attribute->length);
   } else if (ct_sees(r, "true") || ct_sees(r, "false")) {
     attribute->kind = CT_ATTRIBUTE_INTEGER;
     attribute->magnitude = !strcmp(ct_read_word(r), "true");

@@ -127,33 +127,44 @@ const char *ct_read_word(ct_reader *r) {
   return take(r, r->at, end);
 }
 
-// The byte that the escape at `*cursor` stands for, or 0.
-static char read_escape(const char **cursor) {
+// The byte that the escape at `*cursor` stands for, or -1.
+static int read_escape(const char **cursor) {
   const char *c = *cursor + 1;
   if (hex_digit(c[0]) >= 0 && hex_digit(c[1]) >= 0) {
     *cursor += 2;
-    return (char)((hex_digit(c[0]) * 16) + hex_digit(c[1]));
+    return (hex_digit(c[0]) * 16) + hex_digit(c[1]);
   }
   ++*cursor;
   if (is_in(*c, "nt")) return *c == 'n' ? '\n' : '\t';
-  return (char)(is_in(*c, "\"\\") ? *c : 0);
+  return is_in(*c, "\"\\") ? *c : -1;
 }
 
-const char *ct_read_string(ct_reader *r) {
+const char *ct_read_bytes(ct_reader *r, size_t *length) {
   CT_VEC(char) bytes = {0};
+  *length = 0;
   if (*r->at != '"') ct_expected(r, "a string");
   if (r->failed) return "";
   const char *c = r->at + 1;
   for (; *c != '"'; c++) {
-    char byte = *c;
+    int byte = (unsigned char)*c;
     if (!byte || byte == '\n') ct_complain(r, ct_here(r), "this string does not end");
     if (byte == '\\') byte = read_escape(&c);
-    if (!byte) ct_complain(r, ct_here(r), "this string has a bad escape or a zero byte");
+    if (byte < 0) ct_complain(r, ct_here(r), "this string has a bad escape");
     if (r->failed) return "";
-    CT_PUSH(r->arena, &bytes, byte);
+    CT_PUSH(r->arena, &bytes, (char)byte);
   }
   advance(r, c + 1);
-  return ct_copy_text(r->arena, bytes.items, bytes.len);
+  *length = bytes.len;
+  CT_PUSH(r->arena, &bytes, 0);
+  return bytes.items;
+}
+
+const char *ct_read_string(ct_reader *r) {
+  ct_loc loc = ct_here(r);
+  size_t length;
+  const char *text = ct_read_bytes(r, &length);
+  if (strlen(text) != length) ct_complain(r, loc, "this string has a zero byte");
+  return text;
 }
 
 const char *ct_read_symbol(ct_reader *r) {
@@ -217,6 +228,16 @@ uint64_t ct_read_count(ct_reader *r, uint64_t most) {
   read_integer(r, &number);
   if (number.magnitude > most) ct_complain(r, number.loc, "this count is too large");
   return r->failed ? 0 : (uint64_t)number.magnitude;
+}
+
+bool ct_read_extent(ct_reader *r, int64_t *size) {
+  ct_loc loc = ct_here(r);
+  *size = CT_DYNAMIC;
+  if (!is_digit(*r->at) && *r->at != '?') return false;
+  if (!ct_accept(r, "?")) *size = (int64_t)ct_read_count(r, INT64_MAX);
+  if (*r->at != 'x') ct_complain(r, loc, "expected 'x' after this size");
+  advance(r, r->at + 1);
+  return !r->failed;
 }
 
 void ct_skip_brackets(ct_reader *r, ct_attribute_vec *words) {

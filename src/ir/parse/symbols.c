@@ -10,7 +10,10 @@
 static ct_status declare_variable(ct_reader *r, ct_symbol *variable, const ct_text_op *text) {
   const ct_attribute *type = ct_required(r, text, "global_type", CT_ATTRIBUTE_TYPE);
   if (!type) return CT_FAILED;
-  if (text->regions[0].len || ct_find_attribute(&text->attributes, "value"))
+  const ct_attribute *value = ct_find_attribute(&text->attributes, "value");
+  if (value && value->kind == CT_ATTRIBUTE_STRING && value->length == type->type->size)
+    variable->data = ct_copy_text(r->module->arena, value->text, value->length);
+  else if (text->regions[0].len || value)
     return ct_refuse(r, text->loc,
                      "a global's initial value is not supported yet; store it in code");
   variable->is_variable = true;
@@ -69,6 +72,7 @@ static void import_fact(ct_reader *r, ct_symbol *symbol, const ct_attribute *a) 
   else if (!strcmp(key, "public")) symbol->is_public = true;
   else if (!strcmp(key, "constant")) symbol->is_constant = true;
   else if (!strcmp(key, "inactive")) symbol->is_inactive = true;
+  else if (!strcmp(key, "stays_apart")) symbol->stays_apart = true;
   else if (!strcmp(key, "escapes")) symbol->escapes = true;
   else ct_complain(r, a->loc, "unknown attribute '%s'", a->key);
 }

@@ -7,7 +7,7 @@
 #ifndef CT_IR_PARSE_SYNTAX_H
 #define CT_IR_PARSE_SYNTAX_H
 
-#include "ir/ir.h"
+#include "ir/tensor.h"
 
 enum { CT_MAX_NESTING = 256 };
 
@@ -43,6 +43,7 @@ struct ct_attribute {
   ct_attribute_kind kind;
   ct_loc loc;
   const char *key, *text;
+  size_t length;  // of a string
   ct_bits magnitude;
   bool is_negative, is_hex;
   double real;
@@ -117,11 +118,14 @@ void ct_expect(ct_reader *r, const char *token);
 bool ct_has_item(ct_reader *r, size_t count, const char *close);
 bool ct_sees_word(const ct_reader *r);
 const char *ct_read_word(ct_reader *r);
+const char *ct_read_bytes(ct_reader *r, size_t *length);  // a string that may hold zeros
 const char *ct_read_string(ct_reader *r);
 const char *ct_read_symbol(ct_reader *r);
 ct_name ct_read_name(ct_reader *r, char sigil);
 void ct_read_number(ct_reader *r, ct_attribute *number);
 uint64_t ct_read_count(ct_reader *r, uint64_t most);
+// Takes one size of a shape and the x after it, if one follows.
+bool ct_read_extent(ct_reader *r, int64_t *size);
 // Skips from an opening bracket to the one that closes it, noting the words between as strings.
 void ct_skip_brackets(ct_reader *r, ct_attribute_vec *words);
 

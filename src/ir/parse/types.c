@@ -88,6 +88,22 @@ static const ct_text_type *read_function_type(ct_reader *r) {
   return type;
 }
 
+static const ct_text_type *read_tensor(ct_reader *r, ct_loc loc) {
+  ct_text_type *type = new_type(r, CT_TEXT_SCALAR);
+  int64_t dims[CT_MAX_RANK];
+  unsigned rank = 0;
+  ct_expect(r, "<");
+  for (int64_t size; ct_read_extent(r, &size);) {
+    if (rank < CT_MAX_RANK) dims[rank++] = size;
+    else ct_complain(r, loc, "this type has more than %d axes", CT_MAX_RANK);
+  }
+  const ct_type *element = ct_read_type(r)->scalar;
+  ct_expect(r, ">");
+  if (!element || element->kind == CT_TENSOR) ct_complain(r, loc, "a tensor holds scalars");
+  type->scalar = r->failed ? &ct_i64 : ct_tensor_type(r->module, element, rank, dims);
+  return type;
+}
+
 // Inside one of its types, the LLVM dialect leaves out its own prefix.
 static const ct_text_type *read_named_type(ct_reader *r) {
   ct_loc loc = ct_here(r);
@@ -97,6 +113,7 @@ static const ct_text_type *read_named_type(ct_reader *r) {
   const char *word = atom ? atom->text : ct_read_word(r);
   if (!strcmp(word, "!llvm.array") || !strcmp(word, "array")) return read_array(r, loc);
   if (!strcmp(word, "!llvm.struct") || !strcmp(word, "struct")) return read_struct(r, loc);
+  if (!strcmp(word, "tensor")) return read_tensor(r, loc);
   const ct_type *scalar = scalar_named(r, word);
   ct_refuse_unsupported(r, loc, word);
   if (!scalar) ct_complain(r, loc, "unknown type '%s'", word);
