@@ -84,12 +84,15 @@ static void emit_for(ct_emitter *e, const ct_op *op) {
   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, lower, upper, ""), body, done);
   ct_enter_block(e, body);
   add_phis(e, &inside->args);
+  ct_spare_dependence_tests(e, op);
   ct_emit_ops(e, inside);
   ct_set_line(e, op->loc);
   ct_edge back = edge_from_here(e, inside->last, op);
   LLVMValueRef index = ct_emitted(e, inside->args.items[0]);
   LLVMValueRef next = LLVMBuildNSWAdd(b, index, ct_emitted_operand(e, op, 2), "");
-  LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, upper, ""), body, done);
+  LLVMValueRef latch =
+      LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, upper, ""), body, done);
+  if (e->current.has_too_many_loops) ct_forbid_unrolling(e, latch);
   LLVMAddIncoming(index, (LLVMValueRef[]){lower, next}, (LLVMBasicBlockRef[]){in.from, back.from},
                   2);
   connect(e, in, &inside->args);

@@ -29,7 +29,9 @@ static ct_status check(const ct_func *func) {
 }
 
 static void define(ct_emitter *e, const ct_func *func) {
-  e->current = (__typeof__(e->current)){.func = func, .function = ct_emit_symbol(e, func)};
+  e->current = (__typeof__(e->current)){.func = func,
+                                        .function = ct_emit_symbol(e, func),
+                                        .has_too_many_loops = ct_has_too_many_loops(func)};
   LLVMPositionBuilderAtEnd(e->builder, ct_append_block(e, "entry"));
   ct_begin_function_lines(e);
   ct_plan_alias_sets(e);

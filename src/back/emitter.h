@@ -27,6 +27,7 @@ typedef struct {
   struct {
     const ct_func *func;
     LLVMValueRef function;
+    bool has_too_many_loops;
     LLVMMetadataRef subprogram;
     ct_map file_scopes;  // from the address of a file's name
     ct_map alias_sets;   // from a group
@@ -79,6 +80,11 @@ LLVMValueRef ct_licensed(LLVMValueRef value, unsigned flags);
 
 // Stack memory that lasts as long as the function.
 LLVMValueRef ct_fixed_slot(ct_emitter *e, uint64_t bytes, unsigned align);
+
+// effort.c
+void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch);  // for counts that are not known
+bool ct_has_too_many_loops(const ct_func *func);                    // to unroll them all
+void ct_spare_dependence_tests(const ct_emitter *e, const ct_op *loop);  // from inside its body
 
 // control.c: all ops of the current function.
 void ct_emit_body(ct_emitter *e);

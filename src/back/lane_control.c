@@ -1,7 +1,6 @@
 // lane_control.c: a lockstep loop, and the branches and loops in it where lanes part.
 // An innermost loop runs whole vectors first, and then one more pass under a mask. One that holds
 // loops runs every pass under a mask, so that its code exists once. A sum has a part in each lane.
-#include <llvm-c/DebugInfo.h>
 
 #include "analysis/lockstep.h"
 #include "analysis/loops.h"
@@ -177,16 +176,6 @@ static ct_llvm_values emit_pass(ct_lanes *l, LLVMValueRef first, LLVMValueRef co
   return next;
 }
 
-static void forbid_unrolling(const ct_emitter *e, LLVMValueRef latch) {
-  const char name[] = "llvm.loop.unroll.runtime.disable";
-  LLVMMetadataRef text = LLVMMDStringInContext2(e->context, name, sizeof name - 1);
-  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
-                             LLVMMDNodeInContext2(e->context, &text, 1)};
-  LLVMMetadataRef node = LLVMMDNodeInContext2(e->context, parts, CT_COUNT(parts));
-  LLVMMetadataReplaceAllUsesWith(parts[0], node);
-  LLVMSetMetadata(latch, ct_metadata_kind(e, "llvm.loop"), LLVMMetadataAsValue(e->context, node));
-}
-
 static ct_llvm_values emit_passes(ct_lanes *l, LLVMValueRef end, bool is_masked,
                                   ct_llvm_values carried) {
   LLVMBuilderRef b = l->e->builder;
@@ -199,8 +188,8 @@ static ct_llvm_values emit_passes(ct_lanes *l, LLVMValueRef end, bool is_masked,
       is_masked ? choose_word(l, "llvm.smin", LLVMBuildNSWSub(b, end, first, ""), l->count) : NULL;
   ct_edge back = edge_from_here(l, emit_pass(l, first, count, phis));
   LLVMValueRef next = LLVMBuildNSWAdd(b, first, ct_word(l, l->count), "");
-  forbid_unrolling(l->e,
-                   LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, end, ""), body, done));
+  ct_forbid_unrolling(l->e,
+                      LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, end, ""), body, done));
   LLVMAddIncoming(first, (LLVMValueRef[]){ct_word(l, 0), next},
                   (LLVMBasicBlockRef[]){in.from, back.from}, 2);
   connect(back, phis);

@@ -116,5 +116,6 @@ ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag) {
   ct_lower_markers(program, diag->arena);
   if (has_derivatives) CT_TRY(end_step(&l, "emit", program));
   CT_TRY(ct_optimize_program(program, has_derivatives, diag));
+  if (!ct_llvm_emits_lines(program)) LLVMStripModuleDebugInfo(program);  // it slows code generation
   return end_step(&l, "llvm-post-ad", program);
 }

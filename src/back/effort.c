@@ -1,0 +1,43 @@
+// effort.c: keep LLVM from spending long on loops that it will not improve.
+#include <llvm-c/DebugInfo.h>
+
+#include "back/emitter.h"
+
+enum { MOST_ANALYZED_ACCESSES = 64, MOST_UNROLLED_LOOPS = 128 };
+
+void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch) {
+  const char name[] = "llvm.loop.unroll.runtime.disable";
+  LLVMMetadataRef text = LLVMMDStringInContext2(e->context, name, sizeof name - 1);
+  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
+                             LLVMMDNodeInContext2(e->context, &text, 1)};
+  LLVMMetadataRef node = LLVMMDNodeInContext2(e->context, parts, CT_COUNT(parts));
+  LLVMMetadataReplaceAllUsesWith(parts[0], node);
+  LLVMSetMetadata(latch, ct_metadata_kind(e, "llvm.loop"), LLVMMetadataAsValue(e->context, node));
+}
+
+bool ct_has_too_many_loops(const ct_func *func) {
+  size_t loops = 0;
+  CT_EACH_NESTED(op, func->body) loops += ct_is_loop(op);
+  return loops > MOST_UNROLLED_LOOPS;
+}
+
+// LLVM compares each pair of a loop's accesses, unless the loop also has an effect that it cannot
+// place. Empty assembly that touches no visible memory is one, and hinders no other pass.
+void ct_spare_dependence_tests(const ct_emitter *e, const ct_op *loop) {
+  const uint64_t inaccessible_memory = 3 << 2;
+  size_t accesses = 0;
+  CT_EACH_NESTED(op, loop->regions[0]) {
+    if (ct_is_loop(op)) return;
+    accesses += ct_read_address(op) || ct_written_address(op);
+  }
+  if (accesses <= MOST_ANALYZED_ACCESSES) return;
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(e->context), NULL, 0, false);
+  LLVMValueRef nothing =
+      LLVMGetInlineAsm(type, "", 0, "", 0, false, false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(e->builder, type, nothing, NULL, 0, "");
+  LLVMAttributeRef promises[] = {
+      ct_plain_attribute(e, "nounwind"), ct_plain_attribute(e, "willreturn"),
+      LLVMCreateEnumAttribute(e->context, ct_attribute_kind("memory"), inaccessible_memory)};
+  for (size_t i = 0; i < CT_COUNT(promises); i++)
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, promises[i]);
+}
