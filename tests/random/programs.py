@@ -12,9 +12,7 @@ from writer import CAPACITY, STATEMENTS, Node, Writer, confined
 
 # The kinds of request that harness.h has a macro for, with their weights.
 REQUESTS = {"ordinary": 78, "wide": 6, "split": 8, "over_forward": 4, "over_reverse": 4}
-FEATURES = sorted(
-    {*STATEMENTS, *REQUESTS, "exit", "long", "overlap", "single"} - {"assign", "ordinary"}
-)
+FEATURES = sorted({*STATEMENTS, *REQUESTS, "exit", "long", "overlap", "single"} - {"assign"})
 
 
 @dataclass(frozen=True)
@@ -71,6 +69,7 @@ def generate(seed: int, size: int, without: frozenset[str]) -> Program:
     y_offset = w.random.randint(0, 2) if overlaps else CAPACITY
     only = "restrict " if not overlaps and w.chance(0.3) else ""
     kinds = [k for k in REQUESTS if k not in without and not (w.use_single and "over" in k)]
+    kinds = kinds or ["ordinary"]
     (kind,) = w.random.choices(kinds, [REQUESTS[k] for k in kinds])
     subject = f"f{seed}_slope" if "over" in kind else f"f{seed}"
     pointers = f"double *{only}x, double *{only}y, const double *{only}c, double *{only}w"

@@ -1,6 +1,6 @@
 // elements.c: what the caller's code shows of the memory that it passes.
 // A function that only copies its arguments does not reveal their types, and adjoints cannot be
-// added without them. The caller's variables and its indexing often do.
+// added without them. The caller's variables often do, and so does indexing on either side.
 #include <string.h>
 
 #include "front/llvm/reader.h"
@@ -56,14 +56,19 @@ static LLVMTypeRef element_from_callers(ct_reader *r, LLVMValueRef parameter, in
   return found;
 }
 
+static LLVMTypeRef local_indexed_as(LLVMValueRef local) {
+  for (LLVMUseRef use = LLVMGetFirstUse(local); use; use = LLVMGetNextUse(use))
+    if (LLVMIsALoadInst(LLVMGetUser(use)) && indexed_as(LLVMGetUser(use)))
+      return indexed_as(LLVMGetUser(use));
+  return NULL;
+}
+
 // A local that is set once, in a function that has not been simplified.
 static LLVMTypeRef element_from_local(ct_reader *r, LLVMValueRef load, int depth) {
   ct_llvm_values sources = ct_sources_of(r, load);
   if (sources.len != 1) return NULL;
-  for (LLVMUseRef use = LLVMGetFirstUse(LLVMGetOperand(load, 0)); use; use = LLVMGetNextUse(use))
-    if (LLVMIsALoadInst(LLVMGetUser(use)) && indexed_as(LLVMGetUser(use)))
-      return indexed_as(LLVMGetUser(use));
-  return element_of(r, sources.items[0], depth);
+  LLVMTypeRef type = local_indexed_as(LLVMGetOperand(load, 0));
+  return type ? type : element_of(r, sources.items[0], depth);
 }
 
 static LLVMTypeRef element_of(ct_reader *r, LLVMValueRef pointer, int depth) {
@@ -79,10 +84,26 @@ static LLVMTypeRef element_of(ct_reader *r, LLVMValueRef pointer, int depth) {
   return ct_leaf_is_float(stepped) ? stepped : NULL;
 }
 
-const char *ct_spell_element(ct_reader *r, const ct_scalar *argument) {
+// How the function itself indexes its parameter, which clang keeps in a local.
+static LLVMTypeRef element_from_callee(const ct_ask *ask, size_t position) {
+  if (!LLVMIsAFunction(ask->function) || LLVMCountParams(ask->function) != ask->arguments.len)
+    return NULL;
+  LLVMValueRef parameter = LLVMGetParam(ask->function, (unsigned)position);
+  LLVMUseRef use = LLVMGetFirstUse(parameter);
+  LLVMValueRef store = use && !LLVMGetNextUse(use) ? LLVMIsAStoreInst(LLVMGetUser(use)) : NULL;
+  LLVMValueRef local = store ? LLVMIsAAllocaInst(LLVMGetOperand(store, 1)) : NULL;
+  return local ? local_indexed_as(local) : indexed_as(parameter);
+}
+
+const char *ct_spell_element(ct_reader *r, const ct_ask *ask, size_t position) {
+  const ct_scalar *argument = &ask->arguments.items[position];
   if (argument->activity != 'd' || !ct_leaf_is_pointer(LLVMTypeOf(argument->value))) return "";
-  LLVMTypeRef type = element_of(r, argument->value, MAX_DEPTH);
-  if (!type) type = element_of(r, argument->lanes.items[0], MAX_DEPTH);
+  LLVMTypeRef type = NULL;
+  if (ask->mode == CT_REVERSE) {  // the two calls of split mode might disagree
+    type = element_of(r, argument->value, MAX_DEPTH);
+    if (!type) type = element_of(r, argument->lanes.items[0], MAX_DEPTH);
+  }
+  if (!type) type = element_from_callee(ask, position);
   uint64_t size = type ? LLVMABISizeOfType(r->layout, type) : 0;
   if (!size || size > MAX_ELEMENT_BYTES) return "";
   char *letters = memset(CT_NEW_ARRAY(r->arena, char, size + 1), '.', size);

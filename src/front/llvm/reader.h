@@ -137,7 +137,7 @@ LLVMValueRef ct_without_offsets(LLVMValueRef pointer, bool only_zeros);
 
 // ---- elements.c ----
 
-const char *ct_spell_element(ct_reader *r, const ct_scalar *argument);  // as in ct_request
+const char *ct_spell_element(ct_reader *r, const ct_ask *ask, size_t position);  // as in ct_request
 
 // ---- stubs.c ----
 

@@ -305,7 +305,7 @@ static LLVMValueRef build_stub_call(ct_reader *r, ct_ask *ask) {
 
 static const char **spell_elements(ct_reader *r, const ct_ask *ask) {
   const char **elements = CT_NEW_ARRAY(r->arena, const char *, ask->arguments.len + 1);
-  CT_EACH(i, ask->arguments) elements[i] = ct_spell_element(r, &ask->arguments.items[i]);
+  CT_EACH(i, ask->arguments) elements[i] = ct_spell_element(r, ask, i);
   return elements;
 }
 
@@ -324,7 +324,7 @@ void ct_call_stub(ct_reader *r, ct_ask *ask) {
   for (size_t i = 0; !ct_is_split(ask) && i < ask->arguments.len && i < 64; i++)
     made.request.unneeded_arguments |= (uint64_t)ask->arguments.items[i].is_unneeded << i;
   if (LLVMIsAFunction(ask->function)) made.display = ct_llvm_display_name(r->arena, ask->function);
-  if (ask->mode == CT_REVERSE) made.request.elements = spell_elements(r, ask);
+  if (ask->mode != CT_FORWARD) made.request.elements = spell_elements(r, ask);
   made.root = root_for(r, ask, &made.request);
   made.stub = build_stub_call(r, ask);
   CT_PUSH(r->arena, &r->out->requests, made);
