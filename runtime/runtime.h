@@ -41,6 +41,10 @@ void cotan_steps_recorded(cotan_steps *s, void *tape);
 void cotan_redo_note(void **log, void *address, size_t bytes);
 void cotan_redo(void **log);
 
+// lost.c. Zero bytes stand for a whole block of malloc's. The form holds the size of the floats.
+enum { COTAN_FLOAT_SIZE = 15, COTAN_MAY_BE_PADDED = 16 };
+void cotan_check_freed_shadow(void *shadow, size_t bytes, size_t form);
+
 // untyped.c
 uint64_t cotan_untyped_seed(uint64_t word);
 uint64_t cotan_untyped_sum(uint64_t a, uint64_t b);

@@ -82,6 +82,27 @@ static void shadow_allocation(ct_ad *ad, ct_builder *b, ct_op *op) {
   CT_EACH_LANE(ad) *ct_shadow_slot(ad, ct_result(op)) = make_shadow(ad, b, op, facts);
 }
 
+// Deferred work runs last first, so this sees the shadow after the reverse sweep and before its
+// end.
+static void check_before_free(const ct_ad *ad, ct_builder *b, const ct_op *op, ct_value *twin) {
+  enum { MAY_BE_PADDED = 16 };  // as in runtime/runtime.h
+  const ct_value *pointer = ct_operand(op, 0);
+  const char *name = op->symbol->name;
+  bool is_sized = !strcmp(name, "_ZdlPvm") || !strcmp(name, "_ZdaPvm");
+  if (!op->symbol->origin || !(ct_doubts_of(&ad->memory, pointer) & CT_MAY_BE_SHARED) ||
+      !(ct_facts(ad, pointer) & CT_ACTIVE) || (!is_sized && strcmp(name, "free") != 0))
+    return;
+  const ct_type *type = ct_sole_float_type(&ad->memory, pointer, CT_FAR);
+  bool is_mixed = ct_contents(&ad->memory, pointer, CT_FAR) != CT_HOLDS_FLOAT;
+  if (type != &ct_f64 && (type != &ct_f32 || is_mixed)) return;
+  ct_value *bytes = is_sized ? ct_operand(op, 1) : ct_index(b, 0);
+  ct_value *form = ct_index(b, type->size | (is_mixed && !is_sized ? MAY_BE_PADDED : 0));
+  ct_call_runtime(b, "cotan_check_freed_shadow", NULL, CT_VALUES(twin, bytes, form));
+  ct_op *check = b->before->prev;
+  check->code = CT_OP_FREE;
+  check->flags |= CT_DEFERRED;
+}
+
 static void shadow_free(ct_ad *ad, ct_builder *b, ct_op *op) {
   ct_value *pointer = ct_operand(op, 0);
   unsigned facts = ct_facts(ad, pointer);
@@ -94,6 +115,7 @@ static void shadow_free(ct_ad *ad, ct_builder *b, ct_op *op) {
     ct_builder guarded = ct_when(b, place.is_real);
     ct_op *copy = ct_clone_bare(&guarded, op);
     CT_EACH(i, op->operands) ct_add_operand(copy, i ? ct_operand(op, i) : place.twin);
+    if (ad->is_reverse) check_before_free(ad, &guarded, op, place.twin);
   }
 }
 

@@ -165,7 +165,8 @@ static void connect_op(graph *g, ct_op *op) {
       connect(g, region_node(g, ct_region_of(g->m, from)), value_node(g, ct_result(op)));
   }
   CT_EACH(i, op->operands) {
-    if (ct_flows_to_result(op, i) || passes_bits_on(g->m, op)) flow(g, ct_operand(op, i), ct_result(op));
+    if (ct_flows_to_result(op, i) || passes_bits_on(g->m, op))
+      flow(g, ct_operand(op, i), ct_result(op));
     // What a callee throws may be anything that it was given.
     if (ct_enters(op) && (op->flags & CT_CATCHES))
       g->nodes.items[value_node(g, ct_operand(op, i))].state |= USEFUL;
@@ -264,7 +265,8 @@ static const char *object_to_opaque(const graph *g, const ct_op *op) {
   }
   bool matters = (ct_own_effects(op) & CT_WRITES) || gives_useful_value(g, op);
   if (!matters) return NULL;
-  bool is_varied = takes_varied_value(g, op) || (summary == CT_UNKNOWN && reaches_region(g, op, VARIES));
+  bool is_varied =
+      takes_varied_value(g, op) || (summary == CT_UNKNOWN && reaches_region(g, op, VARIES));
   CT_EACH(i, op->results) is_varied |= is(g, value_node(g, op->results.items[i]), VARIES);
   if (!is_varied) return NULL;
   return ct_format(ct_module_of(op)->arena,
@@ -337,14 +339,19 @@ static const ct_symbol *find_exposed(const graph *g) {
 static const char *object_to_exposure(const graph *g, const ct_op *op) {
   if (!g->exposed || ct_summary_of(op) != CT_UNKNOWN) return NULL;
   bool is_call = op->code == CT_OP_CALL;
-  if (is_call ? op->symbol->is_library : !(op->flags & CT_CALLS)) return NULL;
+  bool may_call_back = !is_call || !op->symbol->is_library;
+  CT_EACH(i, op->operands)
+    may_call_back |=
+        ct_is(ct_operand(op, i), CT_OP_ADDRESS) && !ct_operand(op, i)->op->symbol->is_variable;
+  if (is_call ? !may_call_back : !(op->flags & CT_CALLS)) return NULL;
   ct_arena *arena = ct_module_of(op)->arena;
-  return ct_format(arena,
-                   "cannot differentiate %s: its body is not available, and it may use the global "
-                   "'%s', which carries derivatives. Compile it with 'cotan cc', make the global "
-                   "static, or mark the function COTAN_INACTIVE if it leaves the global alone",
-                   is_call ? ct_format(arena, "the call to '%s'", op->symbol->display) : op->text,
-                   g->exposed->display);
+  return ct_format(
+      arena,
+      "cannot differentiate %s: its body is not available, and it may use the global "
+      "'%s', which carries derivatives, by its name or through a callback. Compile it with "
+      "'cotan cc', or mark it COTAN_INACTIVE if it leaves the global alone",
+      is_call ? ct_format(arena, "the call to '%s'", op->symbol->display) : op->text,
+      g->exposed->display);
 }
 
 static const char *objection(const graph *g, const ct_op *op) {

@@ -184,7 +184,7 @@ struct ct_symbol {
   const void *data;  // its initial bytes, if it is ours and not the front end's
   bool is_constant;  // nothing writes it
   bool is_inactive;  // the user or a model says that it carries no derivative
-  bool is_exported;  // code without a body may use it by name
+  bool is_exported;  // code without a body may use it, by name or through a callback
   bool escapes;      // a pointer that the caller holds may lead to it
 };
 typedef ct_symbol ct_func;

@@ -67,6 +67,8 @@ void ct_return_exception(ct_builder *b, ct_value *exception);
 // int, or n for size_t.
 ct_func *ct_library_function(ct_importer *im, const char *name, const char *signature);
 
+bool ct_is_exposed(const ct_importer *im, LLVMValueRef variable);  // exposure.c
+
 // library.c
 ct_summary ct_library_summary(const char *name);
 bool ct_is_library_function(LLVMValueRef function);

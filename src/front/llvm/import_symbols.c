@@ -21,8 +21,9 @@ static void describe_variable(ct_importer *im, ct_symbol *symbol, LLVMValueRef g
   symbol->is_constant = LLVMIsGlobalConstant(global);
   if (!original) return;
   LLVMLinkage linkage = LLVMGetLinkage(original);
-  symbol->is_exported = linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage;
-  symbol->escapes = symbol->is_exported || leaks_address(original);
+  symbol->is_exported = !symbol->is_constant && ct_is_exposed(im, original);
+  symbol->escapes =
+      (linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage) || leaks_address(original);
   if (LLVMTypeIsSized(type)) symbol->size = LLVMABISizeOfType(im->layout, type);
 }
 
