@@ -50,16 +50,22 @@ static void version(ct_arena *arena, ct_op *loop, ct_value *test) {
   ct_build(&fast, CT_OP_YIELD, loop->results.len, loop->results.items);
 }
 
-static void guard(ct_arena *arena, ct_op *loop, ct_streams streams) {
+// Gathering costs as much for a few lanes as for all, and the rows of sparse data are often short.
+static void guard(const ct_candidate *c) {
+  ct_streams streams = c->streams;
+  ct_op *loop = c->loop;
   int64_t least = ct_count_overlap_tests(streams) > 0;
   CT_EACH(i, streams) {
-    if (ct_least_trips(&streams.items[i]) > least) least = ct_least_trips(&streams.items[i]);
+    const ct_stream *s = &streams.items[i];
+    bool gathers = !s->is_affine && !ct_has_loop(loop->regions[0]);
+    int64_t wanted = gathers ? ct_break_even(c) : ct_least_trips(s);
+    if (wanted > least) least = wanted;
   }
   if (!least) return;
   ct_builder b = ct_builder_before(loop);
   ct_value *count = ct_operand(loop, 1),
            *is_long = ct_compare(&b, CT_SGE, count, ct_index(&b, least));
-  version(arena, loop, ct_test_overlaps(&b, streams, count, is_long));
+  version(c->arena, loop, ct_test_overlaps(&b, streams, count, is_long));
 }
 
 static bool should_turn(ct_arena *arena, const ct_op *loop, ct_streams streams) {
@@ -151,7 +157,7 @@ static bool pays(ct_arena *arena, ct_op *loop, ct_candidate *c) {
 
 static void give_lanes(ct_candidate *c) {
   ct_op *loop = c->loop;
-  guard(c->arena, loop, c->streams);
+  guard(c);
   CT_EACH(i, c->streams) {
     if (!c->streams.items[i].is_affine)
       ct_respell_address(&c->shapes, c->streams.items[i].accesses.items[0].op);
@@ -172,7 +178,8 @@ static void vectorize_in_strips(ct_candidate *c) {
   ct_split_into_strips(c, copies);
   vectorize_block(c->arena, copies[1]->regions[0]);
   if (ct_find_shapes(c->arena, copies[0], &c->shapes)) ct_keep_rows(&c->shapes, copies[0]);
-  if (can_have_lanes(c->arena, copies[0], c) && !c->has_scalar_parts) give_lanes(c);
+  ct_candidate wide;
+  if (can_have_lanes(c->arena, copies[0], &wide) && !wide.has_scalar_parts) give_lanes(&wide);
   else vectorize_block(c->arena, copies[0]->regions[0]);
 }
 
