@@ -200,6 +200,7 @@ static void vectorize_block(ct_arena *arena, ct_block *block) {
 }
 
 ct_status ct_vectorize(ct_func *func) {
-  if (!func->body->next && !func->origin) vectorize_block(func->module->scratch, func->body);
+  if (func->body->next || func->origin || func->module->options.no_vectors) return CT_OK;
+  vectorize_block(func->module->scratch, func->body);
   return CT_OK;
 }

@@ -88,6 +88,7 @@ static ct_status read_budget(ct_module *module) {
 
 static ct_status differentiate(linker *l, ct_module *module) {
   module->advise = ct_advise_on_symbol;
+  module->options.no_vectors = !ct_wants_vectors(l->job.arena, l->job.program);
   module->options.strict = is_on("COTAN_STRICT", false);
   module->options.save_everything = is_on("COTAN_SAVE_EVERYTHING", false);
   CT_TRY(read_budget(module));

@@ -64,6 +64,11 @@ static tuning program_tuning(ct_arena *arena, LLVMModuleRef program) {
   return all;
 }
 
+bool ct_wants_vectors(ct_arena *arena, LLVMModuleRef program) {
+  tuning t = program_tuning(arena, program);
+  return t.level && !t.no_vectorize;
+}
+
 static bool any_function_has(LLVMModuleRef program, const char *attribute) {
   unsigned kind = LLVMGetEnumAttributeKindForName(attribute, strlen(attribute));
   for (LLVMValueRef f = LLVMGetFirstFunction(program); f; f = LLVMGetNextFunction(f))

@@ -10,6 +10,9 @@
 // Optimizes as the files' own flags ask, then runs the sanitizers that they ask for.
 ct_status ct_optimize_program(LLVMModuleRef program, bool has_derivatives, ct_diag *diag);
 
+// False if every file was compiled with -O0, or every file with -fno-vectorize.
+bool ct_wants_vectors(ct_arena *arena, LLVMModuleRef program);
+
 // The machine that the program's functions were compiled for, or null if LLVM lacks that target.
 // The caller ends it with LLVMDisposeTargetMachine.
 LLVMTargetMachineRef ct_target_machine_create(LLVMModuleRef program);

@@ -202,6 +202,7 @@ struct ct_module {
   const char *(*advise)(ct_arena *arena, const char *name);
   struct {
     bool strict;           // derivatives get no floating-point licences of their own
+    bool no_vectors;       // no loop gets lanes
     bool save_everything;  // the planner's oracle: recompute nothing
     size_t tape_budget;    // in bytes; 0 means that no loop is replayed
     FILE *memory_log;      // takes the results of the memory analysis

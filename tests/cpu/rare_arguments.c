@@ -1,4 +1,5 @@
 // Vector math leaves huge angles and errors to the C library, so errno is set as without it.
+// That does not keep a loop from being counted, although its bound is an int in memory too.
 // RUN: %cotan_cc -O2 -march=native %s -o %t -lm --cotan-print-after=prune 2>&1 | FileCheck %s
 // RUN: %t
 // CHECK-COUNT-3: lockstep
@@ -11,9 +12,9 @@ extern int enzyme_const, enzyme_dup;
 void __enzyme_autodiff(void *, ...);
 
 #define SUM_OF(f)                                      \
-  static double sum_of_##f(const double *x, int n) {   \
+  static double sum_of_##f(const double *x, const int *n) { \
     double sum = 0;                                    \
-    for (int i = 0; i < n; i++) sum += f(x[i]) * x[i]; \
+    for (int i = 0; i < *n; i++) sum += f(x[i]) * x[i]; \
     return sum;                                        \
   }
 SUM_OF(sin)
@@ -21,13 +22,13 @@ SUM_OF(exp)
 SUM_OF(sqrt)
 
 static double x[COUNT], dx[COUNT];
-static volatile int count = COUNT;
+int count = COUNT;
 
 #define GRADIENT(f, odd_one)                                                            \
   do {                                                                                  \
     for (int i = 0; i < COUNT; i++) x[i] = i == ODD_ONE ? (odd_one) : 0.5, dx[i] = 0;   \
     errno = 0;                                                                          \
-    __enzyme_autodiff((void *)sum_of_##f, enzyme_dup, x, dx, enzyme_const, (int)count); \
+    __enzyme_autodiff((void *)sum_of_##f, enzyme_dup, x, dx, enzyme_const, &count); \
   } while (0)
 
 int main(void) {

@@ -128,6 +128,7 @@ static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
   for (size_t i = 0; i < CT_COUNT(settings); i++)
     LLVMAddTargetDependentFunctionAttr(function, settings[i][0], settings[i][1]);
   LLVMSetComdat(function, NULL);
+  ct_tag_math_calls(function);
   LLVMSetLinkage(
       function, ct_is_differentiable_runtime(function) ? LLVMExternalLinkage : LLVMInternalLinkage);
   CT_EACH_LLVM_BLOCK(block, function) {

@@ -1,6 +1,7 @@
 // type_tags.c: remember which loads and stores were of floats, while LLVM simplifies them.
 // It keeps the tags of type-based alias analysis when it changes the type of an access. Ours have a
 // root for each type, so they tell LLVM nothing.
+#include "front/llvm/import.h"
 #include "front/llvm/work.h"
 
 static unsigned tag_kind(LLVMContextRef context) {
@@ -24,6 +25,13 @@ static LLVMMetadataRef text_node(LLVMContextRef context, const char *text) {
   return LLVMMDStringInContext2(context, text, strlen(text));
 }
 
+static LLVMValueRef new_tag(LLVMContextRef context, const char *name, LLVMMetadataRef root) {
+  LLVMMetadataRef zero = LLVMValueAsMetadata(LLVMConstNull(LLVMInt64TypeInContext(context)));
+  LLVMMetadataRef type[] = {text_node(context, name), root, zero};
+  LLVMMetadataRef node = LLVMMDNodeInContext2(context, type, CT_COUNT(type));
+  return LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){node, node, zero}, 3));
+}
+
 void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction) {
   if (!LLVMIsALoadInst(instruction) && !LLVMIsAStoreInst(instruction)) return;
   LLVMValueRef value = LLVMIsALoadInst(instruction) ? instruction : LLVMGetOperand(instruction, 0);
@@ -32,10 +40,43 @@ void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction) {
   if (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind) return;
   const char *name = kind == LLVMFloatTypeKind ? "float" : "double";
   if (!strcmp(ct_type_tag_of(arena, instruction), name)) return;
-  LLVMMetadataRef zero = LLVMValueAsMetadata(LLVMConstNull(LLVMInt64TypeInContext(context)));
   LLVMMetadataRef title = text_node(context, ct_format(arena, "cotan %s", name));
-  LLVMMetadataRef type[] = {text_node(context, name), LLVMMDNodeInContext2(context, &title, 1), zero};
-  LLVMMetadataRef node = LLVMMDNodeInContext2(context, type, CT_COUNT(type));
-  LLVMMetadataRef tag = LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){node, node, zero}, 3);
-  LLVMSetMetadata(instruction, tag_kind(context), LLVMMetadataAsValue(context, tag));
+  LLVMSetMetadata(instruction, tag_kind(context), new_tag(context, name, LLVMMDNodeInContext2(context, &title, 1)));
+}
+
+// The root of the types of C or C++, if `function` has any.
+static LLVMValueRef find_root(LLVMValueRef function) {
+  CT_EACH_LLVM_BLOCK(block, function) {
+    CT_EACH_LLVM_INSTRUCTION(i, block) {
+      LLVMValueRef node = LLVMIsALoadInst(i) ? LLVMGetMetadata(i, tag_kind(context_of(i))) : NULL;
+      while (part_of(node, 1)) node = part_of(node, 1);
+      unsigned length = 0;
+      const char *name = part_of(node, 0) ? LLVMGetMDString(part_of(node, 0), &length) : NULL;
+      if (name && length > strlen("Simple C") && ct_has_prefix(name, "Simple C")) return node;
+    }
+  }
+  return NULL;
+}
+
+static bool is_math_call(LLVMValueRef instruction) {
+  LLVMValueRef callee = LLVMIsACallInst(instruction) ? LLVMGetCalledValue(instruction) : NULL;
+  if (!callee || !LLVMIsAFunction(callee) || !LLVMIsDeclaration(callee)) return false;
+  const char *name = ct_name_of(callee);
+  size_t length = strlen(name);
+  ct_opcode code;
+  return ct_math_op_named(name, length, &code) || (length && name[length - 1] == 'f' && ct_math_op_named(name, length - 1, &code));
+}
+
+// Otherwise `sqrt` might change any int, the bound of its loop among them.
+void ct_tag_math_calls(LLVMValueRef function) {
+  LLVMValueRef finder = LLVMGetNamedFunction(LLVMGetGlobalParent(function), "__errno_location");
+  LLVMValueRef root = finder && LLVMGetFirstUse(finder) ? NULL : find_root(function);
+  if (!root) return;
+  LLVMContextRef context = context_of(function);
+  LLVMValueRef tag = new_tag(context, "errno", LLVMValueAsMetadata(root));
+  CT_EACH_LLVM_BLOCK(block, function) {
+    CT_EACH_LLVM_INSTRUCTION(i, block) {
+      if (is_math_call(i)) LLVMSetMetadata(i, tag_kind(context), tag);
+    }
+  }
 }

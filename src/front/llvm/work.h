@@ -66,6 +66,8 @@ void ct_lower_computed_gotos(LLVMValueRef function);  // labels.c
 // type_tags.c: the types that loads and stores had in the source, in their `tbaa` metadata.
 const char *ct_type_tag_of(ct_arena *arena, LLVMValueRef access);  // empty if there is none
 void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction);
+// Gives errno a type of its own, unless the code looks at it.
+void ct_tag_math_calls(LLVMValueRef function);
 
 // assembly.c: replaces inline assembly whose meaning is plain.
 void ct_lower_assembly(ct_arena *arena, LLVMBuilderRef b, LLVMValueRef call);
