@@ -92,7 +92,8 @@ static void emit_for(ct_emitter *e, const ct_op *op) {
   LLVMValueRef next = LLVMBuildNSWAdd(b, index, ct_emitted_operand(e, op, 2), "");
   LLVMValueRef latch =
       LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, upper, ""), body, done);
-  if (e->current.has_too_many_loops) ct_forbid_unrolling(e, latch);
+  bool is_final = e->lanes || (op->flags & CT_SPARE);
+  if (is_final || e->current.has_too_many_loops) ct_forbid_unrolling(e, latch, is_final);
   LLVMAddIncoming(index, (LLVMValueRef[]){lower, next}, (LLVMBasicBlockRef[]){in.from, back.from},
                   2);
   connect(e, in, &inside->args);

@@ -1,16 +1,20 @@
 // effort.c: keep LLVM from spending long on loops that it will not improve.
 #include <llvm-c/DebugInfo.h>
+#include <string.h>
 
 #include "back/emitter.h"
 
 enum { MOST_ANALYZED_ACCESSES = 64, MOST_UNROLLED_LOOPS = 128 };
 
-void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch) {
-  const char name[] = "llvm.loop.unroll.runtime.disable";
-  LLVMMetadataRef text = LLVMMDStringInContext2(e->context, name, sizeof name - 1);
-  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
-                             LLVMMDNodeInContext2(e->context, &text, 1)};
-  LLVMMetadataRef node = LLVMMDNodeInContext2(e->context, parts, CT_COUNT(parts));
+static LLVMMetadataRef hint(const ct_emitter *e, const char *name, LLVMMetadataRef value) {
+  LLVMMetadataRef parts[] = {LLVMMDStringInContext2(e->context, name, strlen(name)), value};
+  return LLVMMDNodeInContext2(e->context, parts, value ? 2 : 1);
+}
+
+void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch, bool and_vectorizing) {
+  LLVMMetadataRef yes = LLVMValueAsMetadata(LLVMConstInt(ct_emit_type(e, &ct_i32), 1, false));
+  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0), hint(e, "llvm.loop.unroll.runtime.disable", NULL), hint(e, "llvm.loop.isvectorized", yes)};
+  LLVMMetadataRef node = LLVMMDNodeInContext2(e->context, parts, and_vectorizing ? 3 : 2);
   LLVMMetadataReplaceAllUsesWith(parts[0], node);
   LLVMSetMetadata(latch, ct_metadata_kind(e, "llvm.loop"), LLVMMetadataAsValue(e->context, node));
 }

@@ -1,7 +1,6 @@
 // lane_control.c: a lockstep loop, and the branches and loops in it where lanes part.
 // An innermost loop runs whole vectors first, and then one more pass under a mask. One that holds
 // loops runs every pass under a mask, so that its code exists once. A sum has a part in each lane.
-
 #include "analysis/lockstep.h"
 #include "analysis/loops.h"
 #include "back/lanes.h"
@@ -188,8 +187,7 @@ static ct_llvm_values emit_passes(ct_lanes *l, LLVMValueRef end, bool is_masked,
       is_masked ? choose_word(l, "llvm.smin", LLVMBuildNSWSub(b, end, first, ""), l->count) : NULL;
   ct_edge back = edge_from_here(l, emit_pass(l, first, count, phis));
   LLVMValueRef next = LLVMBuildNSWAdd(b, first, ct_word(l, l->count), "");
-  ct_forbid_unrolling(l->e,
-                      LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, end, ""), body, done));
+  ct_forbid_unrolling(l->e, LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, end, ""), body, done), true);
   LLVMAddIncoming(first, (LLVMValueRef[]){ct_word(l, 0), next},
                   (LLVMBasicBlockRef[]){in.from, back.from}, 2);
   connect(back, phis);

@@ -43,6 +43,9 @@ int64_t ct_break_even(const ct_candidate *c);
 // only sums and delays, and is meant for lanes.
 void ct_split_into_strips(const ct_candidate *c, ct_op *copies[2]);
 
+// copies.c: writes the copies into memory that an iteration allocates as loops.
+void ct_spell_out_copies(ct_op *loop);
+
 // rows.c: the inner loop that makes the lanes gather the same row again and again; or null.
 ct_op *ct_find_repeater(const ct_shapes *shapes, const ct_op *load);
 // Gathers each such row once, into the lanes' own memory.

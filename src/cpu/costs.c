@@ -14,7 +14,7 @@ typedef struct {
 static const price integer = {0.15, 0.3}, arithmetic = {0.4, 0.5}, division = {5, 7},
                    library = {20, 16};
 static const price load = {0.4, 0.6}, store = {0.6, 1}, addition = {1, 1.3}, bookkeeping = {3, 3};
-static const double gather = 2.1, scatter = 3, reduction = 4, latency = 3, vector_loop_entry = 10;
+static const double gather = 2.1, scatter = 3, reduction = 4, latency = 3, vector_loop_entry = 16;
 static const double branch = 1, taken = 0.6, unevenness = 1.5;
 
 static price price_of(const ct_op *op) {
@@ -113,6 +113,5 @@ void ct_estimate(ct_candidate *c, const ct_map *inner_costs) {
 }
 
 int64_t ct_break_even(const ct_candidate *c) {
-  if (!c->scalar_cost) return 0;
   return (int64_t)ceil((vector_loop_entry + (c->lanes * c->vector_cost)) / c->scalar_cost);
 }

@@ -38,6 +38,7 @@ static void version(ct_arena *arena, ct_op *loop, ct_value *test) {
   ct_op *branch = ct_if(&b, test);
   ct_builder slow = ct_builder_in(branch->regions[1], &b);
   ct_op *copy = ct_clone(&slow, loop, &(ct_mapping){.arena = arena});
+  if (!ct_has_loop(copy->regions[0])) copy->flags |= CT_SPARE;
   ct_build(&slow, CT_OP_YIELD, copy->results.len, copy->results.items);
   branch->results = loop->results;
   loop->results = (ct_value_vec){0};
@@ -50,22 +51,21 @@ static void version(ct_arena *arena, ct_op *loop, ct_value *test) {
   ct_build(&fast, CT_OP_YIELD, loop->results.len, loop->results.items);
 }
 
-// Gathering costs as much for a few lanes as for all, and the rows of sparse data are often short.
-static void guard(const ct_candidate *c) {
+// A few iterations are faster one by one than under a mask.
+static void guard(const ct_candidate *c, int64_t worthwhile) {
   ct_streams streams = c->streams;
   ct_op *loop = c->loop;
   int64_t least = ct_count_overlap_tests(streams) > 0;
   CT_EACH(i, streams) {
-    const ct_stream *s = &streams.items[i];
-    bool gathers = !s->is_affine && !ct_has_loop(loop->regions[0]);
-    int64_t wanted = gathers ? ct_break_even(c) : ct_least_trips(s);
-    if (wanted > least) least = wanted;
+    if (ct_least_trips(&streams.items[i]) > least) least = ct_least_trips(&streams.items[i]);
   }
+  if (worthwhile > 1 && worthwhile > least) least = worthwhile;
   if (!least) return;
   ct_builder b = ct_builder_before(loop);
   ct_value *count = ct_operand(loop, 1),
            *is_long = ct_compare(&b, CT_SGE, count, ct_index(&b, least));
-  version(c->arena, loop, ct_test_overlaps(&b, streams, count, is_long));
+  ct_value *test = ct_test_overlaps(&b, streams, count, is_long);
+  if (!ct_is_int(test, -1)) version(c->arena, loop, test);
 }
 
 static bool should_turn(ct_arena *arena, const ct_op *loop, ct_streams streams) {
@@ -155,9 +155,9 @@ static bool pays(ct_arena *arena, ct_op *loop, ct_candidate *c) {
   return least_gain * c->vector_cost < c->scalar_cost && trips >= ct_break_even(c);
 }
 
-static void give_lanes(ct_candidate *c) {
+static void give_lanes(ct_candidate *c, int64_t worthwhile) {
   ct_op *loop = c->loop;
-  guard(c);
+  guard(c, worthwhile);
   CT_EACH(i, c->streams) {
     if (!c->streams.items[i].is_affine)
       ct_respell_address(&c->shapes, c->streams.items[i].accesses.items[0].op);
@@ -176,25 +176,29 @@ static void vectorize_block(ct_arena *arena, ct_block *block);
 static void vectorize_in_strips(ct_candidate *c) {
   ct_op *copies[2];
   ct_split_into_strips(c, copies);
+  if (!ct_has_loop(copies[1]->regions[0])) copies[1]->flags |= CT_SPARE;
   vectorize_block(c->arena, copies[1]->regions[0]);
   if (ct_find_shapes(c->arena, copies[0], &c->shapes)) ct_keep_rows(&c->shapes, copies[0]);
   ct_candidate wide;
-  if (can_have_lanes(c->arena, copies[0], &wide) && !wide.has_scalar_parts) give_lanes(&wide);
+  if (can_have_lanes(c->arena, copies[0], &wide) && !wide.has_scalar_parts) give_lanes(&wide, 0);
   else vectorize_block(c->arena, copies[0]->regions[0]);
 }
 
 static void vectorize_block(ct_arena *arena, ct_block *block) {
   ct_op_vec holders = {0};
   CT_EACH_OP(op, block) {
-    if (op->regions[0] && !(op->flags & CT_LOCKSTEP)) CT_PUSH(arena, &holders, op);
+    if (op->regions[0] && !(op->flags & (CT_LOCKSTEP | CT_SPARE))) CT_PUSH(arena, &holders, op);
   }
   CT_EACH(i, holders) {
     ct_op *op = holders.items[i];
     ct_candidate c;
+    if (op->flags & CT_INDEPENDENT) ct_spell_out_copies(op);
     if (!pays(arena, op, &c)) {
       CT_EACH_BLOCK(inner, op) vectorize_block(arena, inner);
+    } else if (c.has_scalar_parts || ct_has_loop(op->regions[0])) {
+      vectorize_in_strips(&c);
     } else {
-      (c.has_scalar_parts || ct_has_loop(op->regions[0]) ? vectorize_in_strips : give_lanes)(&c);
+      give_lanes(&c, ct_break_even(&c));
     }
   }
 }

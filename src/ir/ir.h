@@ -84,6 +84,8 @@ enum {
   // A loop whose iterations meet only in carried sums, and in additions to memory that it does not
   // otherwise touch. What an iteration allocates is its own.
   CT_INDEPENDENT = 1 << 25,
+  CT_SPARE =
+      1 << 26,  // the copy of a lockstep loop for short or rare runs, which should stay small
 };
 
 typedef enum {

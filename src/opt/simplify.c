@@ -1,6 +1,7 @@
 // simplify.c: fold, share equal computations, and tidy ifs and loops. Takes structured IR.
 // One walk in order: each op first takes the replacements of its operands. Constants gather at the
 // top of the function. What falls out of use is left for dce.
+#include "analysis/sums.h"
 #include "opt/opt.h"
 
 enum { MOST_ROUNDS = 8 };
@@ -92,9 +93,10 @@ static void simplify_if(simplifier *s, ct_op *op) {
 }
 
 // A branch that goes the same way in all iterations may hand a value round unchanged in one arm.
+// A sum would then seem to start anew.
 static void settle_in_arms(const simplifier *s, const ct_op *loop, size_t i, const ct_value *next) {
   if (!ct_is(next, CT_OP_IF) || !ct_is_inside(loop, next) ||
-      ct_is_inside(loop, ct_operand(next->op, 0)))
+      ct_is_inside(loop, ct_operand(next->op, 0)) || ct_is_sum(s->arena, loop, i, &(ct_op_vec){0}))
     return;
   ct_mapping settled = {.arena = s->arena};
   ct_map_value(&settled, ct_carried_arg(loop, i), *ct_carried_init(loop, i));

@@ -11,11 +11,11 @@ enum { COUNT = 37, ODD_ONE = 35 };
 extern int enzyme_const, enzyme_dup;
 void __enzyme_autodiff(void *, ...);
 
-#define SUM_OF(f)                                      \
+#define SUM_OF(f)                                           \
   static double sum_of_##f(const double *x, const int *n) { \
-    double sum = 0;                                    \
-    for (int i = 0; i < *n; i++) sum += f(x[i]) * x[i]; \
-    return sum;                                        \
+    double sum = 0;                                         \
+    for (int i = 0; i < *n; i++) sum += f(x[i]) * x[i];     \
+    return sum;                                             \
   }
 SUM_OF(sin)
 SUM_OF(exp)
@@ -24,11 +24,11 @@ SUM_OF(sqrt)
 static double x[COUNT], dx[COUNT];
 int count = COUNT;
 
-#define GRADIENT(f, odd_one)                                                            \
-  do {                                                                                  \
-    for (int i = 0; i < COUNT; i++) x[i] = i == ODD_ONE ? (odd_one) : 0.5, dx[i] = 0;   \
-    errno = 0;                                                                          \
-    __enzyme_autodiff((void *)sum_of_##f, enzyme_dup, x, dx, enzyme_const, &count); \
+#define GRADIENT(f, odd_one)                                                          \
+  do {                                                                                \
+    for (int i = 0; i < COUNT; i++) x[i] = i == ODD_ONE ? (odd_one) : 0.5, dx[i] = 0; \
+    errno = 0;                                                                        \
+    __enzyme_autodiff((void *)sum_of_##f, enzyme_dup, x, dx, enzyme_const, &count);   \
   } while (0)
 
 int main(void) {

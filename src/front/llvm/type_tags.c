@@ -8,10 +8,13 @@ static unsigned tag_kind(LLVMContextRef context) {
   return LLVMGetMDKindIDInContext(context, "tbaa", strlen("tbaa"));
 }
 
-static LLVMContextRef context_of(LLVMValueRef value) { return LLVMGetTypeContext(LLVMTypeOf(value)); }
+static LLVMContextRef context_of(LLVMValueRef value) {
+  return LLVMGetTypeContext(LLVMTypeOf(value));
+}
 
 static LLVMValueRef part_of(LLVMValueRef node, unsigned i) {
-  return node && LLVMIsAMDNode(node) && i < LLVMGetMDNodeNumOperands(node) ? LLVMGetOperand(node, i) : NULL;
+  return node && LLVMIsAMDNode(node) && i < LLVMGetMDNodeNumOperands(node) ? LLVMGetOperand(node, i)
+                                                                           : NULL;
 }
 
 const char *ct_type_tag_of(ct_arena *arena, LLVMValueRef access) {
@@ -29,7 +32,8 @@ static LLVMValueRef new_tag(LLVMContextRef context, const char *name, LLVMMetada
   LLVMMetadataRef zero = LLVMValueAsMetadata(LLVMConstNull(LLVMInt64TypeInContext(context)));
   LLVMMetadataRef type[] = {text_node(context, name), root, zero};
   LLVMMetadataRef node = LLVMMDNodeInContext2(context, type, CT_COUNT(type));
-  return LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){node, node, zero}, 3));
+  return LLVMMetadataAsValue(
+      context, LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){node, node, zero}, 3));
 }
 
 void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction) {
@@ -41,7 +45,8 @@ void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction) {
   const char *name = kind == LLVMFloatTypeKind ? "float" : "double";
   if (!strcmp(ct_type_tag_of(arena, instruction), name)) return;
   LLVMMetadataRef title = text_node(context, ct_format(arena, "cotan %s", name));
-  LLVMSetMetadata(instruction, tag_kind(context), new_tag(context, name, LLVMMDNodeInContext2(context, &title, 1)));
+  LLVMSetMetadata(instruction, tag_kind(context),
+                  new_tag(context, name, LLVMMDNodeInContext2(context, &title, 1)));
 }
 
 // The root of the types of C or C++, if `function` has any.
@@ -64,7 +69,8 @@ static bool is_math_call(LLVMValueRef instruction) {
   const char *name = ct_name_of(callee);
   size_t length = strlen(name);
   ct_opcode code;
-  return ct_math_op_named(name, length, &code) || (length && name[length - 1] == 'f' && ct_math_op_named(name, length - 1, &code));
+  return ct_math_op_named(name, length, &code) ||
+         (length && name[length - 1] == 'f' && ct_math_op_named(name, length - 1, &code));
 }
 
 // Otherwise `sqrt` might change any int, the bound of its loop among them.

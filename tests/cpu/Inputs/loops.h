@@ -115,7 +115,7 @@ struct trial {
 template <class T, kernel<T> *plain>
 __attribute__((noinline)) static void check(int seed, kernel<dual<T>> *oracle) {
   static const int sizes[][2] = {{0, 0},  {1, 3},  {2, 1},  {7, 2},  {8, 5},
-                                 {19, 9}, {32, 0}, {33, 4}, {64, 1}, {77, 11}};
+                                 {19, 9}, {32, 0}, {33, 4}, {64, 1}, {77, 11}, {300, 2}};
   static trial<T> t;
   for (const auto &size : sizes) {
     t.seed = seed;

@@ -29,6 +29,14 @@ HEADS = (
     "for (int i = n - 1; i >= 0; i--)",
     "for (int i = 0; i < n; i += 2)",
 )
+RESULTS = (
+    "sum = sum + a * b;",
+    "sum = sum + a * b;",
+    "for (int j = 0; j < m; j++) sum = sum + a * b * x[j];",
+    "if (sum < a * b) sum = a * b;",
+    "y[i] = a * b;",
+    "y[0] = y[0] + a * b;",
+)
 
 
 class Writer:
@@ -123,15 +131,17 @@ class Writer:
             if home != "stack":
                 (after if home == "ahead" else end).append(f"free({name});")
             fill = self.expression(self.term_leaf(buffers, "j"), 1)
-            body.append(f"for (int j = 0; j < m; j++) {name}[j] = {fill};")
+            copy = f"memcpy({name}, {self.pick(['x + i * m', *buffers])}, m * sizeof(R));"
+            loop = f"for (int j = 0; j < m; j++) {name}[j] = {fill};"
+            body.append(copy if self.chance(0.25) else loop)
             if home == "ahead" and self.chance(0.15):
                 after.insert(0, f"if (n && m) sum = sum + {name}[0];")
             buffers.append(name)
         body += [self.term_statement(buffers, 2) for _ in range(self.rng.randint(1, 3))]
         body += [f"for (int j = 0; j < m; j++) b = b + a * {name}[j];" for name in buffers]
-        result = self.pick(["sum = sum + a * b;"] * 4 + ["y[i] = a * b;", "y[0] = y[0] + a * b;"])
-        loop = ["for (int i = 0; i < n; i++) {", *body, result, *end, "}"]
-        return [*ahead, *loop, *after, "return sum;"]
+        result = self.pick(RESULTS)
+        after.append(self.pick(["return sum;"] * 3 + ["y[-1] = sum; return sum * sum;"]))
+        return [*ahead, "for (int i = 0; i < n; i++) {", *body, result, *end, "}", *after]
 
 
 def program(seeds: range) -> str:
