@@ -13,7 +13,9 @@ static LLVMMetadataRef hint(const ct_emitter *e, const char *name, LLVMMetadataR
 
 void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch, bool and_vectorizing) {
   LLVMMetadataRef yes = LLVMValueAsMetadata(LLVMConstInt(ct_emit_type(e, &ct_i32), 1, false));
-  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0), hint(e, "llvm.loop.unroll.runtime.disable", NULL), hint(e, "llvm.loop.isvectorized", yes)};
+  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
+                             hint(e, "llvm.loop.unroll.runtime.disable", NULL),
+                             hint(e, "llvm.loop.isvectorized", yes)};
   LLVMMetadataRef node = LLVMMDNodeInContext2(e->context, parts, and_vectorizing ? 3 : 2);
   LLVMMetadataReplaceAllUsesWith(parts[0], node);
   LLVMSetMetadata(latch, ct_metadata_kind(e, "llvm.loop"), LLVMMetadataAsValue(e->context, node));

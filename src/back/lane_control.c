@@ -187,7 +187,8 @@ static ct_llvm_values emit_passes(ct_lanes *l, LLVMValueRef end, bool is_masked,
       is_masked ? choose_word(l, "llvm.smin", LLVMBuildNSWSub(b, end, first, ""), l->count) : NULL;
   ct_edge back = edge_from_here(l, emit_pass(l, first, count, phis));
   LLVMValueRef next = LLVMBuildNSWAdd(b, first, ct_word(l, l->count), "");
-  ct_forbid_unrolling(l->e, LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, end, ""), body, done), true);
+  ct_forbid_unrolling(
+      l->e, LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntSLT, next, end, ""), body, done), true);
   LLVMAddIncoming(first, (LLVMValueRef[]){ct_word(l, 0), next},
                   (LLVMBasicBlockRef[]){in.from, back.from}, 2);
   connect(back, phis);

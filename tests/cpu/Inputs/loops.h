@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LENGTH = 1200, MARGIN = 20 };
+enum { LENGTH = 2000, MARGIN = 20 };
 
 template <class T>
 struct dual {
@@ -114,8 +114,8 @@ struct trial {
 
 template <class T, kernel<T> *plain>
 __attribute__((noinline)) static void check(int seed, kernel<dual<T>> *oracle) {
-  static const int sizes[][2] = {{0, 0},  {1, 3},  {2, 1},  {7, 2},  {8, 5},
-                                 {19, 9}, {32, 0}, {33, 4}, {64, 1}, {77, 11}, {300, 2}};
+  static const int sizes[][2] = {{0, 0},  {1, 3},  {2, 1},  {7, 2},   {8, 5},  {19, 9},
+                                 {32, 0}, {33, 4}, {64, 1}, {77, 11}, {300, 2}};
   static trial<T> t;
   for (const auto &size : sizes) {
     t.seed = seed;

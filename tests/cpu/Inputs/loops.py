@@ -65,7 +65,7 @@ class Writer:
             return f"{name}[{step} + {self.rng.randint(-spread, spread)}]"
 
         def leaf() -> str:
-            return self.pick([*scalars, "R(i) / R(80)", *(element(name, 2) for name in read)])
+            return self.pick([*scalars, "R(i) / R(300)", *(element(name, 2) for name in read)])
 
         lines = [f"R now = {self.expression(leaf, 1)};"]
         scalars.append("now")
@@ -93,7 +93,7 @@ class Writer:
     def term_leaf(self, buffers: list[str], index: str) -> Callable[[], str]:
         shared = [f"x[{at}]" for at in (index, index, f"i * m + {index}", "i", "picks[i]")]
         own = [f"{name}[{index}]" for name in buffers if index != "0"]
-        return lambda: self.pick(["a", "b", "R(i) / R(80)", *shared, *own, *own])
+        return lambda: self.pick(["a", "b", "R(i) / R(300)", *shared, *own, *own])
 
     def term_statement(self, buffers: list[str], depth: int) -> str:
         scalar = self.pick("ab")
