@@ -118,6 +118,15 @@ static ct_status bound_tape(ct_ad *ad) {
   return may_replay && ct_choose_replays(ad) ? analyze_again(ad) : CT_OK;
 }
 
+// They have told which buffers are scratch, and need no derivative.
+static void erase_fills_with_poison(const ct_memory *m) {
+  CT_EACH(i, m->funcs) {
+    CT_EACH_NESTED(op, m->funcs.items[i]->body) {
+      if (op->code == CT_OP_MEMSET && ct_is(ct_operand(op, 1), CT_OP_POISON)) ct_erase(op);
+    }
+  }
+}
+
 // What held for the loops of an inner derivative need not hold once they have tapes or tables.
 static void forget_independence(const ct_memory *m) {
   CT_EACH(i, m->funcs) {
@@ -169,6 +178,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op) {
   CT_TRY(ct_check_inner_tapes(ad));
   ad->demand = ct_find_demand(m);
   CT_TRY(bound_tape(ad));
+  erase_fills_with_poison(m);
   ct_relax(ad);
   survey(ad);
   if (ad->keeps_tape) forget_independence(m);

@@ -1,14 +1,15 @@
-// A sum of terms gets lanes although its buffers are std::vectors and its points are short arrays.
+// A sum of terms gets lanes although its buffers are a std::vector and an array that is half used,
+// its points are short arrays, and it adds in an inner loop.
 // RUN: %cotan_cxx -O2 -march=native %s -o %t --cotan-print-after=prune 2>&1 | FileCheck %s
 // RUN: %t
-// CHECK: cotan.tape_mark
 // CHECK: cotan.tape_release
-// CHECK: lockstep{{.*}}independent
+// CHECK-NEXT: scf.yield
+// CHECK-NEXT: lockstep{{.*}}independent
 #include <vector>
 
 #include "check.h"
 
-enum { POINTS = 45, CENTRES = 9, SPACE = 3 };
+enum { POINTS = 45, CENTRES = 9, SPACE = 3, ROOM = 20 };
 extern int enzyme_const, enzyme_dup;
 void __enzyme_autodiff(void *, ...);
 
@@ -25,9 +26,9 @@ static double spread(const double *centres, int count, const double *data, int l
       for (double side : gap) squared += side * side;
       nearness[k] = 1 / (1 + squared);
     }
-    double product = 1;
-    for (int k = 0; k < count; k++) product *= 1 + nearness[k];
-    sum += product;
+    double product = 1, products[ROOM];
+    for (int k = 0; k < count; k++) products[k] = product *= 1 + nearness[k];
+    for (int k = 0; k < count; k++) sum += products[k] / product;
   }
   return sum;
 }

@@ -238,7 +238,26 @@ static const char identities[] =
 static const char steps[] =
     "rint nearbyint lrint llrint lround llround is.fpclass fptosi.sat fptoui.sat";
 
+// Each run of its scope finds a small array of floats as if filled with poison, so it carries
+// nothing from one iteration to the next, however little of it is used.
+static void begin_life(ct_importer *im, LLVMValueRef call) {
+  enum { LARGEST_ARRAY = 4096 };
+  LLVMValueRef object = LLVMGetOperand(call, 0);
+  if (!LLVMIsAAllocaInst(object) ||
+      LLVMGetInstructionParent(object) == LLVMGetInstructionParent(call))
+    return;
+  LLVMTypeRef type = LLVMGetAllocatedType(object);
+  int64_t bytes = (int64_t)LLVMABISizeOfType(im->layout, type);
+  while (LLVMGetTypeKind(type) == LLVMArrayTypeKind) type = LLVMGetElementType(type);
+  if (bytes > LARGEST_ARRAY ||
+      (LLVMGetTypeKind(type) != LLVMFloatTypeKind && LLVMGetTypeKind(type) != LLVMDoubleTypeKind))
+    return;
+  ct_value *address = ct_imported_scalar(im, object), *nothing = ct_poison(&im->b, &ct_i8);
+  ct_build(&im->b, CT_OP_MEMSET, CT_VALUES(address, nothing, ct_index(&im->b, bytes)));
+}
+
 bool ct_import_intrinsic(ct_importer *im, LLVMValueRef call, const char *name, ct_value_vec *out) {
+  if (is_among(name, "lifetime.start")) begin_life(im, call);
   if (is_among(name, hints)) *out = ct_zeros(im, LLVMTypeOf(call));
   else if (is_among(name, identities)) *out = ct_imported_operand(im, call, 0);
   else if (is_among(name, steps)) *out = ct_import_constant_call(im, call);
