@@ -11,7 +11,7 @@ typedef struct {
   double scalar, vector;
 } price;
 
-static const price integer = {0.15, 0.3}, arithmetic = {0.4, 0.5}, division = {5, 7},
+static const price integer = {0.15, 0.3}, arithmetic = {0.4, 0.5}, division = {5, 5.5},
                    library = {20, 16};
 static const price load = {0.4, 0.6}, store = {0.6, 1}, addition = {1, 1.3}, bookkeeping = {3, 3};
 static const double gather = 2.1, scatter = 3, reduction = 4, latency = 3, vector_loop_entry = 16;

@@ -5,7 +5,7 @@
 // CHECK: math.exp
 // CHECK: scf.for
 // CHECK-NOT: math.{{exp|log}}
-// CHECK: return
+// CHECK: lockstep
 // RUN: cotan opt %s --passes=vectorize,vector-math --emit-llvm | FileCheck %s --check-prefix=LLVM
 // LLVM-LABEL: @sum
 // LLVM: @llvm.fmuladd.v{{[0-9]+}}f64
