@@ -3,6 +3,8 @@
 // our own free of doubt even when it shares a region with constant memory.
 #include <string.h>
 
+#include <string.h>
+
 #include "analysis/bits.h"
 #include "analysis/regions.h"
 
@@ -11,6 +13,7 @@ enum { PATIENCE = 24, SPAN_DEPTH = 6 };
 typedef struct {
   ct_memory *m;
   ct_map busy_copies;  // how many visits of each have added slots
+  ct_map given;        // by the name of a function without a body: the region of its results
   bool is_settling;    // the last visits, in which integers of unknown source become addresses
 } solver;
 
@@ -266,7 +269,21 @@ static void visit_address(ct_memory *m, const ct_op *op) {
   ct_add_facts(m, region, facts);
 }
 
-static void visit_opaque(ct_memory *m, const ct_op *op) {
+// Two calls may give the same object, with the pointers that we have put in it. What is caught is
+// some base of what was thrown.
+static void share_result(solver *s, const ct_op *call, const ct_value *result) {
+  const char *name = call->symbol->name;
+  bool is_caught = !strcmp(name, "__cxa_begin_catch") || !strcmp(name, "__cxa_get_exception_ptr");
+  uintptr_t key = ct_hash_text(is_caught ? "__cxa_allocate_exception" : name);
+  ct_pointer *own = notes(s->m, result);
+  ct_region *shared = ct_map_get(&s->given, key);
+  if (!shared) ct_map_put(s->m->arena, &s->given, key, shared = own->region);
+  ct_span at = is_caught ? ct_span_of(0, 8, 0, CT_FAR) : ct_span_at(0);
+  ct_link(s->m, own, (ct_pointer){.region = shared, .at = at}, true);
+}
+
+static void visit_opaque(solver *s, const ct_op *op) {
+  ct_memory *m = s->m;
   ct_summary summary = ct_summary_of(op);
   unsigned facts = summary == CT_COMPUTES ? CT_PINNED : CT_FOREIGN | CT_HANDED_OVER | CT_REACHABLE;
   if (ct_has_rule(op)) facts = CT_RULED | CT_REACHABLE;
@@ -281,6 +298,8 @@ static void visit_opaque(ct_memory *m, const ct_op *op) {
     if (ct_has_rule(op) && result->type == &ct_ptr)
       start_object(m, result, facts, CT_MAY_BE_SHARED);
     else start_outside(m, result);
+    if (op->code == CT_OP_CALL && !ct_has_rule(op) && !i && result->type == &ct_ptr)
+      share_result(s, op, result);
   }
 }
 
@@ -317,7 +336,7 @@ static void visit(solver *s, const ct_op *op) {
   ct_memory *m = s->m;
   unsigned align = op->align ? op->align : 1;
   ct_each_move(op, visit_move, m);
-  if (ct_is_opaque(op)) visit_opaque(m, op);
+  if (ct_is_opaque(op)) visit_opaque(s, op);
   if (ct_bit_role_of(op)) visit_integer_op(s, op, ct_bit_role_of(op));
   switch (op->code) {
     case CT_OP_ADDRESS: visit_address(m, op); break;

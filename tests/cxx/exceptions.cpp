@@ -52,6 +52,15 @@ static double carried_by_exception(const double *x, int n) {
 }
 DEFINE_CHECK(carried_by_exception)
 
+static double thrown_with_storage(const double *x, int n) {
+  try {
+    throw std::vector<double>{x[0] * x[1], x[n - 1]};
+  } catch (const std::vector<double> &thrown) {
+    return thrown[0] * thrown[1];
+  }
+}
+DEFINE_CHECK(thrown_with_storage)
+
 struct filter {
   virtual ~filter() = default;
   virtual double apply(double v) const { return checked_root(v); }
@@ -111,6 +120,7 @@ DEFINE_CHECK(through_recursion)
 
 int main() {
   check_through_virtual_calls(8);
+  check_thrown_with_storage(3);
   check_through_recursion(4);
   check_with_fallback(8);
   check_carried_by_exception(8);
