@@ -41,7 +41,7 @@ static ct_symbol_vec named_globals(ct_arena *arena, const ct_op *op) {
 
 static bool has_untyped_bytes(const ct_memory *m, const ct_op *op) {
   const ct_value *to = ct_written_address(op);
-  if (!to || !(ct_facts_of(m, to) & (CT_GIVEN_SHADOW | CT_RULED))) return false;
+  if (!to || !(ct_facts_of(m, to) & (CT_GIVEN_SHADOW | CT_RULED | CT_HOMELESS))) return false;
   bool is_store = ct_ops[op->code].form == CT_FORM_STORE;
   if (is_store && ct_accessed_type(op)->kind != CT_INT) return false;
   ct_layout layout = is_store ? ct_layout_of_access(m, op) : ct_layout_of_write(m, op);

@@ -314,9 +314,9 @@ static const char *object_to_bits(const graph *g, const ct_op *op) {
          "COTAN_FORWARD_RULE)";
 }
 
-static bool leads_to_varied(const graph *g, const ct_symbol *global) {
+static bool leads_to_varied(const graph *g, ct_region *region) {
   region_vec regions = {0};
-  reach(g, &regions, ct_global_region(g->m, global));
+  reach(g, &regions, region);
   CT_EACH(i, regions) {
     if (is(g, region_node(g, regions.items[i]), VARIES)) return true;
   }
@@ -330,7 +330,7 @@ static const ct_symbol *find_exposed(const graph *g) {
   CT_EACH(i, g->m->globals) {
     const ct_symbol *global = g->m->globals.items[i];
     if (global->is_exported && !global->is_constant && !global->is_inactive &&
-        leads_to_varied(g, global))
+        leads_to_varied(g, ct_global_region(g->m, global)))
       return global;
   }
   return NULL;
@@ -433,10 +433,6 @@ static ct_status refuse(const graph *g, bool *has_cut) {
   return status;
 }
 
-static bool is_exposed(const ct_region *region) {
-  return (region->facts & CT_REACHABLE) && (region->facts & (CT_GIVEN_CONSTANT | CT_GLOBAL));
-}
-
 // Where pointers from outside may alias, a write counts even if its own region is never read.
 static void classify_outside_write(const graph *g, const ct_op *op, bool may_alias) {
   ct_value *to = ct_written_address(op);
@@ -444,7 +440,7 @@ static void classify_outside_write(const graph *g, const ct_op *op, bool may_ali
   unsigned from;
   if (!region) return;
   bool writes_floats = written_from(g, op, &from);
-  if (may_alias && is_exposed(region) && !is_ignored(to) && ct_moves_floats(g->m, op))
+  if (may_alias && ct_is_exposed_region(region) && !is_ignored(to) && ct_moves_floats(g->m, op))
     region->facts |= CT_ACTIVE | CT_SHADOWED | CT_HOMELESS;
   if (writes_floats && (ct_doubts_of(g->m, to) & CT_MAY_BE_CONSTANT) && is(g, from, VARIES) &&
       (region->facts & CT_ACTIVE))
@@ -459,7 +455,7 @@ static void find_homeless(const graph *g) {
     ct_region *region = ct_find(m->regions.items[i]);
     if (!is(g, region_node(g, region), VARIES | USEFUL)) continue;
     region->facts |= CT_ACTIVE | CT_SHADOWED;
-    if (may_alias && is_exposed(region)) region->facts |= CT_HOMELESS;
+    if (may_alias && ct_is_exposed_region(region)) region->facts |= CT_HOMELESS;
   }
   CT_EACH(f, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
@@ -468,7 +464,34 @@ static void find_homeless(const graph *g) {
   }
 }
 
-ct_status ct_find_activity(ct_memory *m, bool *has_cut) {
+static bool plants_derivatives(const graph *g, const ct_op *op) {
+  const ct_value *to = ct_written_address(op);
+  const ct_region *home = to && op->code != CT_OP_MEMSET ? ct_region_of(g->m, to) : NULL;
+  if (!home || !ct_is_exposed_region(home)) return false;
+  if (!(ct_doubts_of(g->m, to) & CT_MAY_BE_CONSTANT) && !(home->facts & CT_GLOBAL)) return false;
+  if (op->code == CT_OP_STORE && !ct_region_of(g->m, ct_operand(op, 0))) return false;
+  CT_EACH(i, home->slots) {
+    const ct_slot *slot = &home->slots.items[i];
+    if (slot->type == &ct_ptr && ct_is_written_by(g->m, slot, op) &&
+        leads_to_varied(g, slot->target.region))
+      return true;
+  }
+  return false;
+}
+
+static bool find_new_plants(const graph *g) {
+  ct_memory *m = g->m;
+  size_t known = m->plants.len;
+  m->plants.len = 0;
+  CT_EACH(f, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) {
+      if (plants_derivatives(g, op)) CT_PUSH(m->arena, &m->plants, op);
+    }
+  }
+  return m->plants.len > known;
+}
+
+ct_status ct_find_activity(ct_memory *m, bool *is_stale) {
   graph g = {.m = m};
   g.nodes.len = m->id_count + m->regions.len;
   CT_RESERVE(m->arena, &g.nodes, g.nodes.len + 64);
@@ -484,5 +507,8 @@ ct_status ct_find_activity(ct_memory *m, bool *has_cut) {
   for (unsigned i = 0; i < m->id_count; i++) m->active[i] = is(&g, i, VARIES | USEFUL);
   find_homeless(&g);
   g.exposed = find_exposed(&g);
-  return refuse(&g, has_cut);
+  CT_TRY(refuse(&g, is_stale));
+  if (*is_stale) m->plants.len = 0;  // some may have been cut
+  else *is_stale = find_new_plants(&g);
+  return CT_OK;
 }

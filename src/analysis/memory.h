@@ -79,6 +79,7 @@ typedef struct {
   CT_VEC(ct_region *) regions;
   ct_symbol_vec globals;
   ct_map global_regions;
+  ct_op_vec plants;  // the writes that leave pointers to derivatives in exposed memory
   bool changed;
   unsigned round;  // of visits to all ops
 

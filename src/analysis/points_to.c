@@ -411,6 +411,7 @@ void ct_find_regions(ct_memory *m) {
         CT_EACH_LIVE(op, m->funcs.items[f]->body) visit(&s, op);
       }
       CT_EACH(i, m->regions) pass_facts_on(m, m->regions.items[i]);
+      if (!m->changed) ct_spread_plants(m);
     } while (m->changed);
   }
 }

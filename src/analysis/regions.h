@@ -17,9 +17,13 @@ bool ct_bears_adjoint(const ct_slot *slot);  // a float, or part of one
 ct_summary ct_summary_of(const ct_op *call_or_foreign);
 bool ct_is_opaque(const ct_op *op);  // a call or instruction that we do not see into
 
+bool ct_is_exposed_region(const ct_region *region);  // pointers without a twin may lead to it
+bool ct_is_written_by(const ct_memory *m, const ct_slot *slot, const ct_op *write);
+void ct_spread_plants(ct_memory *m);
+
 void ct_find_regions(ct_memory *m);
-// If it `has_cut` speculative code, all that is known so far is to be found anew.
-ct_status ct_find_activity(ct_memory *m, bool *has_cut);
+// If it has cut speculative code or found new plants, all that is known so far `is_stale`.
+ct_status ct_find_activity(ct_memory *m, bool *is_stale);
 void ct_classify_regions(ct_memory *m);
 
 #endif
