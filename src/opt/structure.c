@@ -10,7 +10,7 @@
 #include "analysis/cfg.h"
 #include "opt/opt.h"
 
-enum { MOST_COPIED_OPS = 256 };
+enum { MOST_COPIED_OPS = 256, DEEPEST_CHAIN = 12 };
 
 typedef struct {
   ct_node *target;
@@ -23,6 +23,8 @@ typedef struct {
   bool is_inline;
   size_t dead_end_ops;  // on all paths from here, if each ends the program; else 0
   ct_node_vec merges, after_loop;
+  ct_node *host;  // the block that it goes inside or follows
+  size_t depth;   // about how many branches lie round it
 } placement;
 
 typedef struct {
@@ -70,9 +72,48 @@ static void place(structurer *s, ct_node *node) {
     left = loop;
   size_t entries = 0;
   CT_EACH(i, node->predecessors) entries += node->predecessors.items[i]->order < node->order;
+  own->host = left ? left : node->dominator;
   if (left) CT_PUSH(s->arena, &s->places[left->order].after_loop, node);
   else if (entries > 1) CT_PUSH(s->arena, &s->places[node->dominator->order].merges, node);
   else own->is_inline = true;
+}
+
+static ct_node_vec *followers_near(const structurer *s, const ct_node *host, const ct_node *node) {
+  placement *p = &s->places[host->order];
+  return host->loop == host && !ct_in_loop(node, host) ? &p->after_loop : &p->merges;
+}
+
+// The outermost block that `node` may follow: in its loop, and ahead of all that it may go on to.
+static ct_node *outermost_host(const structurer *s, const ct_node *node) {
+  for (ct_node *host = s->places[node->order].host;; host = s->places[host->order].host) {
+    const ct_node_vec *followers = followers_near(s, host, node);
+    bool is_own_loop = host->loop == host && ct_in_loop(node, host);
+    if (!host->order || is_own_loop ||
+        (followers->len && followers->items[followers->len - 1]->order > node->order))
+      return host;
+  }
+}
+
+// Each early exit nests all that comes after it, and values pay for each level that they leave. So
+// a long chain of them is cut into lengths, which follow each other.
+static void limit_depth(structurer *s, ct_node *node) {
+  placement *own = &s->places[node->order];
+  if (own->dead_end_ops) return;
+  bool is_in_arm = own->is_inline && own->host->successors[1];
+  for (int i = 0; is_in_arm && i < 2; i++)
+    is_in_arm = !s->places[own->host->successors[i]->order].dead_end_ops;
+  own->depth = s->places[own->host->order].depth + is_in_arm;
+  ct_node *host = is_in_arm && own->depth > DEEPEST_CHAIN ? outermost_host(s, node) : NULL;
+  if (!host || own->depth - s->places[host->order].depth <= DEEPEST_CHAIN) return;
+  ct_node_vec *followers = followers_near(s, host, node);
+  CT_PUSH(s->arena, followers, node);
+  size_t at = followers->len - 1;
+  for (; at && followers->items[at - 1]->order > node->order; at--)
+    followers->items[at] = followers->items[at - 1];
+  followers->items[at] = node;
+  own->is_inline = false;
+  own->host = host;
+  own->depth = s->places[host->order].depth;
 }
 
 static exit_edge *find_exit(exit_vec exits, const ct_node *target) {
@@ -218,6 +259,7 @@ ct_status ct_structure(ct_func *func) {
   for (size_t i = nodes.len; i-- > 0;)
     s.places[i].dead_end_ops = count_dead_end(&s, nodes.items[i]);
   for (size_t i = 1; i < nodes.len; i++) place(&s, nodes.items[i]);
+  for (size_t i = 1; i < nodes.len; i++) limit_depth(&s, nodes.items[i]);
   ct_builder b = {.block = ct_add_body(func), .loc = func->loc};
   exit_vec exits = emit_tree(&s, &b, nodes.items[0], b.block->args.items);
   if (exits.len) ct_build(&b, CT_OP_RETURN, func->results.len, exits.items[0].args);

@@ -157,3 +157,17 @@ def variadic(w: Writer, scope: Scope) -> Node:
     )
     values = ", ".join(w.leaf(scope) for _ in range(count))
     return Node(blend(w.place(scope), f"{name}({count}, {w.array(scope)}, {values})"))
+
+
+@statement(0.3)
+def chain(w: Writer, scope: Scope) -> Node:
+    """Many early exits in a row, each of which would nest the rest."""
+    label = w.name("out")
+    parts: list[str | Node] = []
+    for k in range(w.random.randint(14, 30)):
+        leave = w.random.choice((*scope.jumps, *[f"goto {label};"] * 6))
+        test = f"LESS({w.leaf(scope)}, -0.7713)" if w.chance(0.3) else f"n == {40 + k}"
+        step = blend(w.place(scope), w.leaf(scope))
+        parts += [Node(f"if ({test}) {{", step, leave, "}"), Node(blend(w.place(scope), w.odd()))]
+        parts.append(braces(w.any_statement(scope)) if w.budget > 0 and w.chance(0.1) else "")
+    return Node(braces(*parts), f"{label}:;")

@@ -4,6 +4,7 @@ Tolerances are relative to the largest number in a vector, or absolute below 1.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ class Tolerance:
 
 DOUBLE = Tolerance(rounding=1e-10, differences=1e-6, margin=0)
 SINGLE = Tolerance(rounding=1e-4, differences=1e-3, margin=1e-5)
-ROUNDS_OTHERWISE = "-ffp-contract=on"  # the one flag of a build that may change the plain results
+FUSES = re.compile("-march=|-mfma")  # such a build may round the plain results otherwise
 
 
 def parse(output: str) -> dict[int, dict[str, list[float]]]:
@@ -71,11 +72,11 @@ def checks(
     """Each check's name, and what it found wrong."""
     first_name, first = next(iter(builds.items()))
     smooth = why_no_differences(reference, first, tolerance) is None
-    if tolerance is DOUBLE and ROUNDS_OTHERWISE not in first_name:
+    if tolerance is DOUBLE and not FUSES.search(first_name):
         yield "plain call against clang", mismatch(first["plain"], reference["plain"], 0)
     want = with_differences(reference, first)["fine"] if smooth else None
     for name, build in builds.items():
-        if ROUNDS_OTHERWISE not in name:
+        if not FUSES.search(name + first_name):
             yield (
                 f"{name}: plain call against {first_name}",
                 mismatch(build["plain"], first["plain"], 0),

@@ -91,5 +91,4 @@ def source(programs: Sequence[Program], harness: str) -> str:
     """One C file that runs all the programs."""
     table = "".join(f"&program{p.seed}, " for p in programs)
     main = f"int main(void) {{ return run_all((const program *[]){{{table}NULL}}); }}\n"
-    # The plain calls are the oracle, so LLVM leaves them alone. Their derivatives are optimized.
-    return "\n".join([harness, "#pragma clang optimize off", *(p.text() for p in programs), main])
+    return "\n".join([harness, *(p.text() for p in programs), main])

@@ -29,7 +29,7 @@ HARNESS = (Path(__file__).parent / "Inputs/harness.h").read_text()
 QUICKLY = "-flto -Wl,--lto-CGO0"
 BUILDS = (
     f"-O0 --cotan-strict --cotan-save-everything {QUICKLY}",
-    f"-O3 -march=native -ffp-contract=on -fno-unroll-loops {QUICKLY}",
+    f"-O3 -march=native -fno-unroll-loops {QUICKLY}",
 )
 AGAIN = ("COTAN_TAPE_BUDGET=1K",)
 COMPILE_SECONDS = 300
@@ -60,7 +60,7 @@ def split_settings(text: str) -> tuple[dict[str, str], list[str]]:
 
 
 def build(compiler: str, flags: str, file: Path) -> None:
-    environment, words = split_settings(f"{compiler} -w -ffp-contract=off {flags}")
+    environment, words = split_settings(f"{compiler} -w {flags}")
     command = [*words, str(file), "-o", str(file.with_suffix("")), "-lm"]
     try:
         done = subprocess.run(

@@ -314,4 +314,10 @@ static int run_all(const program *const *programs) {
   return 0;
 }
 
+// The plain calls are the oracle, so LLVM leaves them alone. Their derivatives are still optimized.
+// This also undoes -fno-math-errno and -ffp-contract=off.
+#ifndef OPTIMIZE_PLAIN
+#pragma clang optimize off
+#endif
+
 #endif
