@@ -8,7 +8,7 @@
 #include "analysis/bits.h"
 #include "analysis/regions.h"
 
-enum { PATIENCE = 24, SPAN_DEPTH = 6 };
+enum { EXACT_VISITS = 6, PATIENCE = 24, SPAN_DEPTH = 6 };
 
 typedef struct {
   ct_memory *m;
@@ -98,9 +98,21 @@ static ct_pointer as_read(const ct_slot *slot, const ct_pointer *via) {
   return found;
 }
 
+// A copy that keeps adding slots is moving them along an array. At first they are taken to repeat
+// by the step of that move, and in the end by their own size.
+static ct_span widened(ct_span at, const ct_type *type, ct_pointer to, ct_pointer from,
+                       size_t visits) {
+  if (visits <= EXACT_VISITS) return at;
+  int64_t step = ct_gcd(at.stride, ct_gcd(to.at.stride, from.at.stride));
+  if (ct_find(to.region) == ct_find(from.region))
+    step = ct_gcd(step, to.at.offset - from.at.offset);
+  if (visits > PATIENCE) step = ct_gcd(step, ct_stride(type));
+  return step ? ct_span_of(at.offset, step, -CT_FAR, CT_FAR) : at;
+}
+
 // Gives `to` the slots that `from` has in `length` bytes. Pointers flow only with the copy.
 static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t length, bool with_copy,
-                       bool widens) {
+                       size_t visits) {
   size_t count = ct_find(from.region)->slots.len;
   for (size_t i = 0; i < count && i < ct_find(from.region)->slots.len; i++) {
     ct_slot slot = ct_find(from.region)->slots.items[i];
@@ -110,8 +122,7 @@ static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t len
     if (is_cut) at = ct_span_add(to.at, ct_span_of(0, 1, 0, length - 1)), slot.type = &ct_shard;
     bool is_given = ct_find(to.region)->facts & (CT_GIVEN_SHADOW | CT_GIVEN_CONSTANT);
     if (!at.inhabited || (slot.type == &ct_shard && !with_copy && is_given)) continue;
-    if (widens)
-      at = ct_span_of(at.offset, ct_gcd(at.stride, ct_stride(slot.type)), -CT_FAR, CT_FAR);
+    at = widened(at, slot.type, to, from, visits);
     ct_slot *twin = ct_add_slot(m, to.region, at, slot.type);
     if (slot.type == &ct_ptr) ct_link(m, &twin->target, as_read(&slot, &from), with_copy);
   }
@@ -121,10 +132,10 @@ static void copy(solver *s, const ct_op *op, ct_pointer to, ct_pointer from, int
   ct_memory *m = s->m;
   if (!to.region || !from.region) return;
   size_t *visits = ct_map_get(&s->busy_copies, (uintptr_t)op);
-  bool had_changed = m->changed, widens = visits && *visits > PATIENCE;
+  bool had_changed = m->changed;
   m->changed = false;
-  pass_slots(m, to, from, length, true, widens);
-  pass_slots(m, from, to, length, false, widens);
+  pass_slots(m, to, from, length, true, visits ? *visits : 0);
+  pass_slots(m, from, to, length, false, visits ? *visits : 0);
   if (m->changed && !visits)
     ct_map_put(m->arena, &s->busy_copies, (uintptr_t)op, visits = CT_NEW(m->arena, size_t));
   if (m->changed) ++*visits;

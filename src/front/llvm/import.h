@@ -71,6 +71,7 @@ bool ct_is_exposed(const ct_importer *im, LLVMValueRef variable);  // exposure.c
 
 // library.c
 ct_summary ct_library_summary(const char *name);
+bool ct_points_into_argument(const char *name);  // its result, unless that is null; into the first
 bool ct_is_library_function(LLVMValueRef function);
 
 // import_instructions.c: any but a phi, a landing pad or a branch. Each gives its results.

@@ -171,6 +171,23 @@ static ct_value_vec import_like(ct_importer *im, LLVMValueRef call, LLVMValueRef
   return results;
 }
 
+// The same address, spelled as a step from `argument`, so that its twin takes that step too.
+static ct_value *found_within(ct_builder *b, ct_value *found, ct_value *argument) {
+  ct_value *end = ct_reinterpret(b, found, &ct_i64), *null = ct_zero(b, &ct_ptr);
+  ct_value *step = ct_binary(b, CT_OP_SUBI, end, ct_reinterpret(b, argument, &ct_i64));
+  ct_value *moved = ct_compute(b, CT_OP_OFFSET, &ct_ptr, 1, 0, CT_VALUES(argument, step));
+  return ct_select(b, ct_compare(b, CT_EQ, found, null), null, moved);
+}
+
+static ct_value_vec import_search(ct_importer *im, LLVMValueRef call, LLVMValueRef function) {
+  ct_value_vec results = {0};
+  ct_append_values(im, &results, import_plain_call(im, call, function));
+  if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMPointerTypeKind && LLVMGetNumArgOperands(call))
+    results.items[0] =
+        found_within(&im->b, results.items[0], ct_imported_scalar(im, LLVMGetOperand(call, 0)));
+  return results;
+}
+
 static ct_value_vec import_direct_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function) {
   const ct_llvm_rule *rule = ct_rule_of(im->job, function);
   if (rule && rule->like) return import_like(im, call, function, rule->like);
@@ -178,6 +195,7 @@ static ct_value_vec import_direct_call(ct_importer *im, LLVMValueRef call, LLVMV
   ct_value_vec results = {0};
   if (import_known_call(im, call, function, &results)) return never_unwinding(im, results);
   if (ct_import_memory_call(im, call, function, &results)) return never_unwinding(im, results);
+  if (ct_points_into_argument(ct_name_of(function))) return import_search(im, call, function);
   LLVMValueRef model = ct_model_of(im->arena, function);
   return import_plain_call(
       im, call,

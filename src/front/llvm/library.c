@@ -81,6 +81,8 @@ ct_summary ct_library_summary(const char *name) {
   return CT_UNKNOWN;
 }
 
+bool ct_points_into_argument(const char *name) { return is_listed("__dynamic_cast memchr ", name); }
+
 bool ct_is_library_function(LLVMValueRef function) {
   static const char families[] =
       "_ZSt* _ZNSt* _ZNKSt* _ZN*__gnu_cxx* _ZN*__cxxabiv1* __cxa_* __assert_* __isoc* pthread_* "
