@@ -1,8 +1,12 @@
-// ad.h: the two passes that make derivatives.
+// ad.h: the passes that make derivatives.
 #ifndef CT_AD_AD_H
 #define CT_AD_AD_H
 
 #include "ir/builder.h"
+
+// Replaces each DERIVATIVE op whose function works on tensors: by more ops on tensors, or else by a
+// request on memory, for the next pass. Takes structured IR.
+ct_status ct_derive_tensors(ct_module *module);
 
 // Replaces each DERIVATIVE op by calls. Takes structured IR with raised loops. A reverse sweep only
 // names, with RECALL, the values that it needs.

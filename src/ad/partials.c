@@ -1,15 +1,17 @@
 // partials.c: the partial derivative of each elementwise op, for both modes.
 // Values at kinks and ties are those of PyTorch; docs/semantics.md lists them.
 #include "ad/engine.h"
+#include "ad/graph.h"
 
 typedef struct {
   ct_builder *b;
-  const ct_ad *ad;
+  const ct_ad *ad;  // null if all values are in scope
   const ct_op *op;
 } rule;
 
-static ct_value *arg(rule *r, size_t i) { return ct_recalled(r->ad, r->b, ct_operand(r->op, i)); }
-static ct_value *result(rule *r) { return ct_recalled(r->ad, r->b, ct_result(r->op)); }
+static ct_value *at_hand(rule *r, ct_value *v) { return r->ad ? ct_recalled(r->ad, r->b, v) : v; }
+static ct_value *arg(rule *r, size_t i) { return at_hand(r, ct_operand(r->op, i)); }
+static ct_value *result(rule *r) { return at_hand(r, ct_result(r->op)); }
 static ct_value *number(rule *r, double c) { return ct_constf(r->b, ct_result(r->op)->type, c); }
 
 static ct_value *call(rule *r, ct_opcode f, ct_value *x) { return ct_unary(r->b, f, x); }
@@ -138,19 +140,28 @@ static ct_value *(*const rules[CT_OP_COUNT])(rule *, size_t) = {CT_OPS(AS_RULE)}
 
 // A zero derivative stays zero through a partial that is not finite. Only plain products go without
 // that guard, where no branch can be the cause of the zero; they are what must run fast.
-static bool needs_guard(const ct_ad *ad, const ct_op *op, const ct_value *partial) {
+static bool needs_guard(const ct_op *op, const ct_value *partial, bool guards_products) {
   double c;
   if (ct_float_value(partial, &c) && __builtin_isfinite(c)) return false;
-  bool is_product = op->code == CT_OP_MULF || ct_ops[op->code].form == CT_FORM_TERNARY;
-  return !is_product || (ad->is_reverse && !ad->sure[ct_result(op)->id - ad->memory.first_id]);
+  return guards_products || (op->code != CT_OP_MULF && ct_ops[op->code].form != CT_FORM_TERNARY);
+}
+
+static ct_value *apply(rule *r, size_t operand, ct_value *derivative, bool guards_products) {
+  ct_opcode code = r->op->code;
+  ct_value *partial = rules[code](r, operand);
+  bool may_drop = rules[code] == partial_extremum || (code == CT_OP_SCALE && operand);
+  if (may_drop) return ct_binary(r->b, CT_OP_SCALE, partial, derivative);
+  return ct_binary(r->b, needs_guard(r->op, partial, guards_products) ? CT_OP_SCALE : CT_OP_MULF, derivative, partial);
 }
 
 ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,
                            ct_value *derivative) {
   const ct_type *type = ad->in_reverse_sweep ? ct_operand(op, operand)->type : ct_result(op)->type;
   if (ct_ops[op->code].form == CT_FORM_CAST) return ct_resize(b, derivative, type, true);
-  ct_value *partial = rules[op->code](&(rule){b, ad, op}, operand);
-  bool may_drop = rules[op->code] == partial_extremum || (op->code == CT_OP_SCALE && operand);
-  if (may_drop) return ct_binary(b, CT_OP_SCALE, partial, derivative);
-  return ct_binary(b, needs_guard(ad, op, partial) ? CT_OP_SCALE : CT_OP_MULF, derivative, partial);
+  bool is_doubtful = ad->is_reverse && !ad->sure[ct_result(op)->id - ad->memory.first_id];
+  return apply(&(rule){b, ad, op}, operand, derivative, is_doubtful);
+}
+
+ct_value *ct_times_partial(ct_builder *b, const ct_op *op, size_t operand, ct_value *derivative, bool guards_products) {
+  return apply(&(rule){b, NULL, op}, operand, derivative, guards_products);
 }

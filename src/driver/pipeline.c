@@ -10,6 +10,7 @@
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
+#include "tensor/passes.h"
 
 typedef enum { PRE_AD, AD, POST_AD } stage;
 
@@ -34,6 +35,11 @@ static const pass pipeline[] = {
   {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {PRE_AD,  "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {PRE_AD,  "raise-copies",  "turn loops that copy bytes into memmove", .on_func = ct_raise_copies},
+  {AD,      "derive-tensors", "serve the requests on tensors",        .on_module = ct_derive_tensors},
+  {AD,      "fuse",          "compute tensors where they are read",   .on_func = ct_fuse},
+  {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
+  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize},
   {AD,      "differentiate", "replace each request by a derivative",  .on_module = ct_differentiate},
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
@@ -41,6 +47,7 @@ static const pass pipeline[] = {
   {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize},
   {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {POST_AD, "split-large",   "cut long sequences of kernels into functions", .on_func = ct_split_large},
   {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
   {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            NULL, NULL},
   {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  NULL, NULL},

@@ -30,7 +30,7 @@ static const struct {
 };
 
 static const char *const form_patterns[CT_FORM_BRANCH + 1] = {
-    [CT_FORM_CONSTANT] = ":s",     [CT_FORM_NULLARY] = ":S",   [CT_FORM_ADDRESS] = ":p",
+    [CT_FORM_CONSTANT] = ":s",     [CT_FORM_NULLARY] = ":T",   [CT_FORM_ADDRESS] = ":p",
     [CT_FORM_INT_BINARY] = "II:I", [CT_FORM_UNARY] = "F:F",    [CT_FORM_BINARY] = "FF:F",
     [CT_FORM_TERNARY] = "FFF:F",   [CT_FORM_COMPARE] = "WW:b", [CT_FORM_SELECT] = "bTT:T",
     [CT_FORM_CAST] = "s:s",        [CT_FORM_OFFSET] = "pn:p",  [CT_FORM_LOAD] = "p:S",

@@ -182,22 +182,31 @@ ct_op *ct_write_tensor(ct_builder *b, ct_value *tensor, ct_value *pointer) {
   return ct_build(b, CT_OP_WRITE_TENSOR, CT_VALUES(tensor, pointer));
 }
 
-static ct_value *known_size(ct_builder *b, const ct_value *tensor, size_t axis) {
-  if (tensor->type->dims[axis] != CT_DYNAMIC) return ct_index(b, tensor->type->dims[axis]);
+static const ct_value *first_init(const ct_value *tensor) {
   while (ct_is(tensor, CT_OP_KERNEL)) tensor = ct_kernel_init(tensor->op);
-  bool has_sizes =
-      ct_is(tensor, CT_OP_SPLAT) || ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_TENSOR_AT);
+  return tensor;
+}
+
+ct_value *ct_known_size(const ct_value *tensor, size_t axis) {
+  tensor = first_init(tensor);
+  bool has_sizes = ct_is(tensor, CT_OP_SPLAT) || ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_TENSOR_AT);
   return has_sizes ? ct_operand(tensor->op, 1 + axis) : NULL;
 }
 
-static bool is_size_of(ct_builder *b, const ct_value *size, const ct_value *tensor, size_t axis) {
-  if (tensor->type->dims[axis] != CT_DYNAMIC) return true;
-  if (size == known_size(b, tensor, axis)) return true;
-  return ct_is(size, CT_OP_DIM) && ct_operand(size->op, 0) == tensor &&
-         size->op->imm == (int64_t)axis;
+bool ct_is_size_of(const ct_value *size, const ct_value *tensor, size_t axis) {
+  if (tensor->type->dims[axis] != CT_DYNAMIC) return ct_is_int(size, tensor->type->dims[axis]);
+  if (size == ct_known_size(tensor, axis)) return true;
+  return ct_is(size, CT_OP_DIM) && first_init(ct_operand(size->op, 0)) == first_init(tensor) && size->op->imm == (int64_t)axis;
 }
 
-static ct_value *fold_reshape(ct_builder *b, ct_op *op) {
+static ct_value *fold_dim(ct_builder *b, ct_op *op) {
+  ct_value **tensor = &op->operands.items[0];
+  if ((*tensor)->type->dims[op->imm] != CT_DYNAMIC) return ct_index(b, (*tensor)->type->dims[op->imm]);
+  while (ct_is(*tensor, CT_OP_KERNEL)) *tensor = ct_kernel_init((*tensor)->op);
+  return ct_known_size(*tensor, (size_t)op->imm);
+}
+
+static ct_value *fold_reshape(ct_op *op) {
   ct_value **source = &op->operands.items[0];
   while (ct_is(*source, CT_OP_RESHAPE)) *source = ct_operand((*source)->op, 0);
   if (ct_is(*source, CT_OP_SPLAT)) {
@@ -207,7 +216,7 @@ static ct_value *fold_reshape(ct_builder *b, ct_op *op) {
   }
   if ((*source)->type != ct_result(op)->type) return NULL;
   for (size_t i = 1; i < op->operands.len; i++)
-    if (!is_size_of(b, ct_operand(op, i), *source, i - 1)) return NULL;
+    if (!ct_is_size_of(ct_operand(op, i), *source, i - 1)) return NULL;
   return *source;
 }
 
@@ -237,8 +246,8 @@ static ct_value *fold_extract(ct_builder *b, const ct_op *op) {
 
 ct_value *ct_fold_tensor_op(ct_builder *b, ct_op *op) {
   switch (op->code) {
-    case CT_OP_DIM: return known_size(b, ct_operand(op, 0), (size_t)op->imm);
-    case CT_OP_RESHAPE: return fold_reshape(b, op);
+    case CT_OP_DIM: return fold_dim(b, op);
+    case CT_OP_RESHAPE: return fold_reshape(op);
     case CT_OP_EXTRACT: return fold_extract(b, op);
     default: return NULL;
   }

@@ -28,9 +28,15 @@ static inline bool ct_is_tensor(const ct_value *v) { return v->type->kind == CT_
 
 ct_value *ct_dim(ct_builder *b, ct_value *tensor, unsigned axis);
 ct_shape ct_shape_of(ct_builder *b, ct_value *tensor);
+// These two make no ops. The first may give null.
+ct_value *ct_known_size(const ct_value *tensor, size_t axis);
+bool ct_is_size_of(const ct_value *size, const ct_value *tensor, size_t axis);
 ct_value *ct_element_count(ct_builder *b, const ct_shape *shape);
 
 ct_value *ct_filled(ct_builder *b, ct_value *element, const ct_shape *shape);
+static inline bool ct_is_uninitialized(const ct_value *tensor) {
+  return ct_is(tensor, CT_OP_SPLAT) && ct_is(ct_operand(tensor->op, 0), CT_OP_POISON);
+}
 ct_value *ct_zeros_like(ct_builder *b, ct_value *tensor_or_scalar);
 // The same elements in the same order. The count must not change.
 ct_value *ct_reshape(ct_builder *b, ct_value *tensor, const ct_shape *shape);

@@ -13,7 +13,9 @@ ct_status ct_simplify(ct_func *func);
 ct_status ct_raise_loops(ct_func *func);
 ct_status ct_raise_copies(ct_func *func);
 ct_status ct_dce(ct_func *func);
+ct_status ct_split_large(ct_func *func);
 ct_status ct_prune(ct_module *module);
+ct_map ct_reached_symbols(ct_module *module);  // from the public ones, as keys
 
 // Copies of `root` and of the functions that it reaches, for one request's use alone, with small
 // callees inlined. The copy of `root` comes first.

@@ -12,11 +12,16 @@ static void keep(ct_arena *arena, ct_map *kept, ct_symbol *symbol) {
   }
 }
 
-ct_status ct_prune(ct_module *module) {
+ct_map ct_reached_symbols(ct_module *module) {
   ct_map kept = {0};
   CT_EACH(i, module->symbols) {
     if (module->symbols.items[i]->is_public) keep(module->scratch, &kept, module->symbols.items[i]);
   }
+  return kept;
+}
+
+ct_status ct_prune(ct_module *module) {
+  ct_map kept = ct_reached_symbols(module);
   size_t count = 0;
   CT_EACH(i, module->symbols) {
     ct_symbol *symbol = module->symbols.items[i];

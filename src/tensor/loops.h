@@ -1,0 +1,29 @@
+// loops.h: kernels as loops on memory.
+#ifndef CT_TENSOR_LOOPS_H
+#define CT_TENSOR_LOOPS_H
+
+#include "analysis/kernels.h"
+
+// A tensor in memory.
+typedef struct {
+  ct_value *pointer;
+  ct_shape shape;
+} ct_array;
+
+typedef const ct_array *ct_array_finder(void *context, const ct_value *tensor);
+
+typedef struct {
+  ct_arena *arena, *lasting;  // the first is emptied after each kernel
+  ct_array_finder *find;
+  void *context;
+  ct_map functions;  // by the hash of their kernels
+} ct_lowerer;
+
+ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element, ct_value *const *indices);
+// What an EXTRACT gives, whose mask and indices are `at`.
+ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element, ct_value *const *at);
+// Runs the kernel on `result`, which holds its `init`. Equal kernels become calls of one function.
+// The body may read `result` only where it puts.
+void ct_lower_kernel(ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result);
+
+#endif
