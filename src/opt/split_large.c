@@ -98,7 +98,7 @@ ct_status ct_split_large(ct_func *func) {
   splitter s = {.arena = func->module->scratch, .func = func};
   ct_op *first = func->body->first;
   ct_builder top = ct_builder_before(first), end = ct_builder_before(func->body->last);
-  if (may_release(func)) ct_build(&end, CT_OP_TAPE_RELEASE, CT_VALUES(ct_add_result(ct_build(&top, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr)));
+  ct_value *mark = may_release(func) ? ct_add_result(ct_build(&top, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr) : NULL;
   ct_value *frame_size = ct_index(&top, 0);
   ct_map_put(s.arena, &s.frames, (uintptr_t)func, ct_reserve(&top, CT_OP_TAPE_ALLOC, frame_size, 0));
   size_t first_part = func->module->symbols.len, size = 0;
@@ -114,6 +114,7 @@ ct_status ct_split_large(ct_func *func) {
   }
   connect(&s, func);
   for (size_t i = first_part; i < func->module->symbols.len; i++) connect(&s, func->module->symbols.items[i]);
+  if (mark) ct_build(&end, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
   frame_size->op->bits = (ct_bits)s.frame_size;
   return ct_dce(func);
 }

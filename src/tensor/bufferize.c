@@ -114,7 +114,7 @@ static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
   ct_buffer *buffer = donor ? ct_home_of(z, donor)->buffer : ct_new_buffer(z, b, ct_result(kernel), &array.shape);
   array.pointer = buffer->pointer;
   if (ct_is(init, CT_OP_SPLAT)) fill(z, b, init->op, &array);
-  else ct_copy_array(b, array.pointer, find_array(z, init), init->type);
+  else ct_copy_array(z, b, array.pointer, find_array(z, init), init->type);
   ct_lower_kernel(&z->lowerer, b, kernel, &array);
   ct_settle(z, ct_result(kernel), array.pointer, &array.shape, buffer);
 }
@@ -137,7 +137,7 @@ static void lower_tensor_op(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
   else if (op->code == CT_OP_SPLAT) lower_splat(z, b, op);
   else if (!home) ct_settle(z, ct_result(op), first, &shape, NULL);
   else if (has_sizes) ct_settle(z, ct_result(op), home->array.pointer, &shape, home->buffer);
-  else if (op->code == CT_OP_WRITE_TENSOR) ct_copy_array(b, ct_operand(op, 1), &home->array, first->type);
+  else if (op->code == CT_OP_WRITE_TENSOR) ct_copy_array(z, b, ct_operand(op, 1), &home->array, first->type);
   else if (op->code == CT_OP_DIM) ct_map_value(&z->replaced, ct_result(op), home->array.shape.sizes[op->imm]);
   else if (op->code == CT_OP_EXTRACT) ct_map_value(&z->replaced, ct_result(op), ct_load_element(b, &home->array, ct_result(op)->type, op->operands.items + CT_AT_MASK));
   else {
@@ -201,7 +201,7 @@ static ct_home carried_home(ct_bufferizer *z, ct_builder *b, const ct_op *loop, 
   if (ct_may_take(z, init, result) && !is_read_by(z, loop, home.buffer, slot)) return home;
   home.buffer = ct_new_buffer(z, b, result, &home.array.shape);
   home.array.pointer = home.buffer->pointer;
-  ct_copy_array(b, home.array.pointer, find_array(z, init), init->type);
+  ct_copy_array(z, b, home.array.pointer, find_array(z, init), init->type);
   return home;
 }
 
@@ -217,10 +217,10 @@ static void copy_back(ct_bufferizer *z, const ct_op *loop, const ct_home *homes)
     sources[i] = home->array;
     if (home->array.pointer == homes[i].array.pointer || !ct_is_inside(loop, next) || (home->buffer->owner && home->buffer->size_class)) continue;
     sources[i].pointer = ct_new_buffer(z, &b, next, &home->array.shape)->pointer;
-    ct_copy_array(&b, sources[i].pointer, &home->array, next->type);
+    ct_copy_array(z, &b, sources[i].pointer, &home->array, next->type);
   }
   CT_EACH(i, loop->results) {
-    if (homes[i].buffer) ct_copy_array(&b, homes[i].array.pointer, &sources[i], loop->results.items[i]->type);
+    if (homes[i].buffer) ct_copy_array(z, &b, homes[i].array.pointer, &sources[i], loop->results.items[i]->type);
   }
 }
 

@@ -20,9 +20,12 @@ static size_t position_in(const ct_map *map, const void *key) {
   return noted ? *noted : 0;
 }
 
+// A use of a reshape is a use of its source too.
 static void note_uses(ct_bufferizer *z, ct_scope *scope, const ct_op *op, size_t position) {
-  for (size_t i = 0; op->code != CT_OP_DIM && i < op->operands.len; i++)
-    if (ct_is_tensor(ct_operand(op, i))) note_position(z, &scope->last_uses, ct_operand(op, i), position);
+  for (size_t i = 0; op->code != CT_OP_DIM && i < op->operands.len; i++) {
+    for (const ct_value *v = ct_operand(op, i); v && ct_is_tensor(v); v = ct_is(v, CT_OP_RESHAPE) ? ct_operand(v->op, 0) : NULL)
+      note_position(z, &scope->last_uses, v, position);
+  }
   CT_EACH_BLOCK(inner, op) {
     CT_EACH_OP(nested, inner) note_uses(z, scope, nested, position);
   }
@@ -42,6 +45,9 @@ static void note_destination(ct_bufferizer *z, ct_scope *scope, const ct_op *wri
   while (tensor->op && position_in(positions, tensor->op) > earliest && !ct_map_get(&scope->destinations, (uintptr_t)tensor)) {
     ct_map_put(z->arena, &scope->destinations, (uintptr_t)tensor, (void *)write);
     if (!ct_is(tensor, CT_OP_RESHAPE) && !ct_is(tensor, CT_OP_KERNEL)) break;
+    const ct_value *source = ct_operand(tensor->op, 0);
+    while (ct_is(source, CT_OP_RESHAPE)) source = ct_operand(source->op, 0);
+    if (ct_is(tensor, CT_OP_KERNEL) && position_in(&scope->last_uses, source) > position_in(positions, tensor->op)) break;
     tensor = ct_operand(tensor->op, 0);
   }
 }
@@ -53,8 +59,10 @@ void ct_survey_block(ct_bufferizer *z, ct_scope *scope, const ct_block *block) {
   CT_EACH_OP(op, block) {
     note_position(z, &positions, op, ++position);
     note_uses(z, scope, op, position);
-    if (op->code == CT_OP_WRITE_TENSOR && (op->flags & CT_PRIVATE) && !block->parent) note_destination(z, scope, op, &positions, last_check);
-    else if (op->code != CT_OP_KERNEL && (ct_effects(op) & CT_WRITES)) last_check = position;
+  }
+  for (const ct_op *op = block->parent ? NULL : block->first; op; op = op->next) {
+    if (op->code == CT_OP_WRITE_TENSOR && (op->flags & CT_PRIVATE)) note_destination(z, scope, op, &positions, last_check);
+    else if (op->code != CT_OP_KERNEL && (ct_effects(op) & CT_WRITES)) last_check = position_in(&positions, op);
   }
 }
 
@@ -122,7 +130,28 @@ void ct_free_if_dead(ct_bufferizer *z, const ct_value *tensor) {
   buffer->owner = NULL;
 }
 
-void ct_copy_array(ct_builder *b, ct_value *to, const ct_array *from, const ct_type *type) {
-  ct_value *bytes = bytes_of(b, &from->shape, type);
-  if (to != from->pointer) ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, from->pointer, bytes));
+// Not memcpy, so that a derivative of the copy knows what it moves.
+static ct_func *copier(ct_bufferizer *z, const ct_func *user, const ct_type *element) {
+  ct_func *func = ct_map_get(&z->copiers, (uintptr_t)element);
+  if (func) return func;
+  ct_module *module = user->module;
+  ct_map_put(z->arena, &z->copiers, (uintptr_t)element, func = ct_add_symbol(module, "copy"));
+  const ct_type *params[] = {&ct_ptr, &ct_ptr, &ct_i64};
+  for (size_t i = 0; i < CT_COUNT(params); i++) CT_PUSH(module->arena, &func->params, params[i]);
+  func->like = user->like;
+  func->restricted = 3;
+  func->stays_apart = true;
+  ct_builder b = {.block = ct_add_body(func)};
+  ct_value **args = func->body->args.items, *index;
+  ct_builder inside = ct_repeat(&b, args[2], &index);
+  ct_value *moved = ct_load(&inside, element, ct_element(&inside, args[1], index, ct_stride(element)), 0);
+  ct_store(&inside, moved, ct_element(&inside, args[0], index, ct_stride(element)), 0);
+  ct_build(&b, CT_OP_RETURN, 0, NULL);
+  return func;
+}
+
+void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from, const ct_type *type) {
+  if (to == from->pointer) return;
+  ct_value *count = ct_element_count(b, &from->shape);
+  ct_call(b, copier(z, b->block->func, type->element), CT_VALUES(to, from->pointer, count));
 }

@@ -36,7 +36,7 @@ typedef struct {
   ct_mapping replaced;
   ct_lowerer lowerer;
   ct_scope *scope;
-  ct_map size_classes;
+  ct_map size_classes, copiers;
   ct_map read_splats;  // those that need memory of their own
 } ct_bufferizer;
 
@@ -48,6 +48,6 @@ ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
 // Whether `tensor` may be changed in place by the op at hand, to become `heir`.
 bool ct_may_take(const ct_bufferizer *z, const ct_value *tensor, const ct_value *heir);
 void ct_free_if_dead(ct_bufferizer *z, const ct_value *tensor);
-void ct_copy_array(ct_builder *b, ct_value *to, const ct_array *from, const ct_type *type);
+void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from, const ct_type *type);
 
 #endif

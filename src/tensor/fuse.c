@@ -2,7 +2,7 @@
 //
 // A view only moves elements, and is copied into all its readers. Any other map moves into its only
 // reader, if that reads each element about once. So arithmetic is never done twice, and two kernels
-// that compare elements of one tensor see the same bits. Dead kernels are left for dce.
+// that compare elements of one tensor see the same bits.
 #include "analysis/kernels.h"
 #include "tensor/passes.h"
 
@@ -34,9 +34,12 @@ static void drop_uses(fuser *f, const ct_op *op) {
 }
 
 static void drop_use(fuser *f, const ct_value *tensor) {
-  if (--*uses_of(f, tensor)) return;
-  if (ct_is(tensor, CT_OP_RESHAPE)) drop_uses(f, tensor->op);
-  for (const ct_op *op = ct_is(tensor, CT_OP_KERNEL) ? tensor->op->regions[0]->first : NULL; op; op = op->next) drop_uses(f, op);
+  if (--*uses_of(f, tensor) || !(ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_KERNEL))) return;
+  ct_erase(tensor->op);
+  drop_uses(f, tensor->op);
+  CT_EACH_BLOCK(body, tensor->op) {
+    CT_EACH_OP(op, body) drop_uses(f, op);
+  }
 }
 
 static bool is_identity(const ct_value *init, ct_combiner combiner) {
@@ -63,6 +66,7 @@ static void normalize(fuser *f, ct_op *kernel) {
   }
   kernel->operands.items[0] = ct_cast_tensor(&ahead, ct_filled(&ahead, ct_poison(&ahead, value->type), &shape), init->type);
   kernel->imm = CT_SET;
+  ++*uses_of(f, ct_kernel_init(kernel));
   drop_use(f, init);
 }
 
@@ -158,7 +162,6 @@ static ct_value *inline_map(fuser *f, ct_op *extract, ct_op *producer) {
   }
   ct_value *element = ct_mapped(&values, ct_operand(put, 0));
   drop_use(f, ct_result(producer));
-  if (moves) ct_erase(producer);
   return ct_is_int(mask, -1) ? element : ct_select(&b, mask, element, ct_zero(&b, element->type));
 }
 
