@@ -22,8 +22,11 @@ typedef struct {
 static bool should_inline(const server *s, const ct_op *call) {
   const ct_func *callee = call->symbol;
   const notes *n = ct_map_get(&s->notes, (uintptr_t)callee);
-  if (!n || !n->has_tensors || n->is_recursive || n->has_stack || s->inlined_ops + n->size > MOST_INLINED_OPS) return false;
-  return callee->summary != CT_COMPUTES && !callee->rule.forward && !callee->rule.reverse && !(call->flags & CT_CATCHES) && !ct_is_dead_end(callee->body);
+  if (!n || !n->has_tensors || n->is_recursive || n->has_stack ||
+      s->inlined_ops + n->size > MOST_INLINED_OPS)
+    return false;
+  return callee->summary != CT_COMPUTES && !callee->rule.forward && !callee->rule.reverse &&
+         !(call->flags & CT_CATCHES) && !ct_is_dead_end(callee->body);
 }
 
 static ct_value_vec inline_call(server *s, ct_op *call) {
@@ -33,7 +36,8 @@ static ct_value_vec inline_call(server *s, ct_op *call) {
   ct_value_vec results = {0};
   CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
   for (const ct_op *op = body->first; op->next; op = op->next) ct_clone(&b, op, &values);
-  CT_EACH(i, body->last->operands) CT_PUSH(s->arena, &results, ct_mapped(&values, ct_operand(body->last, i)));
+  CT_EACH(i, body->last->operands)
+    CT_PUSH(s->arena, &results, ct_mapped(&values, ct_operand(body->last, i)));
   s->inlined_ops += ((const notes *)ct_map_get(&s->notes, (uintptr_t)call->symbol))->size;
   ct_erase(call);
   return results;
@@ -41,14 +45,17 @@ static ct_value_vec inline_call(server *s, ct_op *call) {
 
 static const char *request_fault(const ct_op *op) {
   const ct_request *r = op->request;
-  if (r->mode != CT_FORWARD && r->mode != CT_REVERSE) return "split reverse mode takes no tensors; use one request for both sweeps";
+  if (r->mode != CT_FORWARD && r->mode != CT_REVERSE)
+    return "split reverse mode takes no tensors; use one request for both sweeps";
   const ct_type_vec *types[] = {&op->symbol->params, &op->symbol->results};
   for (size_t k = 0; k < 2; k++) {
     CT_EACH(i, *types[k]) {
       char activity = (k ? r->results : r->arguments)[i];
       if (types[k]->items[i]->kind != CT_TENSOR || activity == 'c') continue;
-      if (!ct_holds_floats(types[k]->items[i])) return "a tensor of integers has no derivative; mark it constant";
-      if (activity == 'd' && r->mode == CT_REVERSE) return "a tensor is a value, so reverse mode cannot add to its shadow; mark it active";
+      if (!ct_holds_floats(types[k]->items[i]))
+        return "a tensor of integers has no derivative; mark it constant";
+      if (activity == 'd' && r->mode == CT_REVERSE)
+        return "a tensor is a value, so reverse mode cannot add to its shadow; mark it active";
     }
   }
   return NULL;
@@ -59,7 +66,10 @@ static ct_status serve(server *s, ct_op *op, ct_value_vec *results) {
   ct_func *func = op->symbol;
   bool takes_tensors = ct_has_tensor_type(&func->params) || ct_has_tensor_type(&func->results);
   const char *fault = request_fault(op);
-  if (fault) return takes_tensors ? ct_error(func->module->diag, op->loc, "cannot differentiate '%s': %s", func->display, fault) : CT_OK;
+  if (fault)
+    return takes_tensors ? ct_error(func->module->diag, op->loc, "cannot differentiate '%s': %s",
+                                    func->display, fault)
+                         : CT_OK;
   if (ct_derive_graph(s->arena, op, results) || !takes_tensors) return CT_OK;
   *results = ct_request_in_memory(s->arena, op, ct_is_repeatable(s->arena, &(ct_map){0}, op));
   return CT_OK;
@@ -85,7 +95,9 @@ static ct_status visit(server *s, ct_func *func) {
   notes *n = ct_map_get(&s->notes, (uintptr_t)func);
   if (n) n->is_recursive |= n->is_open;
   if (n || !func->body) return CT_OK;
-  if (func->body->next) return ct_error(func->module->diag, func->loc, "'%s' is made of basic blocks; run the pass 'structure' first", func->display);
+  if (func->body->next)
+    return ct_error(func->module->diag, func->loc,
+                    "'%s' is made of basic blocks; run the pass 'structure' first", func->display);
   ct_map_put(s->arena, &s->notes, (uintptr_t)func, n = CT_NEW(s->arena, notes));
   n->is_open = true;
   CT_TRY(visit_ops(s, func));
@@ -102,6 +114,7 @@ static ct_status visit(server *s, ct_func *func) {
 
 ct_status ct_derive_tensors(ct_module *module) {
   server s = {.arena = module->scratch};
-  for (size_t i = 0; module->tensor_types.len && i < module->symbols.len; i++) CT_TRY(visit(&s, module->symbols.items[i]));
+  for (size_t i = 0; module->tensor_types.len && i < module->symbols.len; i++)
+    CT_TRY(visit(&s, module->symbols.items[i]));
   return CT_OK;
 }

@@ -13,8 +13,9 @@ typedef struct {
   ct_op_vec varying;
 } deriver;
 
-#define EACH_LANE(d) \
-  for ((d)->sweep.derivatives = (d)->lanes; (d)->sweep.derivatives < (d)->lanes + (d)->request->width; (d)->sweep.derivatives++)
+#define EACH_LANE(d)                        \
+  for ((d)->sweep.derivatives = (d)->lanes; \
+       (d)->sweep.derivatives < (d)->lanes + (d)->request->width; (d)->sweep.derivatives++)
 
 static bool note_varying(ct_sweep *s, ct_op *op) {
   bool varies = false;
@@ -35,7 +36,9 @@ static bool reads_varying(const ct_sweep *s, const ct_op *op) {
 }
 
 static bool is_graph(ct_arena *arena, const ct_func *func, const ct_request *request) {
-  if (!func->body || func->body->next || func->body->last->code != CT_OP_RETURN || strchr(request->arguments, 'g')) return false;
+  if (!func->body || func->body->next || func->body->last->code != CT_OP_RETURN ||
+      strchr(request->arguments, 'g'))
+    return false;
   ct_sweep s = {.arena = arena};
   ct_map known = {0};
   bool has_kernel = false;
@@ -78,7 +81,9 @@ static ct_func *outline(ct_arena *arena, const ct_op *op, ct_value_vec *inputs) 
 
 static const char *activities(const deriver *d, ct_value_vec values) {
   char *letters = CT_NEW_ARRAY(d->b.block->func->module->arena, char, values.len + 1);
-  CT_EACH(i, values) letters[i] = "cad"[!ct_varies(&d->sweep, values.items[i]) ? 0 : 1 + (d->request->mode == CT_FORWARD)];
+  CT_EACH(i, values)
+    letters[i] =
+        "cad"[!ct_varies(&d->sweep, values.items[i]) ? 0 : 1 + (d->request->mode == CT_FORWARD)];
   return letters;
 }
 
@@ -90,13 +95,18 @@ static void add_derivatives(deriver *d, ct_value_vec *operands, ct_value *v) {
 static ct_value_vec ask(deriver *d, const ct_op *op, ct_value_vec *inputs) {
   ct_func *func = outline(d->arena, op, inputs);
   ct_request *request = CT_NEW(func->module->arena, ct_request);
-  *request = (ct_request){.mode = d->request->mode, .width = d->request->width, .arguments = activities(d, *inputs), .results = activities(d, op->results), .unused_results = UINT64_MAX};
+  *request = (ct_request){.mode = d->request->mode,
+                          .width = d->request->width,
+                          .arguments = activities(d, *inputs),
+                          .results = activities(d, op->results),
+                          .unused_results = UINT64_MAX};
   ct_value_vec operands = {0};
   CT_EACH(i, *inputs) {
     CT_PUSH(d->arena, &operands, inputs->items[i]);
     if (request->mode == CT_FORWARD) add_derivatives(d, &operands, inputs->items[i]);
   }
-  for (size_t i = 0; request->mode != CT_FORWARD && i < op->results.len; i++) add_derivatives(d, &operands, op->results.items[i]);
+  for (size_t i = 0; request->mode != CT_FORWARD && i < op->results.len; i++)
+    add_derivatives(d, &operands, op->results.items[i]);
   ct_op *asked = ct_build(&d->b, CT_OP_DERIVATIVE, operands.len, operands.items);
   asked->symbol = func;
   asked->request = request;
@@ -139,7 +149,8 @@ static void derive(deriver *d, const ct_op *op) {
 // Each argument becomes a value of its own, since the caller may pass one twice.
 static ct_value *own_copy(ct_builder *b, ct_value *v) {
   ct_value *always = ct_consti(b, &ct_i1, 1);
-  if (!ct_is_tensor(v)) return ct_add_result(ct_build(b, CT_OP_SELECT, CT_VALUES(always, v, v)), v->type);
+  if (!ct_is_tensor(v))
+    return ct_add_result(ct_build(b, CT_OP_SELECT, CT_VALUES(always, v, v)), v->type);
   ct_shape shape = ct_shape_of(b, v);
   ct_op *copy = ct_build(b, CT_OP_RESHAPE, CT_VALUES(v));
   for (unsigned i = 0; i < shape.rank; i++) ct_add_operand(copy, shape.sizes[i]);
@@ -149,7 +160,8 @@ static ct_value *own_copy(ct_builder *b, ct_value *v) {
 static void require_same_shape(ct_builder *b, ct_value *v, ct_value *derivative) {
   for (unsigned i = 0; i < v->type->rank; i++) {
     ct_value *size = ct_dim(b, v, i);
-    ct_fail_when(b, ct_compare(b, CT_NE, size, ct_dim(b, derivative, i)), "a seed or a tangent must have the shape of its tensor");
+    ct_fail_when(b, ct_compare(b, CT_NE, size, ct_dim(b, derivative, i)),
+                 "a seed or a tangent must have the shape of its tensor");
   }
 }
 
@@ -175,11 +187,15 @@ static ct_value_vec copy_body(deriver *d, const ct_block *body, ct_value_vec arg
   CT_EACH(i, args) ct_map_value(&values, body->args.items[i], args.items[i]);
   for (const ct_op *op = body->first; op->next; op = op->next) {
     ct_op *copy = ct_clone(&d->b, op, &values), *earlier = copy->prev;
-    if (copy->code == CT_OP_KERNEL && ct_holds_floats(ct_result(copy)->type) && ct_passes_on(&d->sweep, copy)) ct_prepare_kernel(copy);
-    for (ct_op *made = earlier ? earlier->next : d->b.block->first; made != d->b.before; made = made->next)
+    if (copy->code == CT_OP_KERNEL && ct_holds_floats(ct_result(copy)->type) &&
+        ct_passes_on(&d->sweep, copy))
+      ct_prepare_kernel(copy);
+    for (ct_op *made = earlier ? earlier->next : d->b.block->first; made != d->b.before;
+         made = made->next)
       if (note_varying(&d->sweep, made)) CT_PUSH(d->arena, &d->varying, made);
   }
-  CT_EACH(i, body->last->operands) CT_PUSH(d->arena, &returned, ct_mapped(&values, ct_operand(body->last, i)));
+  CT_EACH(i, body->last->operands)
+    CT_PUSH(d->arena, &returned, ct_mapped(&values, ct_operand(body->last, i)));
   return returned;
 }
 
@@ -190,11 +206,17 @@ static void add_lanes(deriver *d, ct_value_vec *results, ct_value *v) {
 bool ct_derive_graph(ct_arena *arena, ct_op *request, ct_value_vec *results) {
   const ct_request *r = request->request;
   if (!is_graph(arena, request->symbol, r)) return false;
-  deriver d = {arena, r, ct_builder_before(request), {.arena = arena, .guards_products = r->mode != CT_FORWARD}, CT_NEW_ARRAY(arena, ct_map, r->width), {0}};
+  deriver d = {arena,
+               r,
+               ct_builder_before(request),
+               {.arena = arena, .guards_products = r->mode != CT_FORWARD},
+               CT_NEW_ARRAY(arena, ct_map, r->width),
+               {0}};
   ct_value_vec args = {0};
   ct_value **seed = take_arguments(&d, request, &args);
   ct_value_vec returned = copy_body(&d, request->symbol->body, args);
-  for (size_t i = 0; r->mode == CT_FORWARD && i < d.varying.len; i++) derive(&d, d.varying.items[i]);
+  for (size_t i = 0; r->mode == CT_FORWARD && i < d.varying.len; i++)
+    derive(&d, d.varying.items[i]);
   d.b.loc = request->loc;
   CT_EACH(i, returned) {
     CT_PUSH(arena, results, returned.items[i]);

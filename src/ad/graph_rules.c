@@ -7,7 +7,9 @@ enum { MOST_KERNEL_OPS = 1000 };  // each of its sources gets a copy of them
 static bool is_elementwise(const ct_op *op) { return ct_ops[op->code].form <= CT_FORM_CAST; }
 
 bool ct_has_graph_rule(const ct_op *op) {
-  if (op->code != CT_OP_KERNEL) return is_elementwise(op) ? !ct_is_tensor(ct_result(op)) : ct_ops[op->code].form == CT_FORM_TENSOR;
+  if (op->code != CT_OP_KERNEL)
+    return is_elementwise(op) ? !ct_is_tensor(ct_result(op))
+                              : ct_ops[op->code].form == CT_FORM_TENSOR;
   size_t count = 0;
   CT_EACH_OP(inner, op->regions[0]) count++;
   return op->imm != CT_MUL && count < MOST_KERNEL_OPS;
@@ -27,7 +29,9 @@ bool ct_passes_on(const ct_sweep *s, const ct_op *op) {
       CT_EACH(i, inner->operands) {
         if (ct_varies(s, ct_operand(inner, i))) ct_set_varying(&inside, ct_operand(inner, i));
       }
-      if (inner->results.len && ct_holds_floats(ct_result(inner)->type) && ct_passes_on(&inside, inner)) ct_set_varying(&inside, ct_result(inner));
+      if (inner->results.len && ct_holds_floats(ct_result(inner)->type) &&
+          ct_passes_on(&inside, inner))
+        ct_set_varying(&inside, ct_result(inner));
     }
     return ct_varies(&inside, ct_operand(ct_kernel_put(op), 0));
   }
@@ -63,7 +67,8 @@ static ct_value *linear_tangent(ct_builder *b, const ct_op *op, ct_value *tangen
   return ct_add_result(copy, ct_result(op)->type);
 }
 
-static ct_value *tangent_through(const ct_sweep *s, ct_builder *b, const ct_op *op, size_t i, ct_value *tangent) {
+static ct_value *tangent_through(const ct_sweep *s, ct_builder *b, const ct_op *op, size_t i,
+                                 ct_value *tangent) {
   const ct_type *type = ct_result(op)->type;
   if (!is_elementwise(op)) return linear_tangent(b, op, tangent);
   if (ct_ops[op->code].form == CT_FORM_CAST) return ct_resize(b, tangent, type, true);
@@ -84,16 +89,20 @@ void ct_push_tangent(ct_sweep *s, ct_builder *b, const ct_op *op) {
 static ct_value *total_of(ct_builder *b, ct_value *tensor) {
   ct_shape shape = ct_shape_of(b, tensor);
   ct_kernel k = ct_open_kernel(b, &shape);
-  return ct_extract(b, ct_close_reduction(&k, CT_ADD, ~0U, ct_extract(&k.b, tensor, k.index)), NULL);
+  return ct_extract(b, ct_close_reduction(&k, CT_ADD, ~0U, ct_extract(&k.b, tensor, k.index)),
+                    NULL);
 }
 
 static void pull_element(ct_sweep *s, ct_builder *b, const ct_op *extract, ct_value *adjoint) {
   ct_value *tensor = ct_operand(extract, 0), *so_far = ct_derivative_or_zero(s, b, tensor);
   ct_kernel k = ct_open_kernel(b, &(ct_shape){0});
-  ct_set_derivative(s, tensor, ct_close_kernel(&k, so_far, CT_ADD, ct_operand(extract, CT_AT_MASK), adjoint, extract->operands.items + CT_AT_INDICES));
+  ct_set_derivative(s, tensor,
+                    ct_close_kernel(&k, so_far, CT_ADD, ct_operand(extract, CT_AT_MASK), adjoint,
+                                    extract->operands.items + CT_AT_INDICES));
 }
 
-static ct_value *adjoint_through(const ct_sweep *s, ct_builder *b, const ct_op *op, size_t i, ct_value *adjoint) {
+static ct_value *adjoint_through(const ct_sweep *s, ct_builder *b, const ct_op *op, size_t i,
+                                 ct_value *adjoint) {
   ct_value *x = ct_operand(op, i);
   if (op->code == CT_OP_SPLAT) return total_of(b, adjoint);
   if (ct_ops[op->code].form == CT_FORM_CAST) return ct_resize(b, adjoint, x->type, true);
@@ -107,6 +116,8 @@ void ct_pull_adjoint(ct_sweep *s, ct_builder *b, const ct_op *op) {
   if (!adjoint) return;
   if (op->code == CT_OP_KERNEL) ct_kernel_adjoints(s, b, op);
   else if (op->code == CT_OP_EXTRACT) pull_element(s, b, op, adjoint);
-  for (size_t i = 0; op->code != CT_OP_KERNEL && op->code != CT_OP_EXTRACT && i < op->operands.len; i++)
-    if (ct_varies(s, ct_operand(op, i)) && flows(op, i)) ct_add_derivative(s, b, ct_operand(op, i), adjoint_through(s, b, op, i, adjoint));
+  for (size_t i = 0; op->code != CT_OP_KERNEL && op->code != CT_OP_EXTRACT && i < op->operands.len;
+       i++)
+    if (ct_varies(s, ct_operand(op, i)) && flows(op, i))
+      ct_add_derivative(s, b, ct_operand(op, i), adjoint_through(s, b, op, i, adjoint));
 }

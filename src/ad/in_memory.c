@@ -25,7 +25,8 @@ typedef struct {
 
 static ct_value *new_buffer(ct_builder *b, ct_value *like) {
   ct_shape shape = ct_shape_of(b, like);
-  ct_value *bytes = ct_binary_imm(b, CT_OP_MULI, ct_element_count(b, &shape), ct_stride(like->type->element));
+  ct_value *bytes =
+      ct_binary_imm(b, CT_OP_MULI, ct_element_count(b, &shape), ct_stride(like->type->element));
   return ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, 0);
 }
 
@@ -51,13 +52,15 @@ static ct_shape pass_shape(lowering *l, ct_value *tensor) {
   const ct_type *type = tensor->type;
   ct_shape shape = {.rank = type->rank};
   for (unsigned i = 0; i < shape.rank; i++)
-    shape.sizes[i] = type->dims[i] == CT_DYNAMIC ? pass(l, ct_dim(&l->out, tensor, i), 'c') : ct_index(&l->in, type->dims[i]);
+    shape.sizes[i] = type->dims[i] == CT_DYNAMIC ? pass(l, ct_dim(&l->out, tensor, i), 'c')
+                                                 : ct_index(&l->in, type->dims[i]);
   return shape;
 }
 
 static void require_shape(ct_builder *b, ct_value *tensor, const ct_shape *shape) {
   for (unsigned i = 0; i < shape->rank; i++)
-    ct_fail_when(b, ct_compare(b, CT_NE, shape->sizes[i], ct_dim(b, tensor, i)), "a seed or a tangent must have the shape of its tensor");
+    ct_fail_when(b, ct_compare(b, CT_NE, shape->sizes[i], ct_dim(b, tensor, i)),
+                 "a seed or a tangent must have the shape of its tensor");
 }
 
 static void pass_argument(lowering *l, char activity) {
@@ -90,7 +93,9 @@ static void hand_out(lowering *l, ct_value *v, char activity, bool is_unused) {
   CT_PUSH(l->inner->module->arena, &l->inner->results, v->type);
 }
 
-static bool is_unused(const lowering *l, size_t result) { return result < 64 && (l->request->unused_results >> result & 1); }
+static bool is_unused(const lowering *l, size_t result) {
+  return result < 64 && (l->request->unused_results >> result & 1);
+}
 
 // Gives the buffer that a result with a seed is written to.
 static ct_value *pass_result(lowering *l, ct_value *v, size_t i) {
@@ -107,7 +112,8 @@ static ct_value *pass_result(lowering *l, ct_value *v, size_t i) {
     for (unsigned k = 0; k < v->type->rank; k++) hand_out(l, ct_dim(&l->in, v, k), 'c', false);
     return NULL;
   }
-  ct_value *seed = *l->given, *buffer = new_buffer(&l->out, seed), *pointer = pass_buffer(l, buffer, 'd');
+  ct_value *seed = *l->given, *buffer = new_buffer(&l->out, seed),
+           *pointer = pass_buffer(l, buffer, 'd');
   ct_shape outside = ct_shape_of(&l->out, seed);
   for (unsigned lane = 0; lane < width; lane++) {
     require_shape(&l->out, *l->given, &outside);
@@ -122,10 +128,16 @@ static ct_value *pass_result(lowering *l, ct_value *v, size_t i) {
 static ct_op *ask(lowering *l, bool leaves_tape) {
   ct_arena *lasting = l->inner->module->arena;
   ct_request *request = CT_NEW(lasting, ct_request);
-  for (const char *a = strchr(l->request->arguments, 'g'); a && *a; a++) CT_PUSH(lasting, &l->arguments, 'g');
+  for (const char *a = strchr(l->request->arguments, 'g'); a && *a; a++)
+    CT_PUSH(lasting, &l->arguments, 'g');
   CT_PUSH(lasting, &l->arguments, 0);
   CT_PUSH(lasting, &l->results, 0);
-  *request = (ct_request){.mode = l->request->mode, .width = l->request->width, .arguments = l->arguments.items, .results = l->results.items, .leaves_tape = leaves_tape, .unused_results = l->unused};
+  *request = (ct_request){.mode = l->request->mode,
+                          .width = l->request->width,
+                          .arguments = l->arguments.items,
+                          .results = l->results.items,
+                          .leaves_tape = leaves_tape,
+                          .unused_results = l->unused};
   CT_EACH(i, l->seeds) CT_PUSH(l->arena, &l->operands, l->seeds.items[i]);
   ct_op *op = ct_build(&l->out, CT_OP_DERIVATIVE, l->operands.len, l->operands.items);
   op->symbol = l->inner;
@@ -137,14 +149,17 @@ static ct_op *ask(lowering *l, bool leaves_tape) {
 }
 
 // A twin that is the pointer itself stands for zeros.
-static ct_value *tangent_at(ct_builder *b, ct_value *twin, ct_value *pointer, const ct_type *type, const ct_shape *shape) {
-  ct_value *is_real = ct_compare(b, CT_NE, twin, pointer), *all = ct_tensor_at(b, twin, type->element, shape);
+static ct_value *tangent_at(ct_builder *b, ct_value *twin, ct_value *pointer, const ct_type *type,
+                            const ct_shape *shape) {
+  ct_value *is_real = ct_compare(b, CT_NE, twin, pointer),
+           *all = ct_tensor_at(b, twin, type->element, shape);
   ct_kernel k = ct_open_kernel(b, shape);
   ct_value *element = ct_extract_if(&k.b, is_real, all, k.index);
   return ct_cast_tensor(b, ct_close_map(&k, element), type);
 }
 
-static ct_value **take_result(lowering *l, ct_value **found, const ct_type *type, size_t i, ct_value_vec *results) {
+static ct_value **take_result(lowering *l, ct_value **found, const ct_type *type, size_t i,
+                              ct_value_vec *results) {
   size_t count = l->request->results[i] == 'd' ? 1 + l->request->width : 1;
   if (type->kind != CT_TENSOR) {
     for (size_t k = 0; k < count; k++) CT_PUSH(l->arena, results, found[k]);
@@ -152,26 +167,33 @@ static ct_value **take_result(lowering *l, ct_value **found, const ct_type *type
   }
   ct_builder *b = &l->out;
   ct_shape shape = {.rank = type->rank};
-  for (unsigned k = 0; k < shape.rank; k++) shape.sizes[k] = type->dims[k] == CT_DYNAMIC ? found[count + k] : ct_index(b, type->dims[k]);
-  ct_value *value = is_unused(l, i) ? ct_filled(b, ct_poison(b, type->element), &shape) : ct_tensor_at(b, found[0], type->element, &shape);
+  for (unsigned k = 0; k < shape.rank; k++)
+    shape.sizes[k] = type->dims[k] == CT_DYNAMIC ? found[count + k] : ct_index(b, type->dims[k]);
+  ct_value *value = is_unused(l, i) ? ct_filled(b, ct_poison(b, type->element), &shape)
+                                    : ct_tensor_at(b, found[0], type->element, &shape);
   CT_PUSH(l->arena, results, value);
-  for (size_t k = 1; k < count; k++) CT_PUSH(l->arena, results, tangent_at(b, found[k], found[0], type, &shape));
+  for (size_t k = 1; k < count; k++)
+    CT_PUSH(l->arena, results, tangent_at(b, found[k], found[0], type, &shape));
   return found + count + shape.rank;
 }
 
-static void take_adjoints(lowering *l, ct_value **found, ct_value *const *args, ct_value_vec *results) {
+static void take_adjoints(lowering *l, ct_value **found, ct_value *const *args,
+                          ct_value_vec *results) {
   ct_value **buffer = l->adjoints.items;
-  for (const char *a = l->request->arguments; *a && *a != 'g'; args += *a++ == 'd' ? 1 + l->request->width : 1) {
+  for (const char *a = l->request->arguments; *a && *a != 'g';
+       args += *a++ == 'd' ? 1 + l->request->width : 1) {
     for (unsigned lane = 0; *a == 'a' && lane < l->request->width; lane++, buffer++) {
       ct_shape shape = ct_shape_of(&l->out, *args);
-      CT_PUSH(l->arena, results, *buffer ? ct_tensor_at(&l->out, *buffer, (*args)->type->element, &shape) : *found++);
+      CT_PUSH(l->arena, results,
+              *buffer ? ct_tensor_at(&l->out, *buffer, (*args)->type->element, &shape) : *found++);
     }
   }
 }
 
 static ct_builder new_function(const ct_op *request, const char *suffix) {
   ct_module *module = ct_module_of(request);
-  ct_func *func = ct_add_symbol(module, ct_format(module->scratch, "%s.%s", request->symbol->name, suffix));
+  ct_func *func =
+      ct_add_symbol(module, ct_format(module->scratch, "%s.%s", request->symbol->name, suffix));
   func->display = request->symbol->display;
   func->like = request->symbol->like;
   func->loc = request->symbol->loc;
@@ -197,9 +219,13 @@ static ct_value_vec take_operands(lowering *l, const ct_op *request, ct_value_ve
 
 ct_value_vec ct_request_in_memory(ct_arena *arena, ct_op *request, bool is_pure) {
   ct_func *user = request->symbol;
-  lowering l = {.arena = arena, .request = request->request, .in = new_function(request, "in_memory"), .out = new_function(request, "derivative")};
+  lowering l = {.arena = arena,
+                .request = request->request,
+                .in = new_function(request, "in_memory"),
+                .out = new_function(request, "derivative")};
   l.inner = l.in.block->func;
-  ct_value_vec passed = {0}, given = take_operands(&l, request, &passed), written = {0}, results = {0};
+  ct_value_vec passed = {0}, given = take_operands(&l, request, &passed), written = {0},
+               results = {0};
   l.given = given.items;
   CT_EACH(i, user->params) pass_argument(&l, l.request->arguments[i]);
   ct_value **globals = l.given;

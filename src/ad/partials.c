@@ -151,7 +151,8 @@ static ct_value *apply(rule *r, size_t operand, ct_value *derivative, bool guard
   ct_value *partial = rules[code](r, operand);
   bool may_drop = rules[code] == partial_extremum || (code == CT_OP_SCALE && operand);
   if (may_drop) return ct_binary(r->b, CT_OP_SCALE, partial, derivative);
-  return ct_binary(r->b, needs_guard(r->op, partial, guards_products) ? CT_OP_SCALE : CT_OP_MULF, derivative, partial);
+  return ct_binary(r->b, needs_guard(r->op, partial, guards_products) ? CT_OP_SCALE : CT_OP_MULF,
+                   derivative, partial);
 }
 
 ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,
@@ -162,6 +163,7 @@ ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size
   return apply(&(rule){b, ad, op}, operand, derivative, is_doubtful);
 }
 
-ct_value *ct_times_partial(ct_builder *b, const ct_op *op, size_t operand, ct_value *derivative, bool guards_products) {
+ct_value *ct_times_partial(ct_builder *b, const ct_op *op, size_t operand, ct_value *derivative,
+                           bool guards_products) {
   return apply(&(rule){b, NULL, op}, operand, derivative, guards_products);
 }

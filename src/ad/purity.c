@@ -1,5 +1,6 @@
-// purity.c: which ops may run a second time, for their derivative. Failing a check again does no harm.
-// Bit casts count as impure, since a float may leave in an integer, where graph.h cannot follow it.
+// purity.c: which ops may run a second time, for their derivative. Failing a check again does no
+// harm. Bit casts count as impure, since a float may leave in an integer, where graph.h cannot
+// follow it.
 #include "ad/graph.h"
 
 static bool is_repeatable_block(ct_arena *arena, ct_map *known, const ct_block *block) {

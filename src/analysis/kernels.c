@@ -11,11 +11,14 @@ static unsigned axes_in(const ct_op *kernel, const ct_value *v, int depth) {
   if (ct_block_of(v) != kernel->regions[0]) return 0;
   if (!v->op) return 1U << v->index;
   unsigned axes = depth ? 0 : ~0U;
-  for (size_t i = 0; depth && i < v->op->operands.len; i++) axes |= axes_in(kernel, ct_operand(v->op, i), depth - 1);
+  for (size_t i = 0; depth && i < v->op->operands.len; i++)
+    axes |= axes_in(kernel, ct_operand(v->op, i), depth - 1);
   return axes;
 }
 
-unsigned ct_axes_in(const ct_op *kernel, const ct_value *v) { return axes_in(kernel, v, DEEPEST_INDEX); }
+unsigned ct_axes_in(const ct_op *kernel, const ct_value *v) {
+  return axes_in(kernel, v, DEEPEST_INDEX);
+}
 
 bool ct_is_map(const ct_op *kernel) {
   const ct_op *put = ct_kernel_put(kernel);
@@ -25,7 +28,9 @@ bool ct_is_map(const ct_op *kernel) {
     const ct_value *index = ct_operand(put, CT_AT_INDICES + i);
     int axis = ct_axis_of(kernel, index);
     if (axis < 0 && init->type->dims[i] == 1 && ct_is_int(index, 0)) continue;
-    if (axis < 0 || (placed >> axis & 1) || !ct_is_size_of(ct_operand(kernel, 1 + (size_t)axis), init, i)) return false;
+    if (axis < 0 || (placed >> axis & 1) ||
+        !ct_is_size_of(ct_operand(kernel, 1 + (size_t)axis), init, i))
+      return false;
     placed |= 1U << axis;
   }
   for (size_t axis = 0; axis + 1 < kernel->operands.len; axis++)
@@ -39,7 +44,8 @@ bool ct_same_place(const ct_op *a, const ct_op *b) {
   return a->operands.len == b->operands.len;
 }
 
-static void add_inputs(ct_arena *arena, const ct_op *op, const ct_op *user, ct_map *seen, ct_value_vec *inputs) {
+static void add_inputs(ct_arena *arena, const ct_op *op, const ct_op *user, ct_map *seen,
+                       ct_value_vec *inputs) {
   CT_EACH(i, user->operands) {
     ct_value *v = ct_operand(user, i);
     if (ct_is_inside(op, v) || ct_map_get(seen, (uintptr_t)v)) continue;

@@ -189,19 +189,22 @@ static const ct_value *first_init(const ct_value *tensor) {
 
 ct_value *ct_known_size(const ct_value *tensor, size_t axis) {
   tensor = first_init(tensor);
-  bool has_sizes = ct_is(tensor, CT_OP_SPLAT) || ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_TENSOR_AT);
+  bool has_sizes =
+      ct_is(tensor, CT_OP_SPLAT) || ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_TENSOR_AT);
   return has_sizes ? ct_operand(tensor->op, 1 + axis) : NULL;
 }
 
 bool ct_is_size_of(const ct_value *size, const ct_value *tensor, size_t axis) {
   if (tensor->type->dims[axis] != CT_DYNAMIC) return ct_is_int(size, tensor->type->dims[axis]);
   if (size == ct_known_size(tensor, axis)) return true;
-  return ct_is(size, CT_OP_DIM) && first_init(ct_operand(size->op, 0)) == first_init(tensor) && size->op->imm == (int64_t)axis;
+  return ct_is(size, CT_OP_DIM) && first_init(ct_operand(size->op, 0)) == first_init(tensor) &&
+         size->op->imm == (int64_t)axis;
 }
 
 static ct_value *fold_dim(ct_builder *b, ct_op *op) {
   ct_value **tensor = &op->operands.items[0];
-  if ((*tensor)->type->dims[op->imm] != CT_DYNAMIC) return ct_index(b, (*tensor)->type->dims[op->imm]);
+  if ((*tensor)->type->dims[op->imm] != CT_DYNAMIC)
+    return ct_index(b, (*tensor)->type->dims[op->imm]);
   while (ct_is(*tensor, CT_OP_KERNEL)) *tensor = ct_kernel_init((*tensor)->op);
   return ct_known_size(*tensor, (size_t)op->imm);
 }

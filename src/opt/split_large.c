@@ -32,7 +32,8 @@ static bool must_stay(const ct_op *op) {
   CT_EACH(i, op->results) {
     if (op->results.items[i]->type->size > SLOT_BYTES) return true;
   }
-  return op->code == CT_OP_ALLOCA || op->code == CT_OP_STACK_SAVE || op->code == CT_OP_STACK_RESTORE || op->code == CT_OP_FOREIGN || !op->next;
+  return op->code == CT_OP_ALLOCA || op->code == CT_OP_STACK_SAVE ||
+         op->code == CT_OP_STACK_RESTORE || op->code == CT_OP_FOREIGN || !op->next;
 }
 
 static bool is_large(const ct_func *func) {
@@ -56,7 +57,9 @@ static ct_block *new_part(splitter *s, ct_op *at) {
   return part->body;
 }
 
-static ct_value *slot_of(splitter *s, ct_builder *b, int64_t offset) { return ct_field(b, ct_map_get(&s->frames, (uintptr_t)b->block->func), offset); }
+static ct_value *slot_of(splitter *s, ct_builder *b, int64_t offset) {
+  return ct_field(b, ct_map_get(&s->frames, (uintptr_t)b->block->func), offset);
+}
 
 static int64_t offset_of(splitter *s, ct_value *v) {
   int64_t *offset = ct_map_get(&s->offsets, (uintptr_t)v);
@@ -79,7 +82,8 @@ static void connect(splitter *s, ct_func *func) {
         ct_value *v = ct_operand(op, i);
         if (ct_block_of(v)->func == func) continue;
         if (ct_mapped(&fetched, v) == v && is_constant(v->op)) ct_clone(&b, v->op, &fetched);
-        if (ct_mapped(&fetched, v) == v) ct_map_value(&fetched, v, ct_load(&b, v->type, slot_of(s, &b, offset_of(s, v)), 8));
+        if (ct_mapped(&fetched, v) == v)
+          ct_map_value(&fetched, v, ct_load(&b, v->type, slot_of(s, &b, offset_of(s, v)), 8));
         op->operands.items[i] = ct_mapped(&fetched, v);
       }
     }
@@ -90,7 +94,8 @@ static bool may_release(const ct_func *func) {
   CT_EACH(i, func->results) {
     if (func->results.items[i] == &ct_ptr) return false;
   }
-  return !func->is_public && func->body->last->prev && func->body->last->prev->code == CT_OP_TAPE_RELEASE;
+  return !func->is_public && func->body->last->prev &&
+         func->body->last->prev->code == CT_OP_TAPE_RELEASE;
 }
 
 ct_status ct_split_large(ct_func *func) {
@@ -98,9 +103,11 @@ ct_status ct_split_large(ct_func *func) {
   splitter s = {.arena = func->module->scratch, .func = func};
   ct_op *first = func->body->first;
   ct_builder top = ct_builder_before(first), end = ct_builder_before(func->body->last);
-  ct_value *mark = may_release(func) ? ct_add_result(ct_build(&top, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr) : NULL;
+  ct_value *mark =
+      may_release(func) ? ct_add_result(ct_build(&top, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr) : NULL;
   ct_value *frame_size = ct_index(&top, 0);
-  ct_map_put(s.arena, &s.frames, (uintptr_t)func, ct_reserve(&top, CT_OP_TAPE_ALLOC, frame_size, 0));
+  ct_map_put(s.arena, &s.frames, (uintptr_t)func,
+             ct_reserve(&top, CT_OP_TAPE_ALLOC, frame_size, 0));
   size_t first_part = func->module->symbols.len, size = 0;
   ct_block *part = NULL;
   for (ct_op *op = first, *next; op; op = next) {
@@ -113,7 +120,8 @@ ct_status ct_split_large(ct_func *func) {
     ct_move(op, part, part->last);
   }
   connect(&s, func);
-  for (size_t i = first_part; i < func->module->symbols.len; i++) connect(&s, func->module->symbols.items[i]);
+  for (size_t i = first_part; i < func->module->symbols.len; i++)
+    connect(&s, func->module->symbols.items[i]);
   if (mark) ct_build(&end, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
   frame_size->op->bits = (ct_bits)s.frame_size;
   return ct_dce(func);

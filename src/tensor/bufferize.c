@@ -1,15 +1,17 @@
 // bufferize.c: replace each op on tensors by ops on memory, in one walk.
 //
-// A tensor that a loop carries, and whose shape does not change, lives in one buffer, which the body
-// changes in place where it can. The tape of such a loop is released after each iteration. Any other
-// tensor goes through a branch, a loop or a call as its pointer and its dynamic sizes.
+// A tensor that a loop carries, and whose shape does not change, lives in one buffer, which the
+// body changes in place where it can. The tape of such a loop is released after each iteration. Any
+// other tensor goes through a branch, a loop or a call as its pointer and its dynamic sizes.
 #include "opt/opt.h"
 #include "tensor/buffers.h"
 #include "tensor/passes.h"
 
 static void lower_block(ct_bufferizer *z, ct_block *block, ct_scope *scope);
 
-static const ct_array *find_array(void *context, const ct_value *tensor) { return &ct_home_of(context, tensor)->array; }
+static const ct_array *find_array(void *context, const ct_value *tensor) {
+  return &ct_home_of(context, tensor)->array;
+}
 
 static void add_parts(ct_bufferizer *z, ct_arena *arena, ct_value_vec *list, ct_value *v) {
   if (!ct_is_tensor(v)) {
@@ -69,29 +71,40 @@ static void pin(ct_bufferizer *z, ct_value_vec values) {
 }
 
 // Whether the body of a kernel reads the buffer of `tensor` only where it puts.
-static bool reads_only_in_place(const ct_bufferizer *z, const ct_op *kernel, const ct_value *tensor) {
+static bool reads_only_in_place(const ct_bufferizer *z, const ct_op *kernel,
+                                const ct_value *tensor) {
   bool is_once = kernel->imm == CT_SET;
   CT_EACH_OP(op, kernel->regions[0]) {
-    if (op->code != CT_OP_EXTRACT || ct_home_of(z, ct_operand(op, 0))->buffer != ct_home_of(z, tensor)->buffer) continue;
-    if (!is_once || ct_operand(op, 0) != tensor || !ct_same_place(op, ct_kernel_put(kernel))) return false;
+    if (op->code != CT_OP_EXTRACT ||
+        ct_home_of(z, ct_operand(op, 0))->buffer != ct_home_of(z, tensor)->buffer)
+      continue;
+    if (!is_once || ct_operand(op, 0) != tensor || !ct_same_place(op, ct_kernel_put(kernel)))
+      return false;
   }
   return true;
 }
 
 static bool has_shape(const ct_array *array, const ct_shape *shape) {
   for (unsigned i = 0; i < shape->rank; i++)
-    if (array->shape.sizes[i] != shape->sizes[i] && !ct_is(shape->sizes[i], CT_OP_CONSTANT)) return false;
+    if (array->shape.sizes[i] != shape->sizes[i] && !ct_is(shape->sizes[i], CT_OP_CONSTANT))
+      return false;
   return true;
 }
 
 // The tensor whose memory the kernel can change in place, or null.
-static const ct_value *find_donor(const ct_bufferizer *z, const ct_op *kernel, const ct_shape *shape) {
+static const ct_value *find_donor(const ct_bufferizer *z, const ct_op *kernel,
+                                  const ct_shape *shape) {
   const ct_value *init = ct_kernel_init(kernel), *result = ct_result(kernel);
-  if (!ct_is(init, CT_OP_SPLAT)) return ct_may_take(z, init, result) && reads_only_in_place(z, kernel, init) ? init : NULL;
-  if (!ct_is_uninitialized(init) || ct_map_get(&z->scope->destinations, (uintptr_t)result)) return NULL;
+  if (!ct_is(init, CT_OP_SPLAT))
+    return ct_may_take(z, init, result) && reads_only_in_place(z, kernel, init) ? init : NULL;
+  if (!ct_is_uninitialized(init) || ct_map_get(&z->scope->destinations, (uintptr_t)result))
+    return NULL;
   CT_EACH_OP(op, kernel->regions[0]) {
     const ct_value *source = op->code == CT_OP_EXTRACT ? ct_operand(op, 0) : NULL;
-    if (source && source->type == result->type && has_shape(find_array(z->lowerer.context, source), shape) && ct_may_take(z, source, result) && reads_only_in_place(z, kernel, source)) return source;
+    if (source && source->type == result->type &&
+        has_shape(find_array(z->lowerer.context, source), shape) &&
+        ct_may_take(z, source, result) && reads_only_in_place(z, kernel, source))
+      return source;
   }
   return NULL;
 }
@@ -106,12 +119,14 @@ static void fill(ct_bufferizer *z, ct_builder *b, const ct_op *splat, const ct_a
 
 static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
   const ct_value *init = ct_kernel_init(kernel);
-  ct_array array = {.shape = ct_is(init, CT_OP_SPLAT) ? sizes_of(init->op) : find_array(z, init)->shape};
+  ct_array array = {.shape =
+                        ct_is(init, CT_OP_SPLAT) ? sizes_of(init->op) : find_array(z, init)->shape};
   CT_EACH_OP(op, kernel->regions[0]) {
     CT_EACH(i, op->operands) op->operands.items[i] = ct_mapped(&z->replaced, ct_operand(op, i));
   }
   const ct_value *donor = find_donor(z, kernel, &array.shape);
-  ct_buffer *buffer = donor ? ct_home_of(z, donor)->buffer : ct_new_buffer(z, b, ct_result(kernel), &array.shape);
+  ct_buffer *buffer =
+      donor ? ct_home_of(z, donor)->buffer : ct_new_buffer(z, b, ct_result(kernel), &array.shape);
   array.pointer = buffer->pointer;
   if (ct_is(init, CT_OP_SPLAT)) fill(z, b, init->op, &array);
   else ct_copy_array(z, b, array.pointer, find_array(z, init), init->type);
@@ -122,7 +137,9 @@ static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
 // A splat gets memory only if something reads it. A kernel that starts from one fills its own.
 static void lower_splat(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
   ct_array array = {.shape = sizes_of(op)};
-  ct_buffer *buffer = ct_map_get(&z->read_splats, (uintptr_t)op) ? ct_new_buffer(z, b, ct_result(op), &array.shape) : NULL;
+  ct_buffer *buffer = ct_map_get(&z->read_splats, (uintptr_t)op)
+                          ? ct_new_buffer(z, b, ct_result(op), &array.shape)
+                          : NULL;
   if (buffer) array.pointer = buffer->pointer;
   if (buffer) fill(z, b, op, &array);
   ct_settle(z, ct_result(op), array.pointer, &array.shape, buffer);
@@ -137,9 +154,14 @@ static void lower_tensor_op(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
   else if (op->code == CT_OP_SPLAT) lower_splat(z, b, op);
   else if (!home) ct_settle(z, ct_result(op), first, &shape, NULL);
   else if (has_sizes) ct_settle(z, ct_result(op), home->array.pointer, &shape, home->buffer);
-  else if (op->code == CT_OP_WRITE_TENSOR) ct_copy_array(z, b, ct_operand(op, 1), &home->array, first->type);
-  else if (op->code == CT_OP_DIM) ct_map_value(&z->replaced, ct_result(op), home->array.shape.sizes[op->imm]);
-  else if (op->code == CT_OP_EXTRACT) ct_map_value(&z->replaced, ct_result(op), ct_load_element(b, &home->array, ct_result(op)->type, op->operands.items + CT_AT_MASK));
+  else if (op->code == CT_OP_WRITE_TENSOR)
+    ct_copy_array(z, b, ct_operand(op, 1), &home->array, first->type);
+  else if (op->code == CT_OP_DIM)
+    ct_map_value(&z->replaced, ct_result(op), home->array.shape.sizes[op->imm]);
+  else if (op->code == CT_OP_EXTRACT)
+    ct_map_value(
+        &z->replaced, ct_result(op),
+        ct_load_element(b, &home->array, ct_result(op)->type, op->operands.items + CT_AT_MASK));
   else {
     home->buffer->owner = NULL;
     ct_map_value(&z->replaced, ct_result(op), home->array.pointer);
@@ -151,24 +173,32 @@ static void lower_select(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
   const ct_array *other = find_array(z, ct_operand(op, 2));
   chosen.pointer = ct_select(b, ct_operand(op, 0), chosen.pointer, other->pointer);
   for (unsigned i = 0; i < chosen.shape.rank; i++)
-    if (ct_result(op)->type->dims[i] == CT_DYNAMIC) chosen.shape.sizes[i] = ct_select(b, ct_operand(op, 0), chosen.shape.sizes[i], other->shape.sizes[i]);
+    if (ct_result(op)->type->dims[i] == CT_DYNAMIC)
+      chosen.shape.sizes[i] =
+          ct_select(b, ct_operand(op, 0), chosen.shape.sizes[i], other->shape.sizes[i]);
   pin(z, op->operands);
   ct_settle(z, ct_result(op), chosen.pointer, &chosen.shape, NULL);
 }
 
 static void lower_poison(ct_bufferizer *z, ct_builder *b, const ct_value *tensor) {
   ct_shape shape = {.rank = tensor->type->rank};
-  for (unsigned i = 0; i < shape.rank; i++) shape.sizes[i] = ct_index(b, tensor->type->dims[i] == CT_DYNAMIC ? 0 : tensor->type->dims[i]);
+  for (unsigned i = 0; i < shape.rank; i++)
+    shape.sizes[i] = ct_index(b, tensor->type->dims[i] == CT_DYNAMIC ? 0 : tensor->type->dims[i]);
   ct_settle(z, tensor, ct_new_buffer(z, b, tensor, &shape)->pointer, &shape, NULL);
 }
 
 static bool keeps_shape(const ct_op *loop, size_t slot) {
   const ct_value *arg = ct_carried_arg(loop, slot), *next = *ct_yielded(loop->regions[0], slot);
-  while (next->op && (next->op->code == CT_OP_KERNEL || (ct_is_loop(next->op) && keeps_shape(next->op, next->index))))
-    next = next->op->code == CT_OP_KERNEL ? ct_kernel_init(next->op) : *ct_carried_init(next->op, next->index);
+  while (next->op && (next->op->code == CT_OP_KERNEL ||
+                      (ct_is_loop(next->op) && keeps_shape(next->op, next->index))))
+    next = next->op->code == CT_OP_KERNEL ? ct_kernel_init(next->op)
+                                          : *ct_carried_init(next->op, next->index);
   for (unsigned i = 0; next != arg && i < arg->type->rank; i++) {
     const ct_value *size = ct_known_size(next, i);
-    if (arg->type->dims[i] == CT_DYNAMIC && !(size && (ct_is_size_of(size, arg, i) || ct_is_size_of(size, *ct_carried_init(loop, slot), i)))) return false;
+    if (arg->type->dims[i] == CT_DYNAMIC &&
+        !(size &&
+          (ct_is_size_of(size, arg, i) || ct_is_size_of(size, *ct_carried_init(loop, slot), i))))
+      return false;
   }
   return true;
 }
@@ -181,7 +211,8 @@ static bool carries_in_place(const ct_op *loop) {
   return true;
 }
 
-static bool is_read_by(const ct_bufferizer *z, const ct_op *loop, const ct_buffer *buffer, size_t but_slot) {
+static bool is_read_by(const ct_bufferizer *z, const ct_op *loop, const ct_buffer *buffer,
+                       size_t but_slot) {
   CT_EACH(i, loop->results) {
     const ct_value *init = *ct_carried_init(loop, i);
     if (i != but_slot && ct_is_tensor(init) && ct_home_of(z, init)->buffer == buffer) return true;
@@ -189,7 +220,8 @@ static bool is_read_by(const ct_bufferizer *z, const ct_op *loop, const ct_buffe
   CT_EACH_NESTED(op, loop->regions[0]) {
     for (size_t i = 0; op->code != CT_OP_DIM && i < op->operands.len; i++) {
       const ct_value *v = ct_operand(op, i);
-      if (ct_is_tensor(v) && !ct_is_inside(loop, v) && ct_home_of(z, v)->buffer == buffer) return true;
+      if (ct_is_tensor(v) && !ct_is_inside(loop, v) && ct_home_of(z, v)->buffer == buffer)
+        return true;
     }
   }
   return false;
@@ -215,12 +247,15 @@ static void copy_back(ct_bufferizer *z, const ct_op *loop, const ct_home *homes)
     if (!ct_is_tensor(next)) continue;
     const ct_home *home = ct_home_of(z, next);
     sources[i] = home->array;
-    if (home->array.pointer == homes[i].array.pointer || !ct_is_inside(loop, next) || (home->buffer->owner && home->buffer->size_class)) continue;
+    if (home->array.pointer == homes[i].array.pointer || !ct_is_inside(loop, next) ||
+        (home->buffer->owner && home->buffer->size_class))
+      continue;
     sources[i].pointer = ct_new_buffer(z, &b, next, &home->array.shape)->pointer;
     ct_copy_array(z, &b, sources[i].pointer, &home->array, next->type);
   }
   CT_EACH(i, loop->results) {
-    if (homes[i].buffer) ct_copy_array(z, &b, homes[i].array.pointer, &sources[i], loop->results.items[i]->type);
+    if (homes[i].buffer)
+      ct_copy_array(z, &b, homes[i].array.pointer, &sources[i], loop->results.items[i]->type);
   }
 }
 
@@ -236,7 +271,8 @@ static void drop_tensors(ct_value_vec *list, bool renumbers) {
 
 static bool may_take_tape(const ct_block *block) {
   CT_EACH_NESTED(op, block) {
-    bool calls = op->code == CT_OP_DERIVATIVE || (op->code == CT_OP_CALL && op->symbol->body && !op->symbol->stays_apart);
+    bool calls = op->code == CT_OP_DERIVATIVE ||
+                 (op->code == CT_OP_CALL && op->symbol->body && !op->symbol->stays_apart);
     if (op->code == CT_OP_TAPE_ALLOC || calls) return true;
   }
   return false;
@@ -260,14 +296,17 @@ static void lower_loop_in_place(ct_bufferizer *z, ct_builder *b, ct_op *loop) {
   CT_EACH(i, loop->results) {
     ct_buffer *inside = homes[i].buffer ? CT_NEW(z->arena, ct_buffer) : NULL;
     if (inside) *inside = (ct_buffer){.pointer = homes[i].array.pointer, .owner = body};
-    if (inside) ct_settle(z, ct_carried_arg(loop, i), inside->pointer, &homes[i].array.shape, inside);
+    if (inside)
+      ct_settle(z, ct_carried_arg(loop, i), inside->pointer, &homes[i].array.shape, inside);
   }
   lower_block(z, body, &scope);
   copy_back(z, loop, homes);
   release_at_end(body);
   z->scope = outside;
   CT_EACH(i, loop->results) {
-    if (homes[i].buffer) ct_settle(z, loop->results.items[i], homes[i].array.pointer, &homes[i].array.shape, homes[i].buffer);
+    if (homes[i].buffer)
+      ct_settle(z, loop->results.items[i], homes[i].array.pointer, &homes[i].array.shape,
+                homes[i].buffer);
   }
   drop_tensors(&loop->operands, false);
   drop_tensors(&body->last->operands, false);
@@ -294,7 +333,8 @@ static void lower_op(ct_bufferizer *z, ct_op *op) {
   ct_builder b = ct_builder_before(op);
   ct_value_vec inputs = ct_inputs_of(z->arena, op), results = {0};
   CT_EACH(i, op->results) CT_PUSH(z->arena, &results, op->results.items[i]);
-  bool goes = ct_ops[op->code].form == CT_FORM_TENSOR || (gives_tensors(op) && ct_ops[op->code].form <= CT_FORM_SELECT);
+  bool goes = ct_ops[op->code].form == CT_FORM_TENSOR ||
+              (gives_tensors(op) && ct_ops[op->code].form <= CT_FORM_SELECT);
   if (ct_ops[op->code].form == CT_FORM_TENSOR) lower_tensor_op(z, &b, op);
   else if (goes && op->code == CT_OP_SELECT) lower_select(z, &b, op);
   else if (goes) lower_poison(z, &b, ct_result(op));
@@ -318,15 +358,21 @@ static void lower_block(ct_bufferizer *z, ct_block *block, ct_scope *scope) {
 }
 
 static ct_status survey_function(ct_bufferizer *z, const ct_func *func, bool *hands_out) {
-  if (func->body->next) return ct_error(func->module->diag, func->loc, "'%s' is made of basic blocks; run the pass 'structure' first", func->display);
+  if (func->body->next)
+    return ct_error(func->module->diag, func->loc,
+                    "'%s' is made of basic blocks; run the pass 'structure' first", func->display);
   CT_EACH_NESTED(op, func->body) {
     *hands_out |= op->code == CT_OP_ELEMENTS;
     CT_EACH(i, op->operands) {
       const ct_value *v = ct_operand(op, i);
       bool is_read = op->code != CT_OP_DIM && (op->code != CT_OP_KERNEL || i);
-      if (is_read && ct_is(v, CT_OP_SPLAT)) ct_map_put(z->arena, &z->read_splats, (uintptr_t)v->op, op);
+      if (is_read && ct_is(v, CT_OP_SPLAT))
+        ct_map_put(z->arena, &z->read_splats, (uintptr_t)v->op, op);
       if (ct_is_tensor(v) && (op->code == CT_OP_DERIVATIVE || op->code == CT_OP_FOREIGN))
-        return ct_error(func->module->diag, op->loc, "%s cannot take tensors here; it may be a function that asks for its own derivative, or 'derive-tensors' has not run", ct_ops[op->code].text);
+        return ct_error(func->module->diag, op->loc,
+                        "%s cannot take tensors here; it may be a function that asks for its own "
+                        "derivative, or 'derive-tensors' has not run",
+                        ct_ops[op->code].text);
     }
   }
   return CT_OK;
@@ -364,7 +410,8 @@ static void drop_unreached(ct_module *module) {
   size_t count = 0;
   CT_EACH(i, module->symbols) {
     ct_symbol *symbol = module->symbols.items[i];
-    if (ct_map_get(&reached, (uintptr_t)symbol) || symbol->origin || !symbol->body) module->symbols.items[count++] = symbol;
+    if (ct_map_get(&reached, (uintptr_t)symbol) || symbol->origin || !symbol->body)
+      module->symbols.items[count++] = symbol;
   }
   module->symbols.len = count;
 }
@@ -373,7 +420,8 @@ ct_status ct_bufferize(ct_module *module) {
   if (!module->tensor_types.len) return CT_OK;
   drop_unreached(module);
   ct_bufferizer z = {.arena = module->scratch, .replaced = {.arena = module->scratch}};
-  z.lowerer = (ct_lowerer){.arena = ct_arena_create(), .lasting = z.arena, .find = find_array, .context = &z};
+  z.lowerer = (ct_lowerer){
+      .arena = ct_arena_create(), .lasting = z.arena, .find = find_array, .context = &z};
   ct_status status = CT_OK;
   for (size_t i = 0, count = module->symbols.len; i < count && status == CT_OK; i++) {
     ct_func *func = module->symbols.items[i];

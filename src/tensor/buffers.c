@@ -7,7 +7,9 @@ enum { ALIGNMENT = 64 };
 
 typedef CT_VEC(ct_buffer *) buffer_vec;
 
-ct_home *ct_home_of(const ct_bufferizer *z, const ct_value *tensor) { return ct_map_get(&z->homes, (uintptr_t)tensor); }
+ct_home *ct_home_of(const ct_bufferizer *z, const ct_value *tensor) {
+  return ct_map_get(&z->homes, (uintptr_t)tensor);
+}
 
 static void note_position(ct_bufferizer *z, ct_map *map, const void *key, size_t position) {
   size_t *noted = ct_map_get(map, (uintptr_t)key);
@@ -23,7 +25,8 @@ static size_t position_in(const ct_map *map, const void *key) {
 // A use of a reshape is a use of its source too.
 static void note_uses(ct_bufferizer *z, ct_scope *scope, const ct_op *op, size_t position) {
   for (size_t i = 0; op->code != CT_OP_DIM && i < op->operands.len; i++) {
-    for (const ct_value *v = ct_operand(op, i); v && ct_is_tensor(v); v = ct_is(v, CT_OP_RESHAPE) ? ct_operand(v->op, 0) : NULL)
+    for (const ct_value *v = ct_operand(op, i); v && ct_is_tensor(v);
+         v = ct_is(v, CT_OP_RESHAPE) ? ct_operand(v->op, 0) : NULL)
       note_position(z, &scope->last_uses, v, position);
   }
   CT_EACH_BLOCK(inner, op) {
@@ -38,16 +41,20 @@ static bool is_dynamic(const ct_type *type) {
 }
 
 // A tensor may be made at its destination once that address is known, and its size was checked.
-static void note_destination(ct_bufferizer *z, ct_scope *scope, const ct_op *write, const ct_map *positions, size_t last_check) {
+static void note_destination(ct_bufferizer *z, ct_scope *scope, const ct_op *write,
+                             const ct_map *positions, size_t last_check) {
   const ct_value *tensor = ct_operand(write, 0), *pointer = ct_operand(write, 1);
   size_t earliest = pointer->op ? position_in(positions, pointer->op) : 0;
   if (is_dynamic(tensor->type) && last_check > earliest) earliest = last_check;
-  while (tensor->op && position_in(positions, tensor->op) > earliest && !ct_map_get(&scope->destinations, (uintptr_t)tensor)) {
+  while (tensor->op && position_in(positions, tensor->op) > earliest &&
+         !ct_map_get(&scope->destinations, (uintptr_t)tensor)) {
     ct_map_put(z->arena, &scope->destinations, (uintptr_t)tensor, (void *)write);
     if (!ct_is(tensor, CT_OP_RESHAPE) && !ct_is(tensor, CT_OP_KERNEL)) break;
     const ct_value *source = ct_operand(tensor->op, 0);
     while (ct_is(source, CT_OP_RESHAPE)) source = ct_operand(source->op, 0);
-    if (ct_is(tensor, CT_OP_KERNEL) && position_in(&scope->last_uses, source) > position_in(positions, tensor->op)) break;
+    if (ct_is(tensor, CT_OP_KERNEL) &&
+        position_in(&scope->last_uses, source) > position_in(positions, tensor->op))
+      break;
     tensor = ct_operand(tensor->op, 0);
   }
 }
@@ -61,17 +68,21 @@ void ct_survey_block(ct_bufferizer *z, ct_scope *scope, const ct_block *block) {
     note_uses(z, scope, op, position);
   }
   for (const ct_op *op = block->parent ? NULL : block->first; op; op = op->next) {
-    if (op->code == CT_OP_WRITE_TENSOR && (op->flags & CT_PRIVATE)) note_destination(z, scope, op, &positions, last_check);
-    else if (op->code != CT_OP_KERNEL && (ct_effects(op) & CT_WRITES)) last_check = position_in(&positions, op);
+    if (op->code == CT_OP_WRITE_TENSOR && (op->flags & CT_PRIVATE))
+      note_destination(z, scope, op, &positions, last_check);
+    else if (op->code != CT_OP_KERNEL && (ct_effects(op) & CT_WRITES))
+      last_check = position_in(&positions, op);
   }
 }
 
-void ct_settle(ct_bufferizer *z, const ct_value *tensor, ct_value *pointer, const ct_shape *shape, ct_buffer *buffer) {
+void ct_settle(ct_bufferizer *z, const ct_value *tensor, ct_value *pointer, const ct_shape *shape,
+               ct_buffer *buffer) {
   ct_home *home = CT_NEW(z->arena, ct_home);
   *home = (ct_home){{pointer, *shape}, buffer ? buffer : CT_NEW(z->arena, ct_buffer)};
   ct_map_put(z->arena, &z->homes, (uintptr_t)tensor, home);
   size_t last_use = position_in(&z->scope->last_uses, tensor);
-  if (home->buffer->owner == z->scope->block && last_use > home->buffer->last_use) home->buffer->last_use = last_use;
+  if (home->buffer->owner == z->scope->block && last_use > home->buffer->last_use)
+    home->buffer->last_use = last_use;
 }
 
 static ct_value *bytes_of(ct_builder *b, const ct_shape *shape, const ct_type *type) {
@@ -90,14 +101,17 @@ static uintptr_t size_class(ct_bufferizer *z, const ct_shape *shape, const ct_ty
     if (at) ids[at - 1] = shape->sizes[i]->id;
   }
   const char *text = ct_format(z->arena, "%s %llu", type->element->text, (unsigned long long)known);
-  for (size_t i = 0; i < count; i++) text = ct_format(z->arena, "%s %llu", text, (unsigned long long)ids[i]);
+  for (size_t i = 0; i < count; i++)
+    text = ct_format(z->arena, "%s %llu", text, (unsigned long long)ids[i]);
   uintptr_t key = ct_hash_text(text);
-  for (const char *other; (other = ct_map_get(&z->size_classes, key)) && strcmp(other, text) != 0;) key = ct_hash_word(key, 1);
+  for (const char *other; (other = ct_map_get(&z->size_classes, key)) && strcmp(other, text) != 0;)
+    key = ct_hash_word(key, 1);
   ct_map_put(z->arena, &z->size_classes, key, (void *)text);
   return key;
 }
 
-ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor, const ct_shape *shape) {
+ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor,
+                         const ct_shape *shape) {
   ct_scope *scope = z->scope;
   ct_buffer *buffer = CT_NEW(z->arena, ct_buffer);
   *buffer = (ct_buffer){.owner = scope->block, .size_class = size_class(z, shape, tensor->type)};
@@ -118,14 +132,19 @@ ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
 bool ct_may_take(const ct_bufferizer *z, const ct_value *tensor, const ct_value *heir) {
   const ct_buffer *buffer = ct_home_of(z, tensor)->buffer;
   if (buffer->owner != z->scope->block || buffer->last_use > z->scope->position) return false;
-  return !buffer->destination || buffer->destination == ct_map_get(&z->scope->destinations, (uintptr_t)heir);
+  return !buffer->destination ||
+         buffer->destination == ct_map_get(&z->scope->destinations, (uintptr_t)heir);
 }
 
 void ct_free_if_dead(ct_bufferizer *z, const ct_value *tensor) {
   ct_buffer *buffer = ct_home_of(z, tensor)->buffer;
-  if (buffer->owner != z->scope->block || buffer->last_use > z->scope->position || buffer->destination || !buffer->size_class) return;
+  if (buffer->owner != z->scope->block || buffer->last_use > z->scope->position ||
+      buffer->destination || !buffer->size_class)
+    return;
   buffer_vec *spare = ct_map_get(&z->scope->free_buffers, buffer->size_class);
-  if (!spare) ct_map_put(z->arena, &z->scope->free_buffers, buffer->size_class, spare = CT_NEW(z->arena, buffer_vec));
+  if (!spare)
+    ct_map_put(z->arena, &z->scope->free_buffers, buffer->size_class,
+               spare = CT_NEW(z->arena, buffer_vec));
   CT_PUSH(z->arena, spare, buffer);
   buffer->owner = NULL;
 }
@@ -144,13 +163,15 @@ static ct_func *copier(ct_bufferizer *z, const ct_func *user, const ct_type *ele
   ct_builder b = {.block = ct_add_body(func)};
   ct_value **args = func->body->args.items, *index;
   ct_builder inside = ct_repeat(&b, args[2], &index);
-  ct_value *moved = ct_load(&inside, element, ct_element(&inside, args[1], index, ct_stride(element)), 0);
+  ct_value *moved =
+      ct_load(&inside, element, ct_element(&inside, args[1], index, ct_stride(element)), 0);
   ct_store(&inside, moved, ct_element(&inside, args[0], index, ct_stride(element)), 0);
   ct_build(&b, CT_OP_RETURN, 0, NULL);
   return func;
 }
 
-void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from, const ct_type *type) {
+void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from,
+                   const ct_type *type) {
   if (to == from->pointer) return;
   ct_value *count = ct_element_count(b, &from->shape);
   ct_call(b, copier(z, b->block->func, type->element), CT_VALUES(to, from->pointer, count));

@@ -10,9 +10,9 @@
 
 typedef struct {
   ct_value *pointer;
-  const ct_block *owner;  // null if it is pinned, or not ours
-  size_t last_use;        // a position in the owner
-  uintptr_t size_class;  // 0 if no other tensor may have it
+  const ct_block *owner;     // null if it is pinned, or not ours
+  size_t last_use;           // a position in the owner
+  uintptr_t size_class;      // 0 if no other tensor may have it
   const ct_op *destination;  // the WRITE_TENSOR whose memory it is
 } ct_buffer;
 
@@ -43,11 +43,14 @@ typedef struct {
 ct_home *ct_home_of(const ct_bufferizer *z, const ct_value *tensor);
 void ct_survey_block(ct_bufferizer *z, ct_scope *scope, const ct_block *block);
 // Makes `buffer`, which may be null for memory that is not ours, the home of `tensor`.
-void ct_settle(ct_bufferizer *z, const ct_value *tensor, ct_value *pointer, const ct_shape *shape, ct_buffer *buffer);
-ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor, const ct_shape *shape);
+void ct_settle(ct_bufferizer *z, const ct_value *tensor, ct_value *pointer, const ct_shape *shape,
+               ct_buffer *buffer);
+ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor,
+                         const ct_shape *shape);
 // Whether `tensor` may be changed in place by the op at hand, to become `heir`.
 bool ct_may_take(const ct_bufferizer *z, const ct_value *tensor, const ct_value *heir);
 void ct_free_if_dead(ct_bufferizer *z, const ct_value *tensor);
-void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from, const ct_type *type);
+void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from,
+                   const ct_type *type);
 
 #endif

@@ -34,7 +34,8 @@ static void drop_uses(fuser *f, const ct_op *op) {
 }
 
 static void drop_use(fuser *f, const ct_value *tensor) {
-  if (--*uses_of(f, tensor) || !(ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_KERNEL))) return;
+  if (--*uses_of(f, tensor) || !(ct_is(tensor, CT_OP_RESHAPE) || ct_is(tensor, CT_OP_KERNEL)))
+    return;
   ct_erase(tensor->op);
   drop_uses(f, tensor->op);
   CT_EACH_BLOCK(body, tensor->op) {
@@ -56,15 +57,18 @@ static void normalize(fuser *f, ct_op *kernel) {
   if (kernel->imm != CT_SET && !is_identity(init, (ct_combiner)kernel->imm)) {
     ct_value *old = ct_extract(&inside, init, put->operands.items + CT_AT_INDICES);
     if (ct_is(old, CT_OP_EXTRACT) && ct_operand(old->op, 0) == init) ++*uses_of(f, init);
-    put->operands.items[0] = ct_binary(&inside, ct_combining_op((ct_combiner)kernel->imm, value->type), old, value);
+    put->operands.items[0] =
+        ct_binary(&inside, ct_combining_op((ct_combiner)kernel->imm, value->type), old, value);
   }
   ct_shape shape = {.rank = init->type->rank};
   for (unsigned i = 0; i < shape.rank; i++) {
     int axis = ct_axis_of(kernel, ct_operand(put, CT_AT_INDICES + i));
     bool is_static = init->type->dims[i] != CT_DYNAMIC;
-    shape.sizes[i] = is_static ? ct_index(&ahead, init->type->dims[i]) : ct_operand(kernel, 1 + (size_t)axis);
+    shape.sizes[i] =
+        is_static ? ct_index(&ahead, init->type->dims[i]) : ct_operand(kernel, 1 + (size_t)axis);
   }
-  kernel->operands.items[0] = ct_cast_tensor(&ahead, ct_filled(&ahead, ct_poison(&ahead, value->type), &shape), init->type);
+  kernel->operands.items[0] =
+      ct_cast_tensor(&ahead, ct_filled(&ahead, ct_poison(&ahead, value->type), &shape), init->type);
   kernel->imm = CT_SET;
   ++*uses_of(f, ct_kernel_init(kernel));
   drop_use(f, init);
@@ -82,8 +86,10 @@ static profile profile_of(const ct_op *kernel) {
     bool divides = form == CT_FORM_INT_BINARY && (ct_own_effects(op) & CT_TRAPS);
     p.size++;
     p.computes |= form == CT_FORM_UNARY || form == CT_FORM_BINARY || form == CT_FORM_TERNARY;
-    p.is_irregular |= op->code != CT_OP_PUT && (divides || form == CT_FORM_SELECT || form == CT_FORM_COMPARE || form == CT_FORM_CAST);
-    p.is_irregular |= op->code == CT_OP_EXTRACT && ct_result(op) != ct_operand(ct_kernel_put(kernel), 0);
+    p.is_irregular |= op->code != CT_OP_PUT && (divides || form == CT_FORM_SELECT ||
+                                                form == CT_FORM_COMPARE || form == CT_FORM_CAST);
+    p.is_irregular |=
+        op->code == CT_OP_EXTRACT && ct_result(op) != ct_operand(ct_kernel_put(kernel), 0);
     p.may_trap |= divides && !ct_is(ct_operand(op, 1), CT_OP_CONSTANT);
   }
   return p;
@@ -91,7 +97,8 @@ static profile profile_of(const ct_op *kernel) {
 
 static bool reads_once(const ct_op *kernel, const ct_op *extract) {
   unsigned axes = 0;
-  for (size_t i = CT_AT_INDICES; i < extract->operands.len; i++) axes |= ct_axes_in(kernel, ct_operand(extract, i));
+  for (size_t i = CT_AT_INDICES; i < extract->operands.len; i++)
+    axes |= ct_axes_in(kernel, ct_operand(extract, i));
   for (size_t axis = 0; axis + 1 < kernel->operands.len; axis++)
     if (!(axes >> axis & 1) && !ct_is_int(ct_operand(kernel, 1 + axis), 1)) return false;
   return true;
@@ -110,10 +117,15 @@ static int axes_for(const ct_op *reshape, unsigned first, unsigned axis) {
   int64_t wanted = source->type->dims[axis], product = 1;
   if (wanted == 1) return 0;
   for (unsigned i = first; i < type->rank; i++) {
-    const ct_value *size = ct_operand(reshape, 1 + i), *whole = wanted == CT_DYNAMIC ? ct_known_size(source, axis) : NULL;
-    if (wanted == CT_DYNAMIC && product == 1 && ct_is_size_of(size, source, axis)) return (int)(i + 1 - first);
-    if (whole && product == 1 && i + 1 < type->rank && is_product_of(whole, size, ct_operand(reshape, 2 + i))) return (int)(i + 2 - first);
-    if (type->dims[i] == CT_DYNAMIC || __builtin_mul_overflow(product, type->dims[i], &product)) return -1;
+    const ct_value *size = ct_operand(reshape, 1 + i),
+                   *whole = wanted == CT_DYNAMIC ? ct_known_size(source, axis) : NULL;
+    if (wanted == CT_DYNAMIC && product == 1 && ct_is_size_of(size, source, axis))
+      return (int)(i + 1 - first);
+    if (whole && product == 1 && i + 1 < type->rank &&
+        is_product_of(whole, size, ct_operand(reshape, 2 + i)))
+      return (int)(i + 2 - first);
+    if (type->dims[i] == CT_DYNAMIC || __builtin_mul_overflow(product, type->dims[i], &product))
+      return -1;
     if (product == wanted) return (int)(i + 1 - first);
   }
   return -1;
@@ -128,8 +140,10 @@ static bool read_through_reshape(fuser *f, ct_op *extract) {
     int count = axes_for(view->op, next, axis);
     if (count < 0) return false;
     for (indices[axis] = ct_index(&b, 0); count--; next++) {
-      ct_value *scaled = ct_binary_nsw(&b, CT_OP_MULI, indices[axis], ct_operand(view->op, 1 + next));
-      indices[axis] = ct_binary_nsw(&b, CT_OP_ADDI, scaled, ct_operand(extract, CT_AT_INDICES + next));
+      ct_value *scaled =
+          ct_binary_nsw(&b, CT_OP_MULI, indices[axis], ct_operand(view->op, 1 + next));
+      indices[axis] =
+          ct_binary_nsw(&b, CT_OP_ADDI, scaled, ct_operand(extract, CT_AT_INDICES + next));
     }
   }
   extract->operands.len = CT_AT_INDICES;
@@ -148,17 +162,22 @@ static ct_value *inline_map(fuser *f, ct_op *extract, ct_op *producer) {
   ct_value *mask = ct_operand(extract, CT_AT_MASK);
   bool moves = *uses_of(f, ct_result(producer)) == 1;
   CT_EACH(i, producer->regions[0]->args) {
-    if (ct_is_int(ct_operand(producer, 1 + i), 1)) ct_map_value(&values, producer->regions[0]->args.items[i], ct_index(&b, 0));
+    if (ct_is_int(ct_operand(producer, 1 + i), 1))
+      ct_map_value(&values, producer->regions[0]->args.items[i], ct_index(&b, 0));
   }
   for (size_t i = CT_AT_INDICES; i < put->operands.len; i++)
-    if (ct_axis_of(producer, ct_operand(put, i)) >= 0) ct_map_value(&values, ct_operand(put, i), ct_operand(extract, i));
+    if (ct_axis_of(producer, ct_operand(put, i)) >= 0)
+      ct_map_value(&values, ct_operand(put, i), ct_operand(extract, i));
   for (ct_op *op = producer->regions[0]->first, *next; op != put; op = next) {
     next = op->next;
     if (moves) ct_move(op, b.block, extract);
     else add_uses(f, op = ct_clone(&b, op, &values));
-    for (size_t i = 0; moves && i < op->operands.len; i++) op->operands.items[i] = ct_mapped(&values, ct_operand(op, i));
+    for (size_t i = 0; moves && i < op->operands.len; i++)
+      op->operands.items[i] = ct_mapped(&values, ct_operand(op, i));
     ct_builder ahead = ct_builder_before(op);
-    if (op->code == CT_OP_EXTRACT) op->operands.items[CT_AT_MASK] = ct_binary(&ahead, CT_OP_ANDI, ct_operand(op, CT_AT_MASK), mask);
+    if (op->code == CT_OP_EXTRACT)
+      op->operands.items[CT_AT_MASK] =
+          ct_binary(&ahead, CT_OP_ANDI, ct_operand(op, CT_AT_MASK), mask);
   }
   ct_value *element = ct_mapped(&values, ct_operand(put, 0));
   drop_use(f, ct_result(producer));
@@ -167,7 +186,9 @@ static ct_value *inline_map(fuser *f, ct_op *extract, ct_op *producer) {
 
 static bool should_inline(fuser *f, const ct_op *kernel, const ct_op *extract, size_t *size) {
   const ct_value *tensor = ct_operand(extract, 0);
-  if (!ct_is(tensor, CT_OP_KERNEL) || tensor->op->imm != CT_SET || tensor->op->block != kernel->block || !ct_is_map(tensor->op)) return false;
+  if (!ct_is(tensor, CT_OP_KERNEL) || tensor->op->imm != CT_SET ||
+      tensor->op->block != kernel->block || !ct_is_map(tensor->op))
+    return false;
   profile p = profile_of(tensor->op);
   if (p.may_trap && !ct_is_int(ct_operand(extract, CT_AT_MASK), -1)) return false;
   bool is_sole = *uses_of(f, tensor) == 1, is_view = !p.computes && p.size <= LARGEST_VIEW;
@@ -183,7 +204,9 @@ static void fuse_into(fuser *f, ct_op *kernel) {
   CT_EACH_OP(op, kernel->regions[0]) {
     CT_EACH(i, op->operands) op->operands.items[i] = ct_mapped(&replaced, ct_operand(op, i));
     if (op->code != CT_OP_EXTRACT) continue;
-    if (ct_is(ct_operand(op, 0), CT_OP_RESHAPE) && ct_is(ct_operand(ct_operand(op, 0)->op, 0), CT_OP_KERNEL)) read_through_reshape(f, op);
+    if (ct_is(ct_operand(op, 0), CT_OP_RESHAPE) &&
+        ct_is(ct_operand(ct_operand(op, 0)->op, 0), CT_OP_KERNEL))
+      read_through_reshape(f, op);
     if (!should_inline(f, kernel, op, &size)) continue;
     ct_map_value(&replaced, ct_result(op), inline_map(f, op, ct_operand(op, 0)->op));
     ct_erase(op);

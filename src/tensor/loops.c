@@ -7,18 +7,23 @@
 
 enum { FEWEST_POINTS = 8, DENSE = 3, FIXED = 2, STRIDED = -4 };
 
-ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element, ct_value *const *indices) {
+ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element,
+                        ct_value *const *indices) {
   ct_value *position = ct_index(b, 0);
   for (unsigned i = 0; i < array->shape.rank; i++)
-    position = ct_binary_nsw(b, CT_OP_ADDI, ct_binary_nsw(b, CT_OP_MULI, position, array->shape.sizes[i]), indices[i]);
+    position = ct_binary_nsw(
+        b, CT_OP_ADDI, ct_binary_nsw(b, CT_OP_MULI, position, array->shape.sizes[i]), indices[i]);
   return ct_element(b, array->pointer, position, ct_stride(element));
 }
 
-ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element, ct_value *const *at) {
+ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element,
+                          ct_value *const *at) {
   if (ct_is_int(at[0], -1)) return ct_load(b, element, ct_address_in(b, array, element, at + 1), 0);
   ct_op *branch = ct_if(b, at[0]);
-  ct_builder inside = ct_builder_in(branch->regions[0], b), otherwise = ct_builder_in(branch->regions[1], b);
-  ct_build(&inside, CT_OP_YIELD, CT_VALUES(ct_load(&inside, element, ct_address_in(&inside, array, element, at + 1), 0)));
+  ct_builder inside = ct_builder_in(branch->regions[0], b),
+             otherwise = ct_builder_in(branch->regions[1], b);
+  ct_build(&inside, CT_OP_YIELD,
+           CT_VALUES(ct_load(&inside, element, ct_address_in(&inside, array, element, at + 1), 0)));
   ct_build(&otherwise, CT_OP_YIELD, CT_VALUES(ct_zero(&otherwise, element)));
   return ct_add_result(branch, element);
 }
@@ -37,7 +42,8 @@ static int density(const ct_op *kernel, const ct_op *access, const ct_type *tens
   int score = FIXED;
   bool is_last = true;
   for (unsigned i = tensor->rank; i-- > 0; is_last &= tensor->dims[i] == 1)
-    if (ct_axes_in(kernel, ct_operand(access, CT_AT_INDICES + i)) >> axis & 1) score = is_last ? DENSE : STRIDED;
+    if (ct_axes_in(kernel, ct_operand(access, CT_AT_INDICES + i)) >> axis & 1)
+      score = is_last ? DENSE : STRIDED;
   return score;
 }
 
@@ -56,28 +62,39 @@ static void choose_order(nest *n) {
   unsigned rank = (unsigned)kernel->operands.len - 1, best = rank, placed = 0;
   for (size_t i = CT_AT_INDICES; i < put->operands.len; i++) {
     unsigned axes = ct_axes_in(kernel, ct_operand(put, i));
-    placed |= ct_axis_of(kernel, ct_operand(put, i)) >= 0 || !ct_is_inside(kernel, ct_operand(put, i)) ? axes : ~0U;
+    placed |=
+        ct_axis_of(kernel, ct_operand(put, i)) >= 0 || !ct_is_inside(kernel, ct_operand(put, i))
+            ? axes
+            : ~0U;
   }
   for (unsigned axis = 0; axis < rank; axis++)
-    if (!ct_is_int(ct_operand(kernel, 1 + axis), 1) && (best == rank || score_of(kernel, axis) >= score_of(kernel, best))) best = axis;
+    if (!ct_is_int(ct_operand(kernel, 1 + axis), 1) &&
+        (best == rank || score_of(kernel, axis) >= score_of(kernel, best)))
+      best = axis;
   for (unsigned is_placed = 2; is_placed-- > 0;) {
     for (unsigned axis = 0; axis < rank; axis++)
-      if ((placed >> axis & 1) == is_placed && axis != best && !ct_is_int(ct_operand(kernel, 1 + axis), 1)) n->order[n->depth++] = axis;
+      if ((placed >> axis & 1) == is_placed && axis != best &&
+          !ct_is_int(ct_operand(kernel, 1 + axis), 1))
+        n->order[n->depth++] = axis;
   }
   if (best < rank) n->order[n->depth++] = best;
-  for (n->kept_depth = n->depth; kernel->imm != CT_SET && n->kept_depth && !(placed >> n->order[n->kept_depth - 1] & 1);) n->kept_depth--;
+  for (n->kept_depth = n->depth;
+       kernel->imm != CT_SET && n->kept_depth && !(placed >> n->order[n->kept_depth - 1] & 1);)
+    n->kept_depth--;
   if (!ct_is_int(ct_operand(put, CT_AT_MASK), -1)) n->kept_depth = n->depth;
 }
 
 static ct_array mapped_array(const nest *n, const ct_array *array) {
   ct_array mapped = *array;
   mapped.pointer = ct_mapped(&n->values, array->pointer);
-  for (unsigned i = 0; i < array->shape.rank; i++) mapped.shape.sizes[i] = ct_mapped(&n->values, array->shape.sizes[i]);
+  for (unsigned i = 0; i < array->shape.rank; i++)
+    mapped.shape.sizes[i] = ct_mapped(&n->values, array->shape.sizes[i]);
   return mapped;
 }
 
 static void map_place(const nest *n, const ct_op *access, ct_value **at) {
-  for (size_t i = CT_AT_MASK; i < access->operands.len; i++) at[i - CT_AT_MASK] = ct_mapped(&n->values, ct_operand(access, i));
+  for (size_t i = CT_AT_MASK; i < access->operands.len; i++)
+    at[i - CT_AT_MASK] = ct_mapped(&n->values, ct_operand(access, i));
 }
 
 static ct_value *compute_value(nest *n, ct_builder *b) {
@@ -86,7 +103,9 @@ static ct_value *compute_value(nest *n, ct_builder *b) {
     if (op->code != CT_OP_EXTRACT && op->code != CT_OP_DIM) {
       ct_op *copy = ct_clone(b, op, &n->values);
       ct_form form = ct_ops[op->code].form;
-      if (form >= CT_FORM_UNARY && form <= CT_FORM_TERNARY) copy->flags |= n->flags & (ct_ops[op->code].libm && op->code != CT_OP_SQRT ? CT_AFN : CT_CONTRACT);
+      if (form >= CT_FORM_UNARY && form <= CT_FORM_TERNARY)
+        copy->flags |=
+            n->flags & (ct_ops[op->code].libm && op->code != CT_OP_SQRT ? CT_AFN : CT_CONTRACT);
       continue;
     }
     const ct_array *source = n->l->find(n->l->context, ct_operand(op, 0));
@@ -94,14 +113,18 @@ static ct_value *compute_value(nest *n, ct_builder *b) {
     ct_value *at[1 + CT_MAX_RANK];
     map_place(n, op, at);
     b->group = n->group ? n->group + (source->pointer != n->result->pointer) : 0;
-    ct_map_value(&n->values, ct_result(op), op->code == CT_OP_DIM ? array.shape.sizes[op->imm] : ct_load_element(b, &array, ct_result(op)->type, at));
+    ct_map_value(&n->values, ct_result(op),
+                 op->code == CT_OP_DIM ? array.shape.sizes[op->imm]
+                                       : ct_load_element(b, &array, ct_result(op)->type, at));
   }
   return ct_mapped(&n->values, ct_operand(op, 0));
 }
 
 static ct_value *combine(const nest *n, ct_builder *b, ct_value *x, ct_value *y) {
-  bool reorders = x->type->kind == CT_FLOAT && n->flags && (n->kernel->imm == CT_ADD || n->kernel->imm == CT_MUL);
-  return ct_compute(b, ct_combining_op((ct_combiner)n->kernel->imm, x->type), x->type, 0, reorders ? CT_REASSOC | CT_NSZ | CT_CONTRACT : 0, CT_VALUES(x, y));
+  bool reorders = x->type->kind == CT_FLOAT && n->flags &&
+                  (n->kernel->imm == CT_ADD || n->kernel->imm == CT_MUL);
+  return ct_compute(b, ct_combining_op((ct_combiner)n->kernel->imm, x->type), x->type, 0,
+                    reorders ? CT_REASSOC | CT_NSZ | CT_CONTRACT : 0, CT_VALUES(x, y));
 }
 
 static void put_value(const nest *n, ct_builder *outside, ct_value *value) {
@@ -113,22 +136,31 @@ static void put_value(const nest *n, ct_builder *outside, ct_value *value) {
   ct_value *address = ct_address_in(&b, &array, value->type, at + 1);
   b.group = n->group;
   if (n->kernel->imm == CT_ADD && value->type->kind == CT_FLOAT)
-    ct_build(&b, CT_OP_ACCUMULATE, CT_VALUES(value, address))->flags = n->flags ? CT_REASSOC | CT_NSZ | CT_CONTRACT : 0;
-  else ct_store(&b, n->kernel->imm == CT_SET ? value : combine(n, &b, ct_load(&b, value->type, address, 0), value), address, 0);
+    ct_build(&b, CT_OP_ACCUMULATE, CT_VALUES(value, address))->flags =
+        n->flags ? CT_REASSOC | CT_NSZ | CT_CONTRACT : 0;
+  else
+    ct_store(&b,
+             n->kernel->imm == CT_SET ? value
+                                      : combine(n, &b, ct_load(&b, value->type, address, 0), value),
+             address, 0);
 }
 
 // Gives `partial`, which may be null, combined with the values of these loops.
 static ct_value *build_loops(nest *n, ct_builder *b, unsigned depth, ct_value *partial) {
   if (depth == n->kept_depth && !partial) {
     const ct_type *type = ct_result(n->kernel)->type->element;
-    put_value(n, b, depth == n->depth ? compute_value(n, b) : build_loops(n, b, depth, ct_identity(b, (ct_combiner)n->kernel->imm, type)));
+    put_value(n, b,
+              depth == n->depth
+                  ? compute_value(n, b)
+                  : build_loops(n, b, depth, ct_identity(b, (ct_combiner)n->kernel->imm, type)));
     return NULL;
   }
   if (depth == n->depth) return combine(n, b, partial, compute_value(n, b));
   unsigned axis = n->order[depth];
   ct_op *loop = ct_for(b, ct_mapped(&n->values, ct_operand(n->kernel, 1 + axis)));
   ct_builder inside = ct_builder_in(loop->regions[0], b);
-  ct_map_value(&n->values, n->kernel->regions[0]->args.items[axis], loop->regions[0]->args.items[0]);
+  ct_map_value(&n->values, n->kernel->regions[0]->args.items[axis],
+               loop->regions[0]->args.items[0]);
   ct_value *next = build_loops(n, &inside, depth + 1, partial ? ct_carry(loop, partial) : NULL);
   ct_build(&inside, CT_OP_YIELD, partial != NULL, &next);
   return partial ? ct_result(loop) : NULL;
@@ -164,12 +196,19 @@ static void number(description *d, ct_value *v) {
 }
 
 static void say_attributes(description *d, const ct_op *op) {
-  const uint64_t words[] = {op->code, op->flags, (uint64_t)op->imm, (uint64_t)op->bits, (uint64_t)(op->bits >> 64), (uintptr_t)op->symbol, op->operands.len};
+  const uint64_t words[] = {op->code,
+                            op->flags,
+                            (uint64_t)op->imm,
+                            (uint64_t)op->bits,
+                            (uint64_t)(op->bits >> 64),
+                            (uintptr_t)op->symbol,
+                            op->operands.len};
   for (size_t i = 0; i < CT_COUNT(words); i++) say(d, words[i]);
 }
 
 static void describe_value(description *d, ct_value *v) {
-  bool is_new = !ct_map_get(&d->numbers, (uintptr_t)v), is_constant = ct_is(v, CT_OP_CONSTANT) || ct_is(v, CT_OP_POISON);
+  bool is_new = !ct_map_get(&d->numbers, (uintptr_t)v),
+       is_constant = ct_is(v, CT_OP_CONSTANT) || ct_is(v, CT_OP_POISON);
   say(d, is_constant);
   if (is_new) CT_PUSH(d->l->arena, is_constant ? &d->constants : &d->operands, v);
   if (is_constant) {
@@ -230,7 +269,9 @@ static ct_func *function_for(nest *n, const description *d) {
   CT_EACH(i, d->words) key = ct_hash_word(key, d->words.items[i]);
   shared *found;
   for (; (found = ct_map_get(&n->l->functions, key)); key = ct_hash_word(key, 1))
-    if (found->count == d->words.len && !memcmp(found->words, d->words.items, found->count * sizeof *found->words)) return found->func;
+    if (found->count == d->words.len &&
+        !memcmp(found->words, d->words.items, found->count * sizeof *found->words))
+      return found->func;
   found = CT_NEW(n->l->lasting, shared);
   uint64_t *words = CT_NEW_ARRAY(n->l->lasting, uint64_t, d->words.len);
   memcpy(words, d->words.items, d->words.len * sizeof *words);

@@ -19,9 +19,11 @@ typedef struct {
   ct_map functions;  // by the hash of their kernels
 } ct_lowerer;
 
-ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element, ct_value *const *indices);
+ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element,
+                        ct_value *const *indices);
 // What an EXTRACT gives, whose mask and indices are `at`.
-ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element, ct_value *const *at);
+ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element,
+                          ct_value *const *at);
 // Runs the kernel on `result`, which holds its `init`. Equal kernels become calls of one function.
 // The body may read `result` only where it puts.
 void ct_lower_kernel(ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result);
