@@ -1,4 +1,4 @@
-// A workload's gradient by ADOL-C: c++ -DWORKLOAD='"heat.c"' adolc.cpp -ladolc
+// A workload's gradient by ADOL-C: c++ -DWORKLOAD='"workloads/heat.c"' adolc.cpp -ladolc
 // The source is compiled twice, the second time with `adouble` for every `double`. Each gradient
 // records a tape in memory and reverses it once.
 #include <adolc/adolc.h>
@@ -12,6 +12,10 @@
 #include <cstring>
 #include <ctime>
 #include <vector>
+
+#ifndef WORKLOAD
+#define WORKLOAD "workloads/option.c"
+#endif
 
 // An `adouble` must be constructed, assigned and destroyed.
 struct new_memory {
@@ -38,7 +42,7 @@ struct zeroed_memory {
 #define memcpy(to, from, bytes) std::copy_n(from, (bytes) / sizeof *(to), to)
 
 #define main workload_main
-#include WORKLOAD
+#include WORKLOAD  // NOLINT(bugprone-suspicious-include)
 #undef main
 
 namespace taped {
@@ -49,7 +53,7 @@ static adouble *uniform_array(size_t count, double low, double high) {
 }
 
 #define double adouble
-#include WORKLOAD
+#include WORKLOAD  // NOLINT(bugprone-suspicious-include)
 #undef double
 
 static problem *instance;
@@ -59,7 +63,7 @@ static size_t count;
 
 int enzyme_const, enzyme_dup;
 
-void __enzyme_autodiff(void *function, ...) {
+void __enzyme_autodiff(void *function, ...) {  // NOLINT(cert-dcl50-cpp): workload.h declares it
   enum { TAPE = 1, KEEPS_VALUES = 1, MOST_ENTRIES = 1 << 29 };
   va_list rest;
   va_start(rest, function);

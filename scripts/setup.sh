@@ -117,7 +117,7 @@ install_for() {
     apt_install $llvm $others || fail "cannot install: $(missing $llvm $others)"
     [ "$1" != test ] || install_optional mlir-22-tools
   fi
-  [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev
+  [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
 }
 

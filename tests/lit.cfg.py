@@ -62,6 +62,7 @@ features = {
     ),
     "valgrind": has_tools("valgrind"),
     "cmake": has_tools("cmake", "ninja"),
+    "adolc": has_header("adolc/adolc.h"),
     "eigen": has_header("eigen3/Eigen/Core"),
     "blas": has_header("cblas.h"),
     "avx2": "avx2" in Path("/proc/cpuinfo").read_text(),

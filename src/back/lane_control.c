@@ -7,6 +7,12 @@
 
 enum { LONGEST_UNTESTED_ARM = 12 };
 
+static ct_llvm_values empty_list(const ct_lanes *l) {
+  ct_llvm_values list = {0};
+  CT_RESERVE(l->e->arena, &list, 1);
+  return list;
+}
+
 static ct_edge edge_from_here(const ct_lanes *l, ct_llvm_values values) {
   return (ct_edge){LLVMGetInsertBlock(l->e->builder), values};
 }
@@ -16,7 +22,7 @@ static void connect(ct_edge in, ct_llvm_values phis) {
 }
 
 static ct_llvm_values enter(const ct_lanes *l, LLVMBasicBlockRef block, ct_edge in) {
-  ct_llvm_values phis = {0};
+  ct_llvm_values phis = empty_list(l);
   ct_enter_block(l->e, block);
   CT_EACH(i, in.values)
     CT_PUSH(l->e->arena, &phis, LLVMBuildPhi(l->e->builder, LLVMTypeOf(in.values.items[i]), ""));
@@ -52,7 +58,7 @@ static bool may_run_for_nobody(const ct_lanes *l, const ct_block *arm) {
 }
 
 static ct_llvm_values emit_yields(ct_lanes *l, const ct_block *arm) {
-  ct_llvm_values given = {0};
+  ct_llvm_values given = empty_list(l);
   ct_emit_ops(l->e, arm);
   CT_EACH(i, arm->parent->results) {
     const ct_value *v = *ct_yielded(arm, i);
@@ -168,7 +174,7 @@ static ct_llvm_values emit_pass(ct_lanes *l, LLVMValueRef first, LLVMValueRef co
     l->e->values[ct_carried_arg(loop, i)->id] = is_sum(l, i) ? carried.items[i] : NULL;
   ct_emit_ops(l->e, body);
   ct_set_line(l->e, loop->loc);
-  ct_llvm_values next = {0};
+  ct_llvm_values next = empty_list(l);
   CT_EACH(i, loop->results)
     CT_PUSH(l->e->arena, &next,
             ct_blend(l, ct_vector_of(l, *ct_yielded(body, i)), carried.items[i]));

@@ -75,7 +75,7 @@ static unsigned mirrored(const ct_lanes *l, const record *r, unsigned i) {
 // `into` with field `k` of each record taken from `lanes`.
 static LLVMValueRef put_field(ct_lanes *l, const record *r, LLVMValueRef into, unsigned k,
                               LLVMValueRef lanes) {
-  unsigned spread[CT_LONGEST_VECTOR] = {0}, blend[CT_LONGEST_VECTOR];
+  unsigned spread[CT_LONGEST_VECTOR] = {0}, blend[CT_LONGEST_VECTOR] = {0};
   unsigned length = l->count * r->width;
   for (unsigned i = 0; i < length; i++) {
     spread[i] = mirrored(l, r, i / r->width);
@@ -85,7 +85,7 @@ static LLVMValueRef put_field(ct_lanes *l, const record *r, LLVMValueRef into, u
 }
 
 static LLVMValueRef take_field(ct_lanes *l, const record *r, LLVMValueRef from, unsigned k) {
-  unsigned picks[CT_MOST_LANES];
+  unsigned picks[CT_MOST_LANES] = {0};
   for (unsigned i = 0; i < l->count; i++) picks[i] = (mirrored(l, r, i) * r->width) + k;
   return ct_shuffle(l, from, from, picks, l->count);
 }
@@ -156,7 +156,7 @@ const ct_op *ct_emit_shared_accesses(ct_lanes *l, const ct_op *op) {
   record r = {.start = walk_of(l, op), .fields = {op}};
   r.width = ct_count_fields(l->count, ct_accessed_type(op), r.start.stride);
   bool adds = op->code == CT_OP_ACCUMULATE && (op->flags & CT_REASSOC);
-  if (r.width) {
+  if (r.width && r.start.base) {
     while (add_field(l, &r, op->next)) op = op->next;
     access_records(l, &r);
   } else if (op->code == CT_OP_LOAD) {

@@ -47,7 +47,7 @@ LLVMValueRef ct_add_lanes(ct_lanes *l, LLVMValueRef vector) {
 LLVMValueRef ct_vector_of(ct_lanes *l, const ct_value *value) {
   LLVMValueRef known = ct_emitted(l->e, value);
   if (known) return ct_varies(&l->shapes, value) ? known : ct_splat(l, known);
-  unsigned picks[CT_MOST_LANES], delay = value->index - 1;
+  unsigned picks[CT_MOST_LANES] = {0}, delay = value->index - 1;
   for (unsigned i = 0; i < l->count; i++) picks[i] = l->count - 1 + i;
   LLVMValueRef source = ct_vector_of(l, *ct_yielded(value->owner, delay));
   return ct_shuffle(l, l->carried.items[delay], source, picks, l->count);
@@ -64,7 +64,7 @@ static void exchange_operands(ct_emitter *e, const ct_op *op, LLVMValueRef value
 }
 
 static LLVMValueRef compute(ct_lanes *l, const ct_op *op) {
-  LLVMValueRef vectors[3];
+  LLVMValueRef vectors[3] = {0};
   CT_EACH(i, op->operands) vectors[i] = ct_vector_of(l, ct_operand(op, i));
   if ((ct_own_effects(op) & CT_TRAPS) && !LLVMIsConstant(vectors[1]))
     vectors[1] =
