@@ -82,8 +82,7 @@ void MODEL(qsort)(void *base, size_t count, size_t size, comparison *order) {
 
 void MODEL(qsort_r)(void *base, size_t count, size_t size, comparison_with_context *order,
                     void *context) {
-  sort(&(sort_job){base, count, size, in_context, .with_context = order,
-                   .context = context});
+  sort(&(sort_job){base, count, size, in_context, .with_context = order, .context = context});
 }
 
 void *MODEL(bsearch)(const void *key, const void *base, size_t count, size_t size,

@@ -3,8 +3,6 @@
 // our own free of doubt even when it shares a region with constant memory.
 #include <string.h>
 
-#include <string.h>
-
 #include "analysis/bits.h"
 #include "analysis/regions.h"
 

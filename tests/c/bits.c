@@ -59,6 +59,7 @@ static double memoized(const double *x, int n) {
   return sum;
 }
 
+// NOLINTBEGIN(performance-no-int-to-ptr): that is what they test
 static double boxed_in_nans(const double *x, int n) {
   enum { WHOLE = 0xfff9, POINTER = 0xfffa };
   uint64_t stack[MAX_INPUTS];
@@ -111,30 +112,42 @@ static double blended_pointers(const double *x, int n) {
   return sum;
 }
 
+// NOLINTEND(performance-no-int-to-ptr)
+
 // The integer's adjoint lands in tracked memory without a type, and a copy must take it along.
 static double untyped_then_copied(const double *x, int n) {
   static double *work;
+  if (n < 4) return 0;
   if (!work) work = malloc(MAX_INPUTS * sizeof *work);
   union {
     double real;
     float halves[2];
     uint64_t whole;
-  } cells[n];
+  } cells[MAX_INPUTS] = {{0}};
   for (int i = 0; i < n; i++) work[i] = x[i] * x[i];
-  memcpy(cells, work, sizeof cells);
+  memcpy(cells, work, n * sizeof *work);
   cells[n - 1].halves[0] = cells[n - 1].halves[1] = 1;
   for (int i = 0; i < n / 2; i++) cells[n / 2 + i - 1].whole = cells[i].whole;
   return cells[n / 2 + 1].real * cells[n - 1].halves[n % 2];
 }
 
-#define SUBJECTS(X)                                                                            \
-  X(signs_and_blends)                                                                          \
-  X(mantissas) X(range_reduction) X(memoized) X(boxed_in_nans) X(xor_list) X(blended_pointers) \
-      X(untyped_then_copied)
-SUBJECTS(DEFINE_CHECK)
+DEFINE_CHECK(signs_and_blends)
+DEFINE_CHECK(mantissas)
+DEFINE_CHECK(range_reduction)
+DEFINE_CHECK(memoized)
+DEFINE_CHECK(boxed_in_nans)
+DEFINE_CHECK(xor_list)
+DEFINE_CHECK(blended_pointers)
+DEFINE_CHECK(untyped_then_copied)
 
 int main(void) {
-#define RUN(f) check_##f(12);
-  SUBJECTS(RUN)
+  check_signs_and_blends(12);
+  check_mantissas(12);
+  check_range_reduction(12);
+  check_memoized(12);
+  check_boxed_in_nans(12);
+  check_xor_list(12);
+  check_blended_pointers(12);
+  check_untyped_then_copied(12);
   return check_done();
 }

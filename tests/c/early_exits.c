@@ -7,15 +7,22 @@
 
 #define STEP(k)                        \
   s = sin(s * x[(k) % 4] + (k) * 0.1); \
-  if (n == (k)) return s * x[0];
-#define TEN(k)                                                                                    \
-  STEP(k)                                                                                         \
-  STEP(k + 1) STEP(k + 2) STEP(k + 3) STEP(k + 4) STEP(k + 5) STEP(k + 6) STEP(k + 7) STEP(k + 8) \
-      STEP(k + 9)
+  if (n == (k)) return s * x[0]
+#define FOUR(k)  \
+  STEP(k);       \
+  STEP((k) + 1); \
+  STEP((k) + 2); \
+  STEP((k) + 3)
+#define TWELVE(k) \
+  FOUR(k);        \
+  FOUR((k) + 4);  \
+  FOUR((k) + 8)
 
 static double chain(const double *x, int n) {
   double s = 1;
-  TEN(0) TEN(10) TEN(20) TEN(30);
+  TWELVE(0);
+  TWELVE(12);
+  TWELVE(24);
   return s;
 }
 

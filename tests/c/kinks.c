@@ -49,17 +49,19 @@ static void check_same(const char *what, const char *how, double got, double wan
   static double name(double x, double y) { return (void)y, (expression); }
 ROWS(DEFINE)
 
-#define CHECK(name, expression, at_x, at_y, by_x, by_y)     \
-  {                                                         \
-    double x = at_x, y = at_y, dx = 0, dy = 0, one = 1;     \
-    cotan_grad(name, cotan_wrt(x, &dx), cotan_wrt(y, &dy)); \
-    check_same(#name, "reverse by x", dx, by_x);            \
-    check_same(#name, "reverse by y", dy, by_y);            \
-    cotan_jvp(&dx, name, cotan_wrt(x, &one), y);            \
-    cotan_jvp(&dy, name, x, cotan_wrt(y, &one));            \
-    check_same(#name, "forward by x", dx, by_x);            \
-    check_same(#name, "forward by y", dy, by_y);            \
+#define DEFINE_CHECK(name, expression, at_x, at_y, by_x, by_y) \
+  static void check_##name(void) {                             \
+    double x = at_x, y = at_y, dx = 0, dy = 0, one = 1;        \
+    cotan_grad(name, cotan_wrt(x, &dx), cotan_wrt(y, &dy));    \
+    check_same(#name, "reverse by x", dx, by_x);               \
+    check_same(#name, "reverse by y", dy, by_y);               \
+    cotan_jvp(&dx, name, cotan_wrt(x, &one), y);               \
+    cotan_jvp(&dy, name, x, cotan_wrt(y, &one));               \
+    check_same(#name, "forward by x", dx, by_x);               \
+    check_same(#name, "forward by y", dy, by_y);               \
   }
+ROWS(DEFINE_CHECK)
+#define CHECK(name, ...) check_##name();
 
 // States that cannot be reached yet hold minus infinity, which a branch drops in the next step.
 static double best_path(double x, int n) {

@@ -7,9 +7,9 @@
 // One block holds the row pointers and then the rows, which pivoting exchanges by pointer.
 static double determinant(const double *x, int n) {
   enum { M = 4 };
-  double **a = malloc(M * sizeof *a + M * M * sizeof **a), product = 1;
+  double **a = malloc(M * sizeof *a + sizeof **a * M * M), product = 1;
   for (int i = 0; i < M; i++) {
-    a[i] = (double *)(a + M) + i * M;
+    a[i] = (double *)(a + M) + (size_t)i * M;
     for (int j = 0; j < M; j++) a[i][j] = x[(5 * i + j * j) % n] + (i == j);
   }
   for (int k = 0; k < M; k++) {
@@ -42,9 +42,10 @@ static double dot(const double *a, const double *b, int n) {
 }
 
 static double conjugate_gradients(const double *x, int n) {
-  entry *entries = NULL;
-  int count = 0, room = 0;
+  entry *entries = malloc(sizeof *entries);
+  int count = 0, room = 1;
   for (int k = 0; k < 4 * (n - 1); k++) {
+    // NOLINTNEXTLINE(bugprone-suspicious-realloc-usage)
     if (count == room) entries = realloc(entries, (room = 2 * room + 1) * sizeof *entries);
     int element = k / 4, a = k % 2, b = k / 2 % 2;
     entries[count++] = (entry){element + a, element + b, exp(x[element]) * (a == b ? 1.5 : -1)};
@@ -154,12 +155,17 @@ static double reused_workspace(const double *x, int n) {
   return sum;
 }
 
-#define SUBJECTS(X) \
-  X(determinant) X(conjugate_gradients) X(double_integral) X(tree_in_arena) X(reused_workspace)
-SUBJECTS(DEFINE_CHECK)
+DEFINE_CHECK(determinant)
+DEFINE_CHECK(conjugate_gradients)
+DEFINE_CHECK(double_integral)
+DEFINE_CHECK(tree_in_arena)
+DEFINE_CHECK(reused_workspace)
 
 int main(void) {
-#define RUN(f) check_##f(12);
-  SUBJECTS(RUN)
+  check_determinant(12);
+  check_conjugate_gradients(12);
+  check_double_integral(12);
+  check_tree_in_arena(12);
+  check_reused_workspace(12);
   return check_done();
 }

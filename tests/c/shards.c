@@ -47,10 +47,11 @@ static double in_packets(const double *x, int n) {
   enum { PACKET = 6 };
   double u[n], v[n];
   char packets[2 * n][PACKET];
-  int count = n * (int)sizeof *v / PACKET;
+  size_t count = n * sizeof *v / PACKET;
   start(u, x, n);
-  for (int k = 0; k < count; k++) memcpy(packets[k], (char *)u + PACKET * k, PACKET);
-  for (int k = 0; k < count; k++) memcpy((char *)v + PACKET * k, packets[k], PACKET);
+  memset(v, 0, sizeof v);
+  for (size_t k = 0; k < count; k++) memcpy(packets[k], (char *)u + PACKET * k, PACKET);
+  for (size_t k = 0; k < count; k++) memcpy((char *)v + PACKET * k, packets[k], PACKET);
   return finish(v, n);
 }
 
@@ -65,6 +66,7 @@ static double negated_by_byte(const double *x, int n) {
 static double cut_anywhere(const double *x, int n) {
   double u[n], v[n];
   start(u, x, n);
+  memset(v, 0, sizeof v);
   // CUT: shards.c:[[@LINE+1]]:{{[0-9]+}}: error: cannot differentiate a copy that ends inside
   for (int at = 0; at < 8 * n; at += n) memcpy((char *)v + at, (char *)u + at, n);
   return finish(v, n);

@@ -132,6 +132,7 @@ def sum_of_terms(w: Writer, scope: Scope, returns: bool = False) -> Node:
         else "",
     )
     head = each(k, end=count) + " {"
+    loop: tuple[str | Node, ...]
     if is_shared:
         is_read_later = w.chance(0.2)
         before = w.fill(scope, v) if is_stale or is_read_later else ""

@@ -7,6 +7,7 @@ that it adds to the scope, so any of them can be left out: that is all the reduc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from random import Random
+from typing import TypeVar
 
 from expressions import Expressions, Scope
 
@@ -37,11 +38,12 @@ class Node:
 
 
 Rule = Callable[["Writer", Scope], Node]
+AnyRule = TypeVar("AnyRule", bound=Rule)
 STATEMENTS: dict[str, tuple[Rule, float, bool]] = {}
 
 
-def statement(weight: float, nests: bool = True) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
+def statement(weight: float, nests: bool = True) -> Callable[[AnyRule], AnyRule]:
+    def register(rule: AnyRule) -> AnyRule:
         STATEMENTS[rule.__name__] = (rule, weight, nests)
         return rule
 

@@ -10,6 +10,7 @@
 
 enum { N = 4 };
 
+// NOLINTBEGIN(readability-non-const-parameter): they share one type
 static inline double in_registers(const double *x, double *work, int n) {
   (void)work;
   double sum = 0;
@@ -39,7 +40,6 @@ static inline double in_global(const double *x, double *work, int n) {
   return in_workspace(x, own, n);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter)
 static inline double by_recursion(const double *x, double *work, int n) {
   if (n < 2) return 0;
   if (n == 2) return in_workspace(x, work, 2);
@@ -60,6 +60,8 @@ static inline double in_union(const double *x, double *work, int n) {
   for (int i = 0; i + 1 < n; i++) sum += cells[i].real * x[i + 1];
   return sum;
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 // The derivative of that sum by the `order` elements in `by`.
 static inline double derivative(const double *x, int order, const int *by) {
