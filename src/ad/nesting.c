@@ -59,6 +59,10 @@ void ct_enter_inner_requests(ct_ad *ad) {
 ct_status ct_check_inner_tapes(ct_ad *ad) {
   CT_EACH(i, ad->memory.funcs) {
     CT_EACH_NESTED(op, ad->memory.funcs.items[i]->body) {
+      if (calls(op, "cotan_untyped_seed") && !op->symbol->body)
+        return ct_error(ad->module->diag, op->loc,
+                        "cannot differentiate the derivative of this copy again, since nothing "
+                        "tells the type of its bytes; copy them with loads and stores");
       if (!passes_frame(op)) continue;
       if (ct_facts(ad, frame_of(op)) & CT_VISIBLE)
         return ct_error(ad->module->diag, op->loc,
