@@ -1,6 +1,8 @@
 // activity.c: which values and regions carry derivatives, and what cannot be differentiated.
 // Values and regions are the nodes of one graph of data flow. A node is active if an input reaches
 // it (it varies) and it reaches an output (it is useful).
+#include <string.h>
+
 #include "analysis/bits.h"
 #include "analysis/regions.h"
 #include "ir/builder.h"
@@ -254,6 +256,31 @@ static const char *object_to_call(const graph *g, const ct_op *op) {
       advice ? advice : "Compile the file that defines it with 'cotan cc', and link that.");
 }
 
+static bool leads_to_varied(const graph *g, ct_region *region) {
+  region_vec regions = {0};
+  reach(g, &regions, region);
+  CT_EACH(i, regions) {
+    if (is(g, region_node(g, regions.items[i]), VARIES)) return true;
+  }
+  return false;
+}
+
+// An atomic counter may be a pointer, whose twin would stay behind.
+static bool steps_pointer(const graph *g, const ct_op *op) {
+  if (!(ct_own_effects(op) & CT_WRITES) || op->operands.len != 2 ||
+      ct_operand(op, 1)->type != &ct_i64)
+    return false;
+  const ct_region *home = ct_region_of(g->m, ct_operand(op, 0));
+  ct_span at = ct_position_of(g->m, ct_operand(op, 0), 8);
+  for (size_t i = 0; home && i < home->slots.len; i++) {
+    const ct_slot *slot = &home->slots.items[i];
+    if (slot->type == &ct_ptr && ct_span_meets(at, 1, slot->at, 1) &&
+        leads_to_varied(g, slot->target.region))
+      return true;
+  }
+  return false;
+}
+
 static const char *object_to_opaque(const graph *g, const ct_op *op) {
   ct_summary summary = ct_summary_of(op);
   if (op->code == CT_OP_CALL) {
@@ -268,7 +295,7 @@ static const char *object_to_opaque(const graph *g, const ct_op *op) {
   bool is_varied =
       takes_varied_value(g, op) || (summary == CT_UNKNOWN && reaches_region(g, op, VARIES));
   CT_EACH(i, op->results) is_varied |= is(g, value_node(g, op->results.items[i]), VARIES);
-  if (!is_varied) return NULL;
+  if (!is_varied && !steps_pointer(g, op)) return NULL;
   return ct_format(ct_module_of(op)->arena,
                    "cannot differentiate %s; write it in plain code, or move it to a function that "
                    "has a rule (COTAN_REVERSE_RULE, COTAN_FORWARD_RULE)",
@@ -312,15 +339,6 @@ static const char *object_to_bits(const graph *g, const ct_op *op) {
   return "cannot differentiate integer arithmetic on the bits of a floating-point number; use "
          "floating-point operations, or give the function a rule (COTAN_REVERSE_RULE, "
          "COTAN_FORWARD_RULE)";
-}
-
-static bool leads_to_varied(const graph *g, ct_region *region) {
-  region_vec regions = {0};
-  reach(g, &regions, region);
-  CT_EACH(i, regions) {
-    if (is(g, region_node(g, regions.items[i]), VARIES)) return true;
-  }
-  return false;
 }
 
 static const ct_symbol *find_exposed(const graph *g) {
@@ -464,6 +482,32 @@ static void find_homeless(const graph *g) {
   }
 }
 
+static bool sends_derivatives(const graph *g, const ct_op *call) {
+  static const char *const writers[] = {"fwrite", "fwrite_unlocked", "write", "_ZNSo5writeEPKcl"};
+  for (size_t i = 0; i < CT_COUNT(writers) && call->operands.len >= 2; i++) {
+    if (strcmp(call->symbol->name, writers[i]) != 0) continue;
+    ct_region *data = ct_region_of(g->m, ct_operand(call, *writers[i] != 'f'));
+    return data && is(g, region_node(g, data), VARIES);
+  }
+  return false;
+}
+
+static void warn_of_scratch_files(const graph *g) {
+  const ct_op *output = NULL;
+  bool has_input = false;
+  CT_EACH(f, g->m->funcs) {
+    CT_EACH_LIVE(op, g->m->funcs.items[f]->body) {
+      if (op->code != CT_OP_CALL || !ct_is_opaque(op)) continue;
+      if (!output && sends_derivatives(g, op)) output = op;
+      has_input |= ct_summary_of(op) == CT_PRODUCES && reaches_region(g, op, USEFUL);
+    }
+  }
+  if (output && has_input)
+    ct_warn(ct_module_of(output)->diag, output->loc,
+            "this writes values that carry derivatives, and the function also reads numbers in. "
+            "Those count as constant; if they are the same values, keep them in memory instead");
+}
+
 static bool plants_derivatives(const graph *g, const ct_op *op) {
   const ct_value *to = ct_written_address(op);
   const ct_region *home = to && op->code != CT_OP_MEMSET ? ct_region_of(g->m, to) : NULL;
@@ -510,5 +554,6 @@ ct_status ct_find_activity(ct_memory *m, bool *is_stale) {
   CT_TRY(refuse(&g, is_stale));
   if (*is_stale) m->plants.len = 0;  // some may have been cut
   else *is_stale = find_new_plants(&g);
+  if (!*is_stale) warn_of_scratch_files(&g);
   return CT_OK;
 }

@@ -15,6 +15,7 @@ static const ct_type *scalar_type(ct_importer *im, LLVMTypeRef type) {
     case LLVMPointerTypeKind:
       if (LLVMGetPointerAddressSpace(type)) im->obstacle = "uses pointers to another address space";
       return &ct_ptr;
+    case LLVMTokenTypeKind: im->obstacle = "is a coroutine"; return &ct_i8;
     default:
       im->obstacle = "uses a scalable vector, or another type of no fixed form";
       return &ct_i8;

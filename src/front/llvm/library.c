@@ -14,7 +14,8 @@ static const struct {
      "__fpclassify* __signbit* abs labs llabs " CT_ORDER_MARKER " "},
     {CT_PRODUCES,
      "fread fread_unlocked __fread_chk read pread scanf fscanf sscanf __isoc99_* __isoc23_scanf "
-     "__isoc23_fscanf __isoc23_sscanf drand48_r _ZNSi10_M_extractI* _ZNSi4read* _ZNSirsER* "},
+     "__isoc23_fscanf __isoc23_sscanf drand48_r _ZSt10from_chars* "
+     "_ZNSi10_M_extractI* _ZNSi4read* _ZNSirsER* "},
     {CT_OBSERVES,
      // Output. Text that is parsed again is a constant.
      "printf fprintf dprintf vprintf vfprintf vdprintf __printf_chk __fprintf_chk __vprintf_chk "
@@ -40,7 +41,7 @@ static const struct {
      "strtoul strtoll strtoull __isoc23_strto* strtod strtof strtold tolower toupper isalpha "
      "isdigit isspace nan nanf nanl "
      // The C++ run time.
-     "__cxa_* _Unwind_RaiseException __dynamic_cast _ZSt9terminatev _ZSt*__throw_* "
+     "_ZSt8to_chars* __cxa_* _Unwind_RaiseException __dynamic_cast _ZSt9terminatev _ZSt*__throw_* "
      "_ZSt18uncaught_exceptionv "
      "_ZSt19uncaught_exceptionsv _ZSt11_Hash_bytes* _ZNSt6chrono* _ZNSt13random_device* "
      "_ZNKSt7__cxx1112basic_string* _ZNKSt5ctype* _ZNKSt9type_info* _ZNKSt9basic_ios* "
