@@ -5,6 +5,7 @@
 // CHECK-NOT: slope
 #include <cmath>
 #include <cstdio>
+#include <initializer_list>
 
 double __enzyme_autodiff(void *, ...);
 
@@ -14,10 +15,10 @@ static double root(double x) {
 }
 
 int main() {
-  for (double x = 4; x > -8; x -= 8) {
+  for (double x : {4.0, -4.0}) {
     try {
       std::printf("slope %g\n", __enzyme_autodiff((void *)root, x));
-      std::fflush(stdout);
+      (void)std::fflush(stdout);
     } catch (double) {
       std::puts("caught");
     }

@@ -17,7 +17,8 @@ static double scanned(const double *x, int n) {
   std::vector<double> v(x, x + n);
   char word[8];
   int used = 0;
-  (void)sscanf("1.5 7 ab% 2 stop", "%lf %*d %7[^]%]%%%n %lg %lf", &v[0], word, &used, &v[2], &v[3]);
+  (void)sscanf("1.5 7 ab% 2 stop", "%lf %*d %7[^]%]%%%n %lg %lf", v.data(), word, &used, &v[2],
+               &v[3]);
   return used * chained(v, x);
 }
 DEFINE_CHECK(scanned)

@@ -53,7 +53,7 @@ static ct_value *gather_bits(ct_importer *im, ct_value_vec lanes, unsigned start
 static ct_value *load_together(ct_importer *im, ct_value_vec parts, const ct_type *type) {
   LLVMValueRef load = ct_map_get(&im->vector_loads, (uintptr_t)parts.items[0]);
   ct_value_vec lanes = load ? ct_imported(im, load) : (ct_value_vec){0};
-  for (size_t i = 0; i + parts.len <= lanes.len; i++) {
+  for (size_t i = 0; lanes.items && i + parts.len <= lanes.len; i++) {
     if (memcmp((void *)(lanes.items + i), (void *)parts.items, parts.len * sizeof(ct_value *)) != 0)
       continue;
     ct_op *first = parts.items[0]->op;

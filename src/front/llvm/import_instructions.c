@@ -131,10 +131,10 @@ static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
   bool is_store = LLVMIsAStoreInst(access);
   LLVMTypeRef type = LLVMTypeOf(is_store ? LLVMGetOperand(access, 0) : access);
   ct_leaf_vec leaves = ct_leaves_in(im, type);
-  const ct_type *own = leaves.len == 1 ? leaves.items[0].type : NULL;
-  if (own) leaves.items[0].type = declared_type(im, access, own);
   if (LLVMGetTypeKind(type) == LLVMVectorTypeKind && leaves.items[0].type->bits % 8)
     return ct_import_foreign(im, access, "a vector of bits in memory")->results;
+  const ct_type *own = leaves.len == 1 ? leaves.items[0].type : NULL;
+  if (own) leaves.items[0].type = declared_type(im, access, own);
   ct_value_vec stored = is_store ? ct_imported_operand(im, access, 0) : (ct_value_vec){0},
                loaded = {0};
   ct_value *address = ct_imported_scalar(im, LLVMGetOperand(access, is_store));
@@ -146,11 +146,12 @@ static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
     unsigned align = alignment_at(LLVMGetAlignment(access), leaf.offset);
     if (align == ct_stride(leaf.type)) align = 0;
     ct_value *value = is_store ? ct_reinterpret(&im->b, stored.items[i], leaf.type) : NULL;
-    ct_op *op = is_store ? ct_store(&im->b, value, at, align)
-                         : ct_load(&im->b, leaf.type, at, align)->op;
+    ct_op *op =
+        is_store ? ct_store(&im->b, value, at, align) : ct_load(&im->b, leaf.type, at, align)->op;
     op->flags = is_ordered ? CT_VOLATILE : 0;
     op->origin = leaves.len == 1 ? access : NULL;
-    if (!is_store) CT_PUSH(im->arena, &loaded, ct_reinterpret(&im->b, ct_result(op), own ? own : leaf.type));
+    if (!is_store)
+      CT_PUSH(im->arena, &loaded, ct_reinterpret(&im->b, ct_result(op), own ? own : leaf.type));
   }
   for (size_t i = 0; !is_ordered && LLVMGetTypeKind(type) == LLVMVectorTypeKind && i < loaded.len;
        i++)

@@ -159,8 +159,8 @@ static ct_value_vec import_sincos(ct_importer *im, LLVMValueRef call) {
 }
 
 static ct_value_vec import_reduction(ct_importer *im, LLVMValueRef call, ct_opcode code) {
-  ct_value_vec all = {0};
-  for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+  ct_value_vec all = ct_imported_operand(im, call, 0);
+  for (unsigned i = 1; i < LLVMGetNumArgOperands(call); i++)
     ct_append_values(im, &all, ct_imported_operand(im, call, i));
   ct_value *total = all.items[0];
   for (size_t i = 1; i < all.len; i++)

@@ -23,6 +23,11 @@ static ct_value_vec operand(ct_importer *im, LLVMValueRef call, const char *oper
   return at ? ct_imported_operand(im, call, (unsigned)(at - operands)) : (ct_value_vec){0};
 }
 
+static ct_value *scalar(ct_importer *im, LLVMValueRef call, const char *operands, char role) {
+  return ct_imported_scalar(im,
+                            LLVMGetOperand(call, (unsigned)(strchr(operands, role) - operands)));
+}
+
 static ct_value *is_on(ct_importer *im, ct_value *mask) {
   if (mask->type == &ct_i1) return mask;
   mask = ct_reinterpret(&im->b, mask, ct_int_type(im->module, mask->type->bits));
@@ -41,12 +46,12 @@ static ct_value *load_if(ct_builder *b, ct_value *condition, ct_value *address, 
 
 static ct_value_vec import_form(ct_importer *im, LLVMValueRef call, const char *operands) {
   ct_builder *b = &im->b;
-  ct_value *base = operand(im, call, operands, 'p').items[0];
+  ct_value *base = scalar(im, call, operands, 'p');
   ct_value_vec mask = operand(im, call, operands, 'm'), values = operand(im, call, operands, 'v');
   ct_value_vec indices = operand(im, call, operands, 'i'), results = ct_zeros(im, LLVMTypeOf(call));
   if (!values.len) values = results;
   int64_t scale = ct_stride(values.items[0]->type);
-  if (indices.len) ct_int_value(operand(im, call, operands, 's').items[0], &scale);
+  if (indices.len) ct_int_value(scalar(im, call, operands, 's'), &scale);
   for (size_t i = 0; i < values.len && i < mask.len && (!indices.len || i < indices.len); i++) {
     ct_value *index =
         indices.len ? ct_resize(b, indices.items[i], &ct_i64, true) : ct_index(b, (int64_t)i);

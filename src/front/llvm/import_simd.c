@@ -75,7 +75,7 @@ static ct_value *permuted_from_two(const site *s) {
 static ct_value *dot_product(const site *s) {
   size_t block = 16 / at(s, 0)->type->size, first = s->lane / block * block;
   unsigned control = (unsigned)s->x[2].items[0]->op->bits;
-  ct_value *terms[4], *zero = number(s, 0);
+  ct_value *terms[4] = {0}, *zero = number(s, 0);
   if (!(control >> (s->lane - first) & 1)) return zero;
   for (size_t i = 0; i < block; i++)
     terms[i] = control >> (4 + i) & 1

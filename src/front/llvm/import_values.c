@@ -1,4 +1,6 @@
 // import_values.c: types as lists of leaves, and constants. A constant is made at each use.
+#include <assert.h>
+
 #include "front/llvm/import.h"
 
 enum { MOST_LEAVES = 4096 };
@@ -109,5 +111,7 @@ ct_value_vec ct_imported(ct_importer *im, LLVMValueRef value) {
 }
 
 ct_value *ct_imported_scalar(ct_importer *im, LLVMValueRef value) {
-  return ct_imported(im, value).items[0];
+  ct_value_vec leaves = ct_imported(im, value);
+  assert(leaves.len);
+  return leaves.items[0];
 }
