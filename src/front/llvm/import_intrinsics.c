@@ -123,6 +123,8 @@ static const struct {
 static bool import_formula(ct_importer *im, LLVMValueRef call, formula *compute, bool is_model,
                            ct_value_vec *out) {
   ct_value_vec operands[3] = {{0}};
+  // pow rounds otherwise than the products that powi stands for.
+  is_model |= compute == integer_power && !LLVMIsAConstantInt(LLVMGetOperand(call, 1));
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     operands[i] = ct_imported_operand(im, call, i);
   if (is_model) ct_append_values(im, out, ct_import_constant_call(im, call));
