@@ -329,13 +329,37 @@ static bool may_hold_integer(const ct_memory *m, ct_map *seen, const ct_value *v
   return false;
 }
 
+// Whether all that is computed from `op` is dropped unless `source` chose a zero, which may be an
+// integer's too.
+static bool counts_only_for_zero(const ct_memory *m, const ct_op *op, const ct_value *source) {
+  const ct_op *choice = source->op;
+  size_t arm = 0;
+  for (size_t i = 1; i < 3 && (ct_is(source, CT_OP_IF) || ct_is(source, CT_OP_SELECT)); i++) {
+    ct_value *const *chosen = choice->regions[0] ? ct_yielded(choice->regions[i - 1], source->index)
+                                                 : &choice->operands.items[i];
+    if (chosen && ct_is_float(*chosen, 0)) arm = i;
+  }
+  ct_map derived = {0};
+  ct_map_put(m->arena, &derived, (uintptr_t)ct_result(op), &derived);
+  for (const ct_op *user = op->next; arm && user; user = ct_walk_next(op->block, user)) {
+    bool drops = user->code == CT_OP_SELECT && ct_operand(user, 0) == ct_operand(choice, 0);
+    CT_EACH(i, user->operands) {
+      if (!ct_map_get(&derived, (uintptr_t)ct_operand(user, i)) || (drops && i == arm)) continue;
+      if (ct_ops[user->code].form > CT_FORM_CAST) return false;
+      ct_map_put(m->arena, &derived, (uintptr_t)ct_result(user), &derived);
+    }
+  }
+  return arm != 0;
+}
+
 static const char *object_to_bits(const graph *g, const ct_op *op) {
   bool converts = op->code == CT_OP_SITOFP || op->code == CT_OP_UITOFP;
   const ct_value *source = op->code == CT_OP_BITCAST ? ct_scaled_into_bits(op) : NULL;
   if (!source && (converts || (op->code == CT_OP_BITCAST && is_scrambling(ct_operand(op, 0)->op))))
     source = ct_significand_source(ct_operand(op, 0));
   if (!source || !is(g, value_node(g, source), VARIES) || !gives_useful_value(g, op)) return NULL;
-  if (may_hold_integer(g->m, &(ct_map){0}, source)) return NULL;
+  if (may_hold_integer(g->m, &(ct_map){0}, source) || counts_only_for_zero(g->m, op, source))
+    return NULL;
   return "cannot differentiate integer arithmetic on the bits of a floating-point number; use "
          "floating-point operations, or give the function a rule (COTAN_REVERSE_RULE, "
          "COTAN_FORWARD_RULE)";

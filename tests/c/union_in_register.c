@@ -26,10 +26,22 @@ static double f(const double *x, int n) {
   return sum;
 }
 
+// The integer is zero here, which has the bits of a float that one might well choose.
+static double with_zero(const double *x, int n) {
+  variant u = {x[n - 1] > 0, {.whole = 0}};
+  if (u.is_real) u.as.real = x[0] * x[1];
+  double product = sin(x[2]);
+  return product * (u.is_real ? u.as.real : 0.5 * (double)u.as.whole);
+}
+
 int main(void) {
   double x[] = {0.5, -1, 2, 3}, dx[4] = {0}, want[4];
   fd_gradient(f, x, 4, want);
   cotan_grad(f, cotan_dup(x, dx), 4);
   check_array("dx", dx, want, 4, TOL_FD);
+  double dz[4] = {0};
+  fd_gradient(with_zero, x, 4, want);
+  cotan_grad(with_zero, cotan_dup(x, dz), 4);
+  check_array("dz", dz, want, 4, TOL_FD);
   return check_done();
 }
