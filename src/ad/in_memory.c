@@ -203,7 +203,8 @@ static ct_builder new_function(const ct_op *request, const char *suffix) {
 // The operands that name globals stay constants, where the request can see them.
 static ct_value_vec take_operands(lowering *l, const ct_op *request, ct_value_vec *passed) {
   ct_func *outer = l->out.block->func;
-  ct_value_vec given = {0};
+  ct_value_vec given = {CT_NEW_ARRAY(l->arena, ct_value *, request->operands.len), 0,
+                        request->operands.len};
   CT_EACH(i, request->operands) {
     ct_value *v = ct_operand(request, i);
     if (ct_is(v, CT_OP_ADDRESS)) {

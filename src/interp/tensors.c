@@ -74,7 +74,7 @@ ct_status ct_put_element(ct_machine *m, const ct_op *kernel, ct_datum tensor, co
 }
 
 static ct_datum address_of(ct_datum start, const ct_type *element, size_t i) {
-  return (ct_datum){start.bits + (i * ct_stride(element)), start.poison};
+  return (ct_datum){start.bits + ((ct_bits)i * ct_stride(element)), start.poison};
 }
 
 static ct_status make_tensor(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result) {
@@ -112,7 +112,7 @@ ct_status ct_run_tensor_op(ct_machine *m, const ct_op *op, const ct_datum *x, ct
       *result = element ? *element : (ct_datum){0};
       return CT_OK;
     case CT_OP_ELEMENTS: {
-      ct_datum bytes = {t->count * ct_stride(ct_operand(op, 0)->type->element), 0};
+      ct_datum bytes = {(ct_bits)t->count * ct_stride(ct_operand(op, 0)->type->element), 0};
       CT_TRY(ct_run_memory(m, &(ct_op){.code = CT_OP_TAPE_ALLOC, .loc = op->loc}, &bytes, result));
       return write_elements(m, op, t, *result);
     }

@@ -134,7 +134,7 @@ ct_opcode ct_combining_op(ct_combiner combiner, const ct_type *type) {
 ct_value *ct_close_reduction(ct_kernel *k, ct_combiner combiner, unsigned axes, ct_value *value) {
   ct_builder ahead = ct_builder_before(k->op);
   ct_shape box = ct_kernel_box(k->op), kept = {0};
-  ct_value *place[CT_MAX_RANK];
+  ct_value *place[CT_MAX_RANK] = {0};
   for (unsigned i = 0; i < box.rank; i++) {
     if (axes >> i & 1) continue;
     place[kept.rank] = k->index[i];

@@ -145,26 +145,32 @@ static void lower_splat(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
   ct_settle(z, ct_result(op), array.pointer, &array.shape, buffer);
 }
 
+static ct_value *read_tensor(ct_builder *b, const ct_op *op, const ct_home *home) {
+  if (op->code == CT_OP_DIM) return home->array.shape.sizes[op->imm];
+  if (op->code == CT_OP_EXTRACT)
+    return ct_load_element(b, &home->array, ct_result(op)->type, op->operands.items + CT_AT_MASK);
+  home->buffer->owner = NULL;
+  return home->array.pointer;
+}
+
+static void lower_view(ct_bufferizer *z, const ct_op *op) {
+  ct_shape shape = sizes_of(op);
+  const ct_home *source = op->code == CT_OP_RESHAPE ? ct_home_of(z, ct_operand(op, 0)) : NULL;
+  ct_settle(z, ct_result(op), source ? source->array.pointer : ct_operand(op, 0), &shape,
+            source ? source->buffer : NULL);
+}
+
 static void lower_tensor_op(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
-  ct_value *first = ct_operand(op, 0);
-  ct_home *home = ct_is_tensor(first) ? ct_home_of(z, first) : NULL;
-  bool has_sizes = op->code == CT_OP_RESHAPE || op->code == CT_OP_TENSOR_AT;
-  ct_shape shape = has_sizes ? sizes_of(op) : (ct_shape){0};
-  if (op->code == CT_OP_KERNEL) lower_kernel(z, b, op);
-  else if (op->code == CT_OP_SPLAT) lower_splat(z, b, op);
-  else if (!home) ct_settle(z, ct_result(op), first, &shape, NULL);
-  else if (has_sizes) ct_settle(z, ct_result(op), home->array.pointer, &shape, home->buffer);
-  else if (op->code == CT_OP_WRITE_TENSOR)
-    ct_copy_array(z, b, ct_operand(op, 1), &home->array, first->type);
-  else if (op->code == CT_OP_DIM)
-    ct_map_value(&z->replaced, ct_result(op), home->array.shape.sizes[op->imm]);
-  else if (op->code == CT_OP_EXTRACT)
-    ct_map_value(
-        &z->replaced, ct_result(op),
-        ct_load_element(b, &home->array, ct_result(op)->type, op->operands.items + CT_AT_MASK));
-  else {
-    home->buffer->owner = NULL;
-    ct_map_value(&z->replaced, ct_result(op), home->array.pointer);
+  const ct_value *first = ct_operand(op, 0);
+  switch (op->code) {
+    case CT_OP_KERNEL: lower_kernel(z, b, op); break;
+    case CT_OP_SPLAT: lower_splat(z, b, op); break;
+    case CT_OP_RESHAPE:
+    case CT_OP_TENSOR_AT: lower_view(z, op); break;
+    case CT_OP_WRITE_TENSOR:
+      ct_copy_array(z, b, ct_operand(op, 1), find_array(z, first), first->type);
+      break;
+    default: ct_map_value(&z->replaced, ct_result(op), read_tensor(b, op, ct_home_of(z, first)));
   }
 }
 

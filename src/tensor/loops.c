@@ -110,7 +110,7 @@ static ct_value *compute_value(nest *n, ct_builder *b) {
     }
     const ct_array *source = n->l->find(n->l->context, ct_operand(op, 0));
     ct_array array = mapped_array(n, source);
-    ct_value *at[1 + CT_MAX_RANK];
+    ct_value *at[1 + CT_MAX_RANK] = {0};
     map_place(n, op, at);
     b->group = n->group ? n->group + (source->pointer != n->result->pointer) : 0;
     ct_map_value(&n->values, ct_result(op),
@@ -128,7 +128,7 @@ static ct_value *combine(const nest *n, ct_builder *b, ct_value *x, ct_value *y)
 }
 
 static void put_value(const nest *n, ct_builder *outside, ct_value *value) {
-  ct_value *at[1 + CT_MAX_RANK];
+  ct_value *at[1 + CT_MAX_RANK] = {0};
   const ct_op *put = ct_kernel_put(n->kernel);
   map_place(n, put, at);
   ct_builder b = ct_is_int(ct_operand(put, CT_AT_MASK), -1) ? *outside : ct_when(outside, at[0]);
@@ -155,7 +155,7 @@ static ct_value *build_loops(nest *n, ct_builder *b, unsigned depth, ct_value *p
                   : build_loops(n, b, depth, ct_identity(b, (ct_combiner)n->kernel->imm, type)));
     return NULL;
   }
-  if (depth == n->depth) return combine(n, b, partial, compute_value(n, b));
+  if (partial && depth == n->depth) return combine(n, b, partial, compute_value(n, b));
   unsigned axis = n->order[depth];
   ct_op *loop = ct_for(b, ct_mapped(&n->values, ct_operand(n->kernel, 1 + axis)));
   ct_builder inside = ct_builder_in(loop->regions[0], b);

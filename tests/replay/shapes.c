@@ -50,7 +50,7 @@ static double global_state(const double *x, double *state, int steps) {
   return state[0] = field[0] * field[5];
 }
 
-static double adaptive_steps(const double *x, double *state, int steps) {
+static double adaptive_steps(const double *x, const double *state, int steps) {
   double u[2] = {x[0], x[1]}, time = 0;
   while (time < 0.02 * steps) {
     double dt = 0.02 / (1 + u[0] * u[0]);
@@ -63,7 +63,7 @@ static double adaptive_steps(const double *x, double *state, int steps) {
   return u[0] + state[0];
 }
 
-static double sum_with_scratch(const double *x, double *state, int steps) {
+static double sum_with_scratch(const double *x, const double *state, int steps) {
   int n = N - (steps < 0);
   double *scratch = malloc(n * sizeof *scratch), total = 0;
   for (int i = 0; i < n; i++) scratch[i] = x[i];
@@ -76,7 +76,7 @@ static double sum_with_scratch(const double *x, double *state, int steps) {
   return total;
 }
 
-static double half_filled_scratch(const double *x, double *state, int steps) {
+static double half_filled_scratch(const double *x, const double *state, int steps) {
   double scratch[N] = {0}, total = state[0];
   for (int t = 0; t < steps; t++) {
     for (int i = t % 3; i < N; i++) scratch[i] = sin(x[i] + 0.01 * t);
@@ -108,7 +108,7 @@ NOINLINE static double nest(const double *v, int depth) {
   return depth ? sin(nest(v + 1, depth - 1) * v[0]) + nest(v + 1, depth / 2) : v[0];
 }
 
-static double calls_and_temporaries(const double *x, double *state, int steps) {
+static double calls_and_temporaries(const double *x, const double *state, int steps) {
   double carried = x[0];
   unsigned seed = 1;
   for (int t = 0; t < steps; t++) {
@@ -123,7 +123,7 @@ static double calls_and_temporaries(const double *x, double *state, int steps) {
   return carried * state[3];
 }
 
-static double flat_recurrence(const double *x, double *state, int steps) {
+static double flat_recurrence(const double *x, const double *state, int steps) {
   double u = x[0], total = 0;
   for (int t = 0; t < 40 * steps; t++) {
     u += 1e-3 * sin(u * x[t % N]);

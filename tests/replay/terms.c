@@ -11,7 +11,7 @@
 enum { N = 6, TERMS = 203 };
 
 static double scratch_buffers(const double *x, double *out, int terms, int n) {
-  double *gap = malloc(n * sizeof *gap), *score = malloc(n * sizeof *score), total = 0;
+  double *gap = malloc(n * sizeof *gap), *score = calloc(n, sizeof *score), total = 0;
   for (int t = 0; t < terms; t++) {
     for (int k = 0; k < n; k++) {
       for (int i = 0; i < n; i++) gap[i] = x[i] - sin(t + i * k);
@@ -28,7 +28,7 @@ static double scratch_buffers(const double *x, double *out, int terms, int n) {
   return *out = total * total / terms / 1000;
 }
 
-static double drawn_paths(const double *x, double *out, int terms, int n) {
+static double drawn_paths(const double *x, const double *out, int terms, int n) {
   unsigned seed = 7;
   double price = 0;
   for (int t = 0; t < terms; t++) {
@@ -66,7 +66,7 @@ NOINLINE static double chain(const double *v, int depth) {
   return depth ? sin(chain(v + 1, depth - 1) * v[0]) + chain(v + 1, depth / 2) : v[0];
 }
 
-static double temporaries_and_calls(const double *x, double *out, int terms, int n) {
+static double temporaries_and_calls(const double *x, const double *out, int terms, int n) {
   double total = out[1];
   for (int t = 0; t < terms; t++) {
     double v[1 + t % n];
@@ -87,7 +87,7 @@ static double input_changes(const double *x, double *out, int terms, int n) {
   return out[2] = total;
 }
 
-static double nearest(const double *x, double *out, int terms, int n) {
+static double nearest(const double *x, const double *out, int terms, int n) {
   double total = 0;
   for (int t = 0; t < terms; t++) {
     double best = INFINITY;
