@@ -7,7 +7,7 @@
 
 enum { GRAIN = 16, FIRST_CHUNK = 1 << 16, LARGEST_STEP = 1 << 26 };
 
-enum { LOOK_AHEAD = 4096, CACHE_LINE = 64 };
+enum { LOOK_AHEAD = 4096, CACHE_LINE = 64, LONG_ARRAY = 256 };
 
 typedef struct chunk {
   struct chunk *newer;
@@ -97,6 +97,7 @@ __attribute__((cold, noinline, preserve_most)) static void advance(size_t bytes)
 }
 
 __attribute__((always_inline)) void *cotan_tape_alloc(size_t bytes, size_t align) {
+  if (bytes >= LONG_ARRAY && align < CACHE_LINE) align = CACHE_LINE;  // for vector accesses
   size_t slack = align > GRAIN ? align - GRAIN : 0;
   size_t room =
       (bytes < SIZE_MAX / 2 ? (bytes + GRAIN - 1) & -(size_t)GRAIN : SIZE_MAX / 2) + slack;
