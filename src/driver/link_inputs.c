@@ -105,13 +105,19 @@ static const char *advise_on_input(ct_arena *arena, const char *input, const cha
 }
 
 // The linker has itself loaded the C and C++ libraries, so it can be asked what they define.
-static bool is_in_language_library(ct_arena *arena, const char *name) {
-  const void *address = dlsym(RTLD_DEFAULT, name);
-  Dl_info found;
-  return address && dladdr(address, &found) && is_language_library(arena, found.dli_fname);
+static bool is_in_language_library(const char *name) {
+  static const char *const libraries[] = {"libc.so.6", "libm.so.6", "libstdc++.so.6"};
+  bool found = false;
+  for (size_t i = 0; i < CT_COUNT(libraries); i++) {
+    void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) continue;
+    found |= dlsym(library, name) != NULL;
+    dlclose(library);
+  }
+  return found;
 }
 
-static const char *advise_on_name(ct_arena *arena, const char *name) {
+static const char *advise_on_name(const char *name) {
   static const char threads[] =
       "A derivative cannot start threads: take a separate derivative in each thread.";
   static const struct {
@@ -125,14 +131,14 @@ static const char *advise_on_name(ct_arena *arena, const char *name) {
   };
   for (size_t i = 0; i < CT_COUNT(known); i++)
     if (ct_starts_with(name, known[i].prefix)) return known[i].advice;
-  if (!is_in_language_library(arena, name)) return NULL;
+  if (!is_in_language_library(name)) return NULL;
   return "It is part of the C or C++ library, and cotan knows no derivative for it: do that work "
          "in plain code.";
 }
 
 const char *ct_advise_on_symbol(ct_arena *arena, const char *name) {
   ct_words inputs = ct_link_inputs(arena, own_arguments(arena));
-  const char *advice = advise_on_name(arena, name);
+  const char *advice = advise_on_name(name);
   for (size_t i = 0; i < inputs.len && !advice; i++)
     advice = advise_on_input(arena, inputs.items[i], name);
   return advice;
