@@ -35,8 +35,8 @@ typedef const struct ct_tensor {
 typedef struct {
   ct_builder b;
   ct_module *module;
-  ct_arena *arena;       // the module's
-  const char *subject;   // null, or what messages start with, such as the name of a node
+  ct_arena *arena;        // the module's
+  const char *subject;    // null, or what messages start with, such as the name of a node
   bool sizes_may_be_one;  // a size that is not a constant broadcasts if it turns out to be 1
   jmp_buf *escape;
   ct_map facts, normal_forms, items;
@@ -52,7 +52,8 @@ _Noreturn void ct_nn_refuse(ct_nn *n, const char *format, ...)
 void ct_nn_check(ct_nn *n, ct_value *holds, const char *text);
 unsigned ct_nn_axis(ct_nn *n, int64_t axis, unsigned rank);  // negative ones count from the end
 
-// Sizes, and other i64 scalars. They are kept as polynomials, with one value for each; constants too.
+// Sizes, and other i64 scalars. They are kept as polynomials, with one value for each; constants
+// too.
 
 ct_value *ct_nn_int(ct_nn *n, int64_t value);
 // Any scalar with its constants folded, and in that normal form if it is an i64.
@@ -113,6 +114,8 @@ typedef struct {
 
 ct_nn_kernel ct_nn_open(ct_nn *n, const ct_shape *box);
 ct_value *ct_nn_read(ct_nn_kernel *k, ct_tensor *x, ct_value *const *indices);
+// For an axis of this size, which is known to broadcast to the kernel's `axis`.
+ct_value *ct_nn_broadcast_index(ct_nn_kernel *k, unsigned axis, ct_value *size);
 // At the first `rank` indices of the kernel, to which `x` is known to broadcast.
 ct_value *ct_nn_read_broadcast(ct_nn_kernel *k, ct_tensor *x, unsigned rank);
 // x * scale + offset, for indices.

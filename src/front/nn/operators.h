@@ -103,8 +103,8 @@ ct_tensor *ct_nn_iota(ct_nn *n, ct_value *count);  // 0, 1, ... as i64
 // Keeps what is on or above, or on or below, the diagonal that is `offset` above the main one.
 ct_tensor *ct_nn_triangle(ct_nn *n, ct_tensor *x, bool is_upper, ct_value *offset);
 
-// indexing.c. Indices are checked, and negative ones count from the end. Where a scatter with CT_SET
-// names a place twice, the last one wins.
+// indexing.c. Indices are checked, and negative ones count from the end. Where a scatter with
+// CT_SET names a place twice, the last one wins.
 
 // NumPy's x[:, ..., i, j, ...], where the `count` index tensors broadcast and start at `axis`.
 ct_tensor *ct_nn_index(ct_nn *n, ct_tensor *x, unsigned axis, unsigned count,
@@ -146,7 +146,8 @@ ct_nn_moments ct_nn_standardize(ct_nn *n, ct_tensor *x, unsigned axes, double ep
 // x * scale + bias, as `dtype`. Either may be null.
 ct_tensor *ct_nn_scale_shift(ct_nn *n, ct_tensor *x, ct_tensor *scale, ct_tensor *bias,
                              ct_dtype dtype);
-// In these two, channels are axis 1, and the other operands are vectors; scale and bias may be null.
+// In these two, channels are axis 1, and the other operands are vectors; scale and bias may be
+// null.
 ct_tensor *ct_nn_batch_norm(ct_nn *n, ct_tensor *x, ct_tensor *scale, ct_tensor *bias,
                             ct_tensor *mean, ct_tensor *variance, double epsilon);
 ct_tensor *ct_nn_group_norm(ct_nn *n, ct_tensor *x, ct_value *groups, ct_tensor *scale,
