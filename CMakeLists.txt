@@ -24,7 +24,7 @@ find_library(LLVM_LIBRARY LLVM-22 PATHS "${COTAN_LLVM}/lib" NO_DEFAULT_PATH REQU
 include(cmake/sanitize.cmake)
 include(cmake/runtime.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp runtime/library/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/driver/main(_llvm)?\\.c$")
 add_library(compiler STATIC ${sources})
 add_dependencies(compiler runtime)
@@ -55,6 +55,8 @@ foreach(tool llvm-ar llvm-ranlib)
   file(CREATE_LINK "${COTAN_LLVM}/bin/${tool}" "${PROJECT_BINARY_DIR}/bin/cotan-${tool}" SYMBOLIC)
 endforeach()
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+# `cotan build` compiles the wrapper from these sources, and for another architecture all of them.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_BINARY_DIR}/lib/cotan/runtime" SYMBOLIC)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)
 add_custom_target(unit-tests)

@@ -7,6 +7,7 @@ set(runtime_module "${PROJECT_BINARY_DIR}/runtime/runtime.bc")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/runtime")
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
+list(FILTER runtime_sources EXCLUDE REGEX "/runtime/library/")
 set(runtime_parts)
 foreach(source ${runtime_sources})
   file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/runtime" "${source}")

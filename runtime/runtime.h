@@ -7,8 +7,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Prints the message and ends the program.
+// Prints the message and ends the program, or inside cotan_attempt makes that return the message.
 _Noreturn void cotan_fail(const char *message);
+const char *cotan_attempt(void (*work)(void *), void *argument);
+
+// workspace.c
+const char *cotan_workspace_run(void **workspace, const void *body, void **table,
+                                const size_t *bytes);
+void cotan_workspace_close(void *workspace);
 
 // tape.c
 void *cotan_tape_alloc(size_t bytes, size_t align);

@@ -98,7 +98,8 @@ ct_status ct_declare_emitted(ct_emitter *e, const ct_func *func) {
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                             ct_plain_attribute(e, "noinline"));
   else LLVMSetLinkage(function, LLVMInternalLinkage);
-  if (func->like) inherit_attributes(e, function, func->like);
+  LLVMValueRef like = func->like ? func->like : func->module->like;
+  if (like) inherit_attributes(e, function, like);
   mark_restricted(e, function, func->restricted);
   if (func->stays_apart)
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,

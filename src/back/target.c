@@ -8,10 +8,11 @@
 #include "analysis/loops.h"
 
 static bool has_feature(const ct_func *func, const char *feature) {
-  if (!func->like) return false;
+  LLVMValueRef like = func->like ? func->like : func->module->like;
+  if (!like) return false;
   const char key[] = "target-features";
   LLVMAttributeRef attribute =
-      LLVMGetStringAttributeAtIndex(func->like, LLVMAttributeFunctionIndex, key, sizeof key - 1);
+      LLVMGetStringAttributeAtIndex(like, LLVMAttributeFunctionIndex, key, sizeof key - 1);
   unsigned length = 0;
   const char *features = attribute ? LLVMGetStringAttributeValue(attribute, &length) : "";
   return memmem(features, length, feature, strlen(feature)) != NULL;

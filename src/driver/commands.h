@@ -5,6 +5,7 @@
 
 int ct_cc_command(int argc, char **argv);  // "cc" or "c++"
 int ct_link_command(int argc, char **argv);
+int ct_build_command(int argc, char **argv);  // "build", "run" or "check"
 int ct_opt_command(int argc, char **argv);
 
 #endif

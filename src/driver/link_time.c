@@ -78,7 +78,14 @@ static ct_status emit(linker *l, ct_module *module) {
   return ct_close_work(&l->job);
 }
 
-static ct_status read_budget(ct_module *module) {
+ct_trace ct_trace_from_environment(void) {
+  return (ct_trace){getenv("COTAN_PRINT_AFTER"), is_on("COTAN_TIME_PASSES", false),
+                    is_on("COTAN_VERIFY", false), stderr, NULL};
+}
+
+ct_status ct_read_settings(ct_module *module) {
+  module->options.strict = is_on("COTAN_STRICT", false);
+  module->options.save_everything = is_on("COTAN_SAVE_EVERYTHING", false);
   const char *text = getenv("COTAN_TAPE_BUDGET");
   if (cotan_parse_size(text && *text ? text : "256M", &module->options.tape_budget)) return CT_OK;
   return ct_error(module->diag, NULL,
@@ -89,9 +96,7 @@ static ct_status read_budget(ct_module *module) {
 static ct_status differentiate(linker *l, ct_module *module) {
   module->advise = ct_advise_on_symbol;
   module->options.no_vectors = !ct_wants_vectors(l->job.arena, l->job.program);
-  module->options.strict = is_on("COTAN_STRICT", false);
-  module->options.save_everything = is_on("COTAN_SAVE_EVERYTHING", false);
-  CT_TRY(read_budget(module));
+  CT_TRY(ct_read_settings(module));
   CT_TRY(simplify(l));
   CT_TRY(import(l, module));
   CT_TRY(ct_run_passes(module, "default", &l->trace));
@@ -100,8 +105,7 @@ static ct_status differentiate(linker *l, ct_module *module) {
 
 ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag) {
   linker l = {.job = {.program = program, .diag = diag, .arena = diag->arena},
-              .trace = {getenv("COTAN_PRINT_AFTER"), is_on("COTAN_TIME_PASSES", false),
-                        is_on("COTAN_VERIFY", false), stderr},
+              .trace = ct_trace_from_environment(),
               .start = ct_seconds()};
   CT_TRY(ct_check_trace(&l.trace, diag));
   CT_TRY(ct_read_wishes(program, diag, &l.job.wishes));

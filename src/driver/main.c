@@ -10,6 +10,9 @@
 static const char usage[] =
     "usage: cotan cc ARGS...                clang, with derivatives; also cotan-cc\n"
     "       cotan c++ ARGS...               clang++, with derivatives; also cotan-c++\n"
+    "       cotan build INPUT... -o DIR     a standalone library; see `cotan build --help`\n"
+    "       cotan run INPUT|DIR             compile if needed, run once, print the results\n"
+    "       cotan check INPUT|DIR           compare derivatives with finite differences\n"
     "       cotan opt INPUT --passes=...    run passes on IR text; see `cotan opt --help`\n"
     "       cotan --help | --version\n"
     "\n"
@@ -34,7 +37,7 @@ static int run_with_llvm(int argc, char **argv) {
 static int run(int argc, char **argv) {
   const char *name = argc ? argv[0] : "";
   if (ct_is_one_of(name, "cc c++")) return ct_cc_command(argc, argv);
-  if (ct_is_one_of(name, "opt")) return run_with_llvm(argc, argv);
+  if (ct_is_one_of(name, "opt build run check")) return run_with_llvm(argc, argv);
   if (ct_is_one_of(name, "--help -h")) return fputs(usage, stdout) < 0;
   if (ct_is_one_of(name, "--version")) return puts("cotan " CT_VERSION) < 0;
   if (argc) (void)fprintf(stderr, "cotan: error: unknown command '%s'\n", name);

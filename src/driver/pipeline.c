@@ -139,7 +139,8 @@ static ct_status run_pass(ct_module *module, const pass *row, const ct_trace *tr
 
 static ct_status run_default(ct_module *module, const ct_trace *trace) {
   for (size_t i = 0; i < CT_COUNT(pipeline); i++)
-    if (pipeline[i].on_func || pipeline[i].on_module) CT_TRY(run_pass(module, &pipeline[i], trace));
+    if ((pipeline[i].on_func || pipeline[i].on_module) && !lists(trace->skipped, pipeline[i].name))
+      CT_TRY(run_pass(module, &pipeline[i], trace));
   return CT_OK;
 }
 

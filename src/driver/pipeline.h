@@ -13,7 +13,8 @@ typedef struct {
   const char *print_after;
   bool time_passes;
   bool verify_each;
-  FILE *log;  // takes the dumps and the times
+  FILE *log;            // takes the dumps and the times
+  const char *skipped;  // names of the passes that "default" leaves out; may be null
 } ct_trace;
 
 // Fails if `print_after` has a name that is not in the pipeline.
@@ -31,6 +32,10 @@ ct_status ct_run_passes(ct_module *module, const char *names, const ct_trace *tr
 // Runs all three stages on a whole program, with the settings of the environment's COTAN_
 // variables.
 ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag);
+
+// Those settings.
+ct_trace ct_trace_from_environment(void);
+ct_status ct_read_settings(ct_module *module);
 
 // One line for each row of the pipeline: its stage, its name and its job.
 void ct_list_passes(FILE *out);

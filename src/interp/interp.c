@@ -228,3 +228,29 @@ ct_status ct_interpret(const ct_func *func, const ct_datum *args, ct_datum *resu
   ct_arena_destroy(m.arena);
   return status;
 }
+
+static ct_status run_on(ct_machine *m, const ct_func *func, ct_buffer *buffers, size_t count) {
+  const ct_op *op = func->body->last;
+  ct_datum table, address;
+  CT_TRY(ct_lend(m, op, NULL, count * ct_ptr.size, &table));
+  for (size_t i = 0; i < count; i++) {
+    CT_TRY(
+        ct_lend(m, op, buffers[i].is_input ? buffers[i].bytes : NULL, buffers[i].size, &address));
+    CT_TRY(ct_write_memory(m, op, &ct_ptr, address, (ct_datum){table.bits + (i * ct_ptr.size), 0}));
+  }
+  CT_TRY(run_function(m, func, &table, NULL));
+  for (size_t i = 0; i < count; i++) {
+    CT_TRY(ct_read_memory(m, op, &ct_ptr, (ct_datum){table.bits + (i * ct_ptr.size), 0}, &address));
+    if (buffers[i].is_output) CT_TRY(ct_take_back(m, op, address, &buffers[i]));
+  }
+  return CT_OK;
+}
+
+ct_status ct_interpret_on(const ct_func *func, ct_buffer *buffers, size_t count) {
+  ct_machine m = {.module = func->module, .arena = ct_arena_create()};
+  m.slots = CT_NEW_ARRAY(m.arena, unsigned, func->module->value_count);
+  ct_status status = run_on(&m, func, buffers, count);
+  ct_free_memory(&m);
+  ct_arena_destroy(m.arena);
+  return status;
+}

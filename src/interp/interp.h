@@ -29,6 +29,17 @@ static inline ct_tensor_datum *ct_tensor_in(ct_datum datum) {
 ct_status ct_interpret(const ct_func *func, const ct_datum *args, ct_datum *results,
                        uint64_t max_steps);
 
+typedef struct {
+  void *bytes;
+  size_t size;
+  bool is_input, is_output;
+  bool has_poison;  // afterwards: some of an output was not written
+} ct_buffer;
+
+// Runs a function whose one parameter is a table of the addresses of `buffers`. For an output it
+// may put the start of another object there, which is then copied to the module's arena.
+ct_status ct_interpret_on(const ct_func *func, ct_buffer *buffers, size_t count);
+
 bool ct_can_compute(const ct_type *type);  // whether this machine has arithmetic for the type
 long double ct_real_of(const ct_type *type, ct_datum datum);
 ct_datum ct_real_datum(const ct_type *type, long double real);

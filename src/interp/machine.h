@@ -43,6 +43,10 @@ ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct
                          ct_datum *result);
 ct_status ct_write_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum value,
                           ct_datum pointer);
+// A new object, with `bytes` in it unless that is null; and a copy of the one at `pointer`.
+ct_status ct_lend(ct_machine *m, const ct_op *op, const void *bytes, size_t size,
+                  ct_datum *pointer);
+ct_status ct_take_back(ct_machine *m, const ct_op *op, ct_datum pointer, ct_buffer *buffer);
 void ct_pop_stack(ct_machine *m, size_t height);
 void ct_free_memory(ct_machine *m);
 

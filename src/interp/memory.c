@@ -246,6 +246,26 @@ static ct_status release(ct_machine *m, const ct_op *op, storage kind, ct_datum 
   return CT_OK;
 }
 
+ct_status ct_lend(ct_machine *m, const ct_op *op, const void *bytes, size_t size,
+                  ct_datum *pointer) {
+  ct_object *object = create(m, op, GLOBAL, (ct_datum){size, 0});
+  if (object && bytes) {
+    memcpy(object->bytes, bytes, size);
+    memset(object->bytes + size, 1, size);
+  }
+  return give(object, pointer);
+}
+
+ct_status ct_take_back(ct_machine *m, const ct_op *op, ct_datum pointer, ct_buffer *buffer) {
+  const ct_object *object = find(m, op, pointer);
+  if (!object) return CT_FAILED;
+  if (object->kind != GLOBAL) buffer->bytes = ct_alloc(m->module->arena, object->size + 1, 1);
+  buffer->size = object->size;
+  if (object->size) memcpy(buffer->bytes, object->bytes, object->size);
+  buffer->has_poison = memchr(object->bytes + object->size, 0, object->size) != NULL;
+  return CT_OK;
+}
+
 // A variable whose initial bytes the IR does not hold starts as poison.
 static ct_status address(ct_machine *m, const ct_op *op, ct_datum *result) {
   ct_object *object = ct_map_get(&m->globals, (uintptr_t)op->symbol);

@@ -5,10 +5,7 @@
 
 #include "ir/tensor.h"
 
-typedef struct {
-  const char *name;
-  int64_t least, most;
-} ct_size_symbol;
+typedef struct ct_size_symbol ct_size_symbol;
 
 // A size that the type does not tell: scale * symbol + offset, or any size if there is no symbol.
 typedef struct {
@@ -16,10 +13,18 @@ typedef struct {
   int64_t scale, offset;
 } ct_size_rule;
 
+struct ct_size_symbol {
+  const char *name;
+  int64_t least, most;
+  char operation;            // zero, or one of + - * / if it is computed from
+  ct_size_rule left, right;  // these, where one without a symbol is its offset
+};
+
 typedef struct ct_port {
   const char *name;  // as the user wrote it, so any text
   bool is_unsigned;
   ct_size_rule sizes[CT_MAX_RANK];
+  const ct_size_symbol *gives;  // of an integer input whose value is a size
 
   // A weight is an input that the library keeps, and its callers do not pass.
   const void *weight;  // its dense elements, which need not be aligned

@@ -200,6 +200,7 @@ struct ct_module {
   ct_type_vec int_types;
   ct_map tensor_types;  // by hash
   unsigned value_count, block_count, group_count;
+  void *like;  // for the functions that have none of their own; may be null
   // How the user can give a body to a function that has none. It may be null, or return null.
   const char *(*advise)(ct_arena *arena, const char *name);
   struct {

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
   LLVMModuleRef program, work;
+  LLVMModuleRef runtime;  // for another architecture, or null; ct_open_work uses it up
   ct_diag *diag;
   ct_arena *arena;
   ct_llvm_wishes wishes;  // ct_open_work makes them refer to the work module

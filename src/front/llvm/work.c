@@ -37,8 +37,9 @@ static bool is_local(LLVMValueRef symbol) {
 static ct_status add_runtime(ct_llvm_job *job) {
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
       (const char *)ct_runtime_bitcode, ct_runtime_bitcode_size, "runtime", false);
-  LLVMModuleRef runtime = NULL;
-  bool failed = LLVMParseBitcodeInContext2(LLVMGetModuleContext(job->program), buffer, &runtime);
+  LLVMModuleRef runtime = job->runtime;
+  bool failed =
+      !runtime && LLVMParseBitcodeInContext2(LLVMGetModuleContext(job->program), buffer, &runtime);
   LLVMDisposeMemoryBuffer(buffer);
   if (failed)
     return ct_error(job->diag, NULL, "cotan's own run-time support is damaged; rebuild cotan");

@@ -1,0 +1,89 @@
+// build.h: what `cotan build`, `cotan run` and `cotan check` share.
+#ifndef CT_DRIVER_BUILD_H
+#define CT_DRIVER_BUILD_H
+
+#include <sys/types.h>
+
+#include "driver/pipeline.h"
+#include "driver/process.h"
+#include "front/llvm/front.h"
+#include "front/source.h"
+#include "package/machine.h"
+#include "package/package.h"
+
+typedef enum { CT_BUILD = 1, CT_RUN = 2, CT_CHECK = 4 } ct_verb;
+enum { CT_DONE, CT_BAD_INPUT, CT_BAD_USAGE, CT_GO_ON };
+
+typedef struct {
+  ct_verb verb;
+  ct_words files, arguments, compile_flags, link_flags, emitted;
+  ct_words by[CT_KINDS];
+  const char *folder, *entry, *name, *init, *target, *wrapper_level, *results_folder;
+  ct_words inputs, seeds, tangents;
+  bool is_static, embeds_weights, is_debug, interprets, wants_value_alone;
+  unsigned long repeats;
+} ct_options;
+
+typedef struct {
+  ct_options options;
+  ct_diag *diag;
+  ct_arena *arena;
+  ct_trace trace;
+  const char *scratch_folder;
+  ct_machine_choice machine;
+  ct_given_vec given;
+  ct_package package;
+
+  LLVMContextRef context;
+  ct_llvm_job llvm;  // its program is the user's source code, or starts empty
+  bool has_source, has_cxx;
+} ct_job;
+
+// ---- build_options.c ----
+
+int ct_read_options(ct_job *job, int argc, char **argv);
+
+// ---- build_shell.c ----
+
+// Runs `work` in a child process with a scratch folder, which goes whatever happens. If all went
+// well, the files that it left in the subfolder "out" then move to `destination`, if there is one.
+int ct_supervise(ct_job *job, int (*work)(ct_job *), const char *destination);
+const char *ct_scratch_path(const ct_job *job, const char *name);
+FILE *ct_create_file(const ct_job *job,
+                     const char *name);  // in the scratch folder; null on failure
+ct_status ct_close_file(const ct_job *job, FILE *file, const char *name);
+ct_status ct_map_file(ct_diag *diag, const char *path, const void **bytes, size_t *length);
+// The tool's own messages go to standard error.
+pid_t ct_start_tool(const ct_job *job, ct_words command, const char *folder);
+ct_status ct_finish_tool(const ct_job *job, pid_t tool, const char *failure);
+void ct_print_messages(ct_diag *diag);
+
+// ---- build_input.c ----
+
+bool ct_is_source_code(const char *path);
+ct_status ct_read_given(const ct_job *job, ct_words texts, ct_given_vec *out);
+// Imports the files, and describes the library and builds its bodies.
+ct_status ct_make_package(ct_job *job);
+void ct_close_job(ct_job *job);
+
+// ---- build_source.c ----
+
+ct_words ct_clang_for(const ct_job *job);  // with the target's baseline
+ct_status ct_import_source(ct_job *job);
+ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out);
+
+// ---- build_kernels.c ----
+
+// Writes "kernels.o", whose one global symbol is the cotan_code named PREFIX_code_.
+ct_status ct_compile_kernels(ct_job *job);
+void ct_start_llvm_targets(void);
+void ct_aim_function(const ct_job *job, LLVMValueRef function);  // at the job's processor
+#define CT_SET_UP_NAME "cotan.set_up"  // of the program's function for that, if it has one
+
+// ---- The commands ----
+
+int ct_build_library(ct_job *job);
+int ct_run_library(ct_job *job);
+int ct_check_library(ct_job *job);
+
+#endif

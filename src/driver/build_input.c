@@ -1,0 +1,156 @@
+// build_input.c: from the files on the command line to a package.
+#include <llvm-c/Core.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/build.h"
+#include "ir/parse.h"
+#include "ir/verify.h"
+#include "opt/opt.h"
+
+static ct_status import_mlir(ct_module *module, const ct_source *source, ct_entry *out) {
+  CT_TRY(ct_parse(module, source->path, source->bytes, source->length));
+  size_t count = 0;
+  CT_EACH(i, module->symbols) {
+    ct_func *func = module->symbols.items[i];
+    if (func->is_public && func->body && !count++) out->func = func;
+  }
+  if (source->entry || count != 1)
+    out->func = ct_lookup(module, source->entry ? source->entry : "main");
+  if (!out->func || !out->func->body)
+    return ct_error(module->diag, NULL, "name a function of '%s' with --entry", source->path);
+  CT_EACH(i, out->func->params) CT_PUSH(module->arena, &out->inputs, (ct_port){0});
+  CT_EACH(i, out->func->results) CT_PUSH(module->arena, &out->outputs, (ct_port){0});
+  return CT_OK;
+}
+
+static const struct {
+  const char *extension;
+  ct_importer_function *import;
+} importers[] = {
+    {".mlir", import_mlir},
+};
+
+static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc";
+
+static const char *extension_of(const char *path) {
+  const char *dot = strrchr(path, '.');
+  return dot && !strchr(dot, '/') ? dot : "";
+}
+
+bool ct_is_source_code(const char *path) {
+  return ct_is_one_of(extension_of(path), source_extensions);
+}
+
+static ct_status import_file(ct_job *job, const char *path, ct_importer_function *import) {
+  const ct_options *o = &job->options;
+  ct_package *p = &job->package;
+  if (o->files.len > 1)
+    return ct_error(job->diag, NULL,
+                    "'%s' must be the only input; only source code can have several files", path);
+  if (o->arguments.len || o->init)
+    return ct_error(job->diag, NULL, "--arg and --init are for C, C++ and LLVM IR, not for '%s'",
+                    path);
+  ct_source source = {.path = path, .entry = o->entry, .given = job->given};
+  CT_TRY(ct_map_file(job->diag, path, &source.bytes, &source.length));
+  CT_TRY(import(p->module, &source, &p->entry));
+  CT_EACH(i, p->module->symbols) p->module->symbols.items[i]->is_public = false;
+  return CT_OK;
+}
+
+static ct_status import_files(ct_job *job) {
+  CT_EACH(i, job->options.files) {
+    const char *path = job->options.files.items[i], *known = source_extensions;
+    if (ct_is_source_code(path)) continue;
+    for (size_t k = 0; k < CT_COUNT(importers); k++) {
+      if (!strcmp(extension_of(path), importers[k].extension))
+        return import_file(job, path, importers[k].import);
+      known = ct_format(job->arena, "%s %s", importers[k].extension, known);
+    }
+    return ct_error(job->diag, NULL, "cannot tell what '%s' is; its name must end in one of %s",
+                    path, known);
+  }
+  return ct_import_source(job);
+}
+
+static bool looks_like_numbers(const char *text) {
+  char *end = NULL;
+  (void)strtod(text, &end);
+  return (end != text && (!*end || *end == ',')) || ct_starts_with(text, "true") ||
+         ct_starts_with(text, "false");
+}
+
+ct_status ct_read_given(const ct_job *job, ct_words texts, ct_given_vec *out) {
+  CT_EACH(i, texts) {
+    ct_given g = {.text = texts.items[i]};
+    const char *equals = ct_is_file(g.text) ? NULL : strchr(g.text, '=');
+    if (equals)
+      g = (ct_given){.name = ct_copy_text(job->arena, g.text, (size_t)(equals - g.text)),
+                     .text = equals + 1};
+    if (!looks_like_numbers(g.text) || !strcmp(extension_of(g.text), ".npy")) {
+      const void *bytes = NULL;
+      size_t length = 0;
+      CT_TRY(ct_map_file(job->diag, g.text, &bytes, &length));
+      CT_TRY(ct_read_npy(job->diag, g.text, bytes, length, &g.array));
+    }
+    CT_PUSH(job->arena, out, g);
+  }
+  return CT_OK;
+}
+
+// What a file's stem has that would trouble a build system is replaced.
+static const char *default_name(ct_arena *arena, const char *path) {
+  const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
+  char *stem = ct_copy_text(arena, base, strlen(base) - strlen(extension_of(base)));
+  for (char *c = stem; *c; c++)
+    if ((unsigned char)*c < ' ' || strchr("%\\\"$;#\x7f", *c)) *c = '_';
+  return *stem ? stem : "library";
+}
+
+static ct_status select_inputs(ct_job *job) {
+  ct_package *p = &job->package;
+  bool has_any = false;
+  for (ct_function_kind kind = CT_GRAD; kind < CT_KINDS; kind++) {
+    CT_EACH(i, job->options.by[kind]) {
+      CT_TRY(ct_select_ports(job->diag, kind, p->inputs, p->entry.inputs.len,
+                             job->options.by[kind].items[i], &p->by[kind]));
+      has_any = true;
+    }
+  }
+  for (size_t i = 0; job->options.verb == CT_CHECK && !has_any && i < p->entry.inputs.len; i++) {
+    cotan_role role = p->inputs[i].role;
+    if (ct_is_real(p->inputs[i].dtype) && (role == COTAN_INPUT || role == COTAN_PARAMETER))
+      CT_PUSH(job->arena, &p->by[CT_GRAD], i);
+  }
+  if (p->seeded.len || (!has_any && !p->by[CT_GRAD].len)) return CT_OK;
+  return ct_error(job->diag, p->entry.func->loc,
+                  "'%s' has no floating-point result, so it has no derivative",
+                  p->entry.func->display);
+}
+
+ct_status ct_make_package(ct_job *job) {
+  const ct_options *o = &job->options;
+  ct_package *p = &job->package;
+  double start = ct_seconds();
+  p->module = ct_module_create(job->diag);
+  p->name = o->name ? o->name : default_name(job->arena, o->files.items[0]);
+  p->prefix = ct_prefix_for(job->arena, p->name);
+  p->target = job->machine.name;
+  p->features = job->machine.features;
+  job->context = LLVMContextCreate();
+  job->llvm = (ct_llvm_job){.diag = job->diag, .arena = job->arena};
+  CT_TRY(ct_read_settings(p->module));
+  CT_TRY(import_files(job));
+  CT_TRY(ct_describe_entry(p));
+  CT_TRY(select_inputs(job));
+  ct_describe_functions(p);
+  ct_build_bodies(p);
+  CT_TRY(ct_prune(p->module));
+  ct_report_time(&job->trace, "import", start);
+  return job->trace.verify_each ? ct_verify(p->module) : CT_OK;
+}
+
+void ct_close_job(ct_job *job) {
+  if (job->package.module) ct_module_destroy(job->package.module);
+  if (job->context) LLVMContextDispose(job->context);
+}

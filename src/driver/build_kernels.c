@@ -1,0 +1,249 @@
+// build_kernels.c: from a package's bodies to an object file, with the runtime and the user's code.
+#include <llvm-c/Analysis.h>
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Comdat.h>
+#include <llvm-c/DebugInfo.h>
+#include <llvm-c/Linker.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include "back/emit.h"
+#include "base/runtime_bitcode.h"
+#include "driver/build.h"
+#include "driver/post_ad.h"
+#include "front/llvm/work.h"
+#include "ir/print.h"
+
+static bool emits(const ct_job *job, const char *kind) {
+  CT_EACH(i, job->options.emitted) {
+    if (!strcmp(job->options.emitted.items[i], kind)) return true;
+  }
+  return false;
+}
+
+static ct_status emit_text(const ct_job *job, const char *kind) {
+  if (!emits(job, kind)) return CT_OK;
+  const char *name = ct_format(job->arena, "out/%s.%s", job->package.name, kind);
+  FILE *out = ct_create_file(job, name);
+  if (!out) return CT_FAILED;
+  if (!strcmp(kind, "mlir")) {
+    ct_print_module(out, job->package.module);
+  } else {
+    char *text = LLVMPrintModuleToString(job->llvm.program);
+    (void)fputs(text, out);
+    LLVMDisposeMessage(text);
+  }
+  return ct_close_file(job, out, name);
+}
+
+static LLVMTargetMachineRef machine_create(const ct_job *job) {
+  LLVMTargetRef target = NULL;
+  if (LLVMGetTargetFromTriple(job->machine.triple, &target, NULL)) return NULL;
+  return LLVMCreateTargetMachine(
+      target, job->machine.triple, job->machine.baseline, "",
+      job->options.is_debug ? LLVMCodeGenLevelNone : LLVMCodeGenLevelAggressive, LLVMRelocPIC,
+      LLVMCodeModelDefault);
+}
+
+void ct_start_llvm_targets(void) {
+  LLVMInitializeX86TargetInfo(), LLVMInitializeAArch64TargetInfo();
+  LLVMInitializeX86Target(), LLVMInitializeAArch64Target();
+  LLVMInitializeX86TargetMC(), LLVMInitializeAArch64TargetMC();
+  LLVMInitializeX86AsmPrinter(), LLVMInitializeAArch64AsmPrinter();
+  LLVMInitializeX86AsmParser(), LLVMInitializeAArch64AsmParser();
+}
+
+void ct_aim_function(const ct_job *job, LLVMValueRef function) {
+  LLVMAddTargetDependentFunctionAttr(function, "target-cpu", job->machine.baseline);
+  LLVMAddTargetDependentFunctionAttr(function, "tune-cpu", job->machine.tuning);
+  LLVMAddTargetDependentFunctionAttr(function, "target-features", job->machine.features);
+}
+
+static void start_program(ct_job *job, LLVMTargetMachineRef machine) {
+  LLVMModuleRef program = LLVMModuleCreateWithNameInContext(job->package.prefix, job->context);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+  LLVMSetTarget(program, job->machine.triple);
+  LLVMSetModuleDataLayout(program, layout);
+  LLVMDisposeTargetData(layout);
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(job->context), NULL, 0, false);
+  LLVMValueRef like = job->package.module->like = LLVMAddFunction(program, "cotan.like", type);
+  ct_aim_function(job, like);
+  LLVMAddAttributeAtIndex(like, LLVMAttributeFunctionIndex,
+                          LLVMCreateEnumAttribute(job->context, ct_attribute_kind("uwtable"), 2));
+  job->llvm.program = program;
+}
+
+static bool is_local(LLVMValueRef symbol) {
+  return LLVMGetLinkage(symbol) == LLVMInternalLinkage ||
+         LLVMGetLinkage(symbol) == LLVMPrivateLinkage;
+}
+
+static const char *const entrances[] = {"cotan_workspace_run", "cotan_workspace_close"};
+static const char *const conversions[] = {"truncsfhf2", "truncdfhf2",  "truncsfbf2",
+                                          "truncdfbf2", "extendhfsf2", "extendhfdf2"};
+
+static bool has_halves(const ct_module *module) {
+  CT_EACH(i, module->symbols) {
+    if (!module->symbols.items[i]->body) continue;
+    CT_EACH_NESTED(op, module->symbols.items[i]->body) {
+      const ct_type *type = op->results.len ? ct_result(op)->type : NULL;
+      if (type == &ct_f16 || type == &ct_bf16) return true;
+    }
+  }
+  return false;
+}
+
+// Only the functions that the kernels call are read and linked.
+static ct_status add_runtime(ct_job *job, bool with_conversions) {
+  LLVMModuleRef runtime = NULL;
+  if (job->machine.is_foreign) CT_TRY(ct_compile_runtime(job, false, &runtime));
+  else if (LLVMGetBitcodeModuleInContext2(
+               job->context,
+               LLVMCreateMemoryBufferWithMemoryRange((const char *)ct_runtime_bitcode,
+                                                     ct_runtime_bitcode_size, "runtime", false),
+               &runtime))
+    return ct_error(job->diag, NULL, "cotan's own run-time support is damaged; rebuild cotan");
+  LLVMSetTarget(runtime, job->machine.triple);
+  CT_EACH_LLVM_FUNCTION(f, runtime) {
+    const char *name = ct_name_of(f);
+    bool is_needed = ct_has_prefix(name, "cotan_workspace_") ||
+                     (with_conversions &&
+                      (ct_has_prefix(name, "cotan_trunc") || ct_has_prefix(name, "cotan_extend")));
+    if (!LLVMIsDeclaration(f) && !is_local(f) && !is_needed)
+      LLVMSetLinkage(f, LLVMLinkOnceODRLinkage);
+  }
+  if (!LLVMLinkModules2(job->llvm.program, runtime)) return CT_OK;
+  return ct_error(job->diag, NULL, "the input defines a name that starts with 'cotan_'; rename it");
+}
+
+static void internalize(LLVMValueRef symbol) {
+  if (LLVMIsDeclaration(symbol) || ct_has_prefix(ct_name_of(symbol), "llvm.") ||
+      LLVMGetLinkage(symbol) == LLVMAvailableExternallyLinkage)
+    return;
+  if (!LLVMIsAGlobalAlias(symbol)) LLVMSetComdat(symbol, NULL);
+  if (!is_local(symbol)) LLVMSetLinkage(symbol, LLVMInternalLinkage);
+}
+
+// Code generation calls these by LLVM's names, after the optimizer has dropped what is unused.
+static void keep_conversions(const ct_job *job) {
+  LLVMValueRef kept[CT_COUNT(conversions)];
+  for (size_t i = 0; i < CT_COUNT(conversions); i++) {
+    const char *name = ct_format(job->arena, "__%s", conversions[i]);
+    kept[i] =
+        LLVMGetNamedFunction(job->llvm.program, ct_format(job->arena, "cotan_%s", conversions[i]));
+    LLVMSetValueName2(kept[i], name, strlen(name));
+  }
+  LLVMValueRef list = LLVMConstArray2(LLVMTypeOf(kept[0]), kept, CT_COUNT(kept));
+  LLVMValueRef old = LLVMGetNamedGlobal(job->llvm.program, "llvm.compiler.used");
+  if (old) LLVMDeleteGlobal(old);
+  LLVMValueRef used = LLVMAddGlobal(job->llvm.program, LLVMTypeOf(list), "llvm.compiler.used");
+  LLVMSetInitializer(used, list);
+  LLVMSetLinkage(used, LLVMAppendingLinkage);
+  LLVMSetSection(used, "llvm.metadata");
+}
+
+// All other symbols become local, so that two libraries never meet in a link.
+static void export_code(const ct_job *job) {
+  const ct_package *p = &job->package;
+  LLVMModuleRef program = job->llvm.program;
+  CT_EACH_LLVM_FUNCTION(f, program) internalize(f);
+  for (LLVMValueRef g = LLVMGetFirstGlobal(program); g; g = LLVMGetNextGlobal(g)) internalize(g);
+  for (LLVMValueRef a = LLVMGetFirstGlobalAlias(program); a; a = LLVMGetNextGlobalAlias(a))
+    internalize(a);
+  const char *names[sizeof(cotan_code) / sizeof(void *)] = {entrances[0], entrances[1],
+                                                            CT_SET_UP_NAME};
+  for (size_t i = 0; i < p->library.function_count; i++)
+    names[(offsetof(cotan_code, bodies) / sizeof(void *)) + i] = p->bodies[i]->name;
+  LLVMTypeRef pointer = LLVMPointerTypeInContext(job->context, 0);
+  LLVMValueRef fields[CT_COUNT(names)];
+  for (size_t i = 0; i < CT_COUNT(names); i++) {
+    fields[i] = names[i] ? LLVMGetNamedFunction(program, names[i]) : NULL;
+    if (!fields[i]) fields[i] = LLVMConstNull(pointer);
+  }
+  LLVMValueRef table = LLVMConstArray2(pointer, fields, CT_COUNT(fields));
+  LLVMValueRef code =
+      LLVMAddGlobal(program, LLVMTypeOf(table), ct_format(job->arena, "%s_code_", p->prefix));
+  LLVMSetInitializer(code, table);
+  LLVMSetGlobalConstant(code, true);
+  if (job->options.verb == CT_BUILD) LLVMSetVisibility(code, LLVMHiddenVisibility);
+}
+
+static ct_status verify(const ct_job *job) {
+  char *message = NULL;
+  bool is_broken = LLVMVerifyModule(job->llvm.program, LLVMReturnStatusAction, &message);
+  if (is_broken)
+    ct_report(job->diag, true, NULL,
+              "the step 'emit' made invalid IR; this is a bug in cotan\n%.600s", message);
+  LLVMDisposeMessage(message);
+  return is_broken ? CT_FAILED : CT_OK;
+}
+
+static ct_status emit(ct_job *job) {
+  ct_module *module = job->package.module;
+  ct_line_detail lines = job->options.is_debug ? CT_LINE_TABLES : CT_NO_LINES;
+  bool with_conversions = has_halves(module);
+  if (job->has_source) {
+    LLVMStripModuleDebugInfo(job->llvm.work);
+    CT_TRY(ct_emit_llvm(module, job->llvm.work, lines));
+    CT_TRY(ct_close_work(&job->llvm));
+    ct_lower_markers(job->llvm.program, job->arena);
+    if (!job->options.is_debug) LLVMStripModuleDebugInfo(job->llvm.program);
+  } else {
+    CT_TRY(ct_emit_llvm(module, job->llvm.program, lines));
+    CT_TRY(add_runtime(job, with_conversions));
+  }
+  if (with_conversions) keep_conversions(job);
+  export_code(job);
+  return verify(job);
+}
+
+static ct_status optimize(const ct_job *job, LLVMTargetMachineRef machine) {
+  if (!job->options.is_debug) return ct_optimize_program(job->llvm.program, true, job->diag);
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMConsumeError(LLVMRunPasses(job->llvm.program, "globaldce,default<O0>", machine, options));
+  LLVMDisposePassBuilderOptions(options);
+  return CT_OK;
+}
+
+static ct_status write_object(const ct_job *job, LLVMTargetMachineRef machine) {
+  LLVMMemoryBufferRef object = NULL;
+  char *message = NULL;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, job->llvm.program, LLVMObjectFile, &message,
+                                          &object)) {
+    ct_report(job->diag, true, NULL, "LLVM cannot generate the code: %s", message);
+    LLVMDisposeMessage(message);
+    return CT_FAILED;
+  }
+  FILE *out = ct_create_file(job, "kernels.o");
+  if (out) (void)fwrite(LLVMGetBufferStart(object), 1, LLVMGetBufferSize(object), out);
+  LLVMDisposeMemoryBuffer(object);
+  return out ? ct_close_file(job, out, "kernels.o") : CT_FAILED;
+}
+
+static ct_status timed(const ct_job *job, const char *step, double *start, ct_status status) {
+  ct_report_time(&job->trace, step, *start);
+  *start = ct_seconds();
+  return status;
+}
+
+static ct_status compile(ct_job *job, LLVMTargetMachineRef machine) {
+  ct_trace trace = job->trace;
+  if (job->options.is_debug) trace.skipped = "fuse,vectorize,vector-math";
+  if (!job->has_source) start_program(job, machine);
+  CT_TRY(ct_run_passes(job->package.module, "default", &trace));
+  CT_TRY(emit_text(job, "mlir"));
+  double start = ct_seconds();
+  CT_TRY(timed(job, "emit", &start, emit(job)));
+  CT_TRY(timed(job, "llvm-post-ad", &start, optimize(job, machine)));
+  CT_TRY(emit_text(job, "ll"));
+  return timed(job, "machine code", &start, write_object(job, machine));
+}
+
+ct_status ct_compile_kernels(ct_job *job) {
+  ct_start_llvm_targets();
+  LLVMTargetMachineRef machine = machine_create(job);
+  if (!machine) return ct_error(job->diag, NULL, "LLVM has no target '%s'", job->machine.triple);
+  ct_status status = compile(job, machine);
+  LLVMDisposeTargetMachine(machine);
+  return status;
+}

@@ -1,0 +1,61 @@
+// machine.c: a processor is the baseline of its architecture and a list of extensions, each of
+// which the library's wrapper can look for before any kernel runs.
+#include "package/machine.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+#include <string.h>
+
+#include "../../runtime/library/x86.h"
+
+enum { AARCH64, THIS_X86 = 5 };  // the levels of x86-64 lie between
+
+#ifdef __x86_64__
+enum { THIS_MACHINE = THIS_X86 };
+static bool is_present(const cotan_x86_feature *f) { return cotan_x86_has(f); }
+#else
+enum { THIS_MACHINE = AARCH64 };
+static bool is_present(const cotan_x86_feature *f) { return (void)f, false; }
+#endif
+
+static const struct {
+  const char *name;
+  unsigned level;
+} machines[] = {{"cpu", THIS_MACHINE},   {"cpu:x86-64", 1},    {"cpu:x86-64-v1", 1},
+                {"cpu:x86-64-v2", 2},    {"cpu:x86-64-v3", 3}, {"cpu:x86-64-v4", 4},
+                {"cpu:aarch64", AARCH64}};
+
+static void describe_x86(ct_arena *arena, unsigned level, ct_machine_choice *m) {
+  m->triple = "x86_64-unknown-linux-gnu";
+  m->baseline = "x86-64";
+  m->features = "+cmov,+cx8,+fxsr,+mmx,+sse,+sse2,+x87";
+  for (size_t i = 0; i < CT_COUNT(cotan_x86_features); i++) {
+    const cotan_x86_feature *f = &cotan_x86_features[i];
+    if (level == THIS_X86 ? !is_present(f) : f->level > level) continue;
+    m->features = ct_format(arena, "%s,+%s", m->features, f->name);
+    CT_PUSH(arena, &m->extensions, ct_format(arena, "-m%s", f->name));
+  }
+  if (level != THIS_X86) return;
+  char *host = LLVMGetHostCPUName();
+  m->tuning = ct_format(arena, "%s", host);
+  LLVMDisposeMessage(host);
+}
+
+ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *out) {
+  for (size_t i = 0; i < CT_COUNT(machines); i++) {
+    if (strcmp(machines[i].name, name) != 0) continue;
+    unsigned level = machines[i].level;
+    *out = (ct_machine_choice){.name = i ? name : "the machine that it was built on",
+                               .triple = "aarch64-unknown-linux-gnu",
+                               .baseline = "generic",
+                               .tuning = "generic",
+                               .features = "+fp-armv8,+neon,+v8a",
+                               .is_foreign = (level == AARCH64) != ((int)THIS_MACHINE == AARCH64)};
+    if (level != AARCH64) describe_x86(diag->arena, level, out);
+    return CT_OK;
+  }
+  return ct_error(diag, NULL,
+                  "there is no target '%s'; there are cpu, cpu:x86-64, cpu:x86-64-v2, "
+                  "cpu:x86-64-v3, cpu:x86-64-v4 and cpu:aarch64",
+                  name);
+}
