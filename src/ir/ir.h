@@ -167,6 +167,7 @@ struct ct_symbol {
   void *origin;          // the front end's own definition; what has none is compiled from `body`
   void *like;            // the front end's function whose target it is compiled for
   const char *features;  // of that target, or null
+  const struct ct_declaration *declared;  // in MLIR text; passes leave it as it was
   bool is_variable;
   bool stays_apart;  // a function that LLVM must not inline, so that its callers stay small
   bool is_public;    // a function that stays when nothing calls it

@@ -1,31 +1,23 @@
-// Text that is malformed, or that has no support yet.
+// Text that is malformed.
 // RUN: %python %S/Inputs/expect_errors.py %s
 // cases
-
-func.func private @f(memref<4xf64>)  // error: 'memref' is not supported yet
-
-func.func private @f(vector<4xf64>)  // error: 'vector' is not supported yet
 
 func.func private @f(f65)  // error: unknown type 'f65'
 
 func.func private @f(!llvm.ptr<3>)  // error: address spaces are not supported
 
-func.func private @f(!llvm.array<2 x f64>)  // error: a value must be an integer, a float or a pointer
+func.func private @f(!llvm.array<2 x f64>)  // error: a value cannot be an array
 
 func.func private @f()
 func.func private @f()  // error: @f is defined twice
 
 func.func private @f() attributes {cotan.summary = "pure"}  // error: 'pure' is not one of unknown, observes
 
-llvm.mlir.global @g(1.0 : f64) : f64  // error: initial value is not supported yet
+llvm.mlir.global @g(1.0 : f64) : i8  // error: expected an integer
 
 llvm.mlir.global @g() : !llvm.array<9223372036854775807 x f64>  // error: this type is too large
 
 %0 = arith.constant 1 : i8  // error: expected a function or a global
-
-func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
-  affine.for %i = 0 to 4 {}  // error: 'affine.for' is not supported yet
-}
 
 func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
   %y = math.gamma %x : f64  // error: unknown op 'math.gamma'

@@ -64,11 +64,11 @@ func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
 }
 
 func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
-  scf.while : () -> () { scf.yield } do { scf.yield }  // error: to end in scf.condition
+  scf.while : () -> () { scf.yield } do { scf.yield }  // error: ends in scf.condition
 }
 
 func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
-  cf.cond_br %c, ^a, ^b(%n : i64)  // error: must take (i1, f64), not (i1, i64)
+  cf.cond_br %c, ^a, ^b(%n : i64)  // error: must take (f64), not (i64)
 ^a:
   return
 ^b(%y: f64):
@@ -93,7 +93,7 @@ func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
 }
 
 func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
-  %y = arith.negf %z : f64  // error: uses operand 0 (from arith.negf) where it is not defined
+  %y = arith.negf %z : f64  // error: %z is not defined
   %z = arith.negf %x : f64
   return
 }
@@ -110,7 +110,7 @@ func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
 
 func.func @f(%x: f64, %n: i64, %c: i1, %p: !llvm.ptr) {
   %y = scf.if %c -> f64 {
-  scf.yield %y : f64  // error: (from scf.if) where it is not defined
+  scf.yield %y : f64  // error: %y is not defined
   } else {
   scf.yield %x : f64
   }

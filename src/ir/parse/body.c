@@ -1,237 +1,239 @@
 // body.c: the blocks, ops and names of one function.
-// A block may use a value of a block that is written later. Such a use gets a stand-in, which is
-// replaced at the end. Each op is checked as it is made, so its faults come with a caret.
+// A block is read after those that dominate it, so every operand is known when its op is lowered.
 #include <string.h>
 
 #include "ir/parse/import.h"
-#include "ir/signature.h"
 
-ct_status ct_import_scalars(ct_reader *r, ct_loc loc, const ct_text_type_vec *types,
-                            ct_type_vec *out) {
-  CT_EACH(i, *types) {
-    if (!types->items[i]->scalar)
-      return ct_refuse(r, loc, "a value must be an integer, a float or a pointer");
-    CT_PUSH(r->arena, out, types->items[i]->scalar);
-  }
-  return CT_OK;
+// Besides one for each byte of the text. Vectors can make very many values of little text.
+enum { MOST_VALUES = 1 << 21 };
+
+void ct_expect_room(const ct_import *it, uint64_t values) {
+  if (it->r->module->value_count + values > MOST_VALUES + (uint64_t)(it->r->end - it->r->start))
+    ct_reject(it, "takes the file past %d million scalar values; use smaller vectors, or tensors",
+              MOST_VALUES / 1000000);
 }
 
-static ct_status define(ct_importer *im, ct_name name, ct_value_vec values) {
-  if (name.atom->in_scope)
-    return ct_refuse(im->r, name.loc, "%s is defined twice", name.atom->text);
+static void define(ct_importer *im, ct_name name, ct_item_vec items) {
+  if (name.atom->in_scope) ct_complain(im->r, name.loc, "%s is defined twice", name.atom->text);
   name.atom->in_scope = true;
   name.atom->func = im->func;
-  name.atom->values = values;
+  name.atom->items = items;
   CT_PUSH(im->r->arena, &im->scope, name.atom);
-  return CT_OK;
 }
 
 static void close_scope(ct_importer *im, size_t height) {
   while (im->scope.len > height) im->scope.items[--im->scope.len]->in_scope = false;
 }
 
-static ct_status look_up(ct_reader *r, ct_name name, const ct_type *type, ct_value **value) {
+static ct_item look_up(const ct_import *it, ct_name name, const ct_text_type *type) {
   const ct_atom *atom = name.atom;
-  if (name.number >= atom->values.len)
-    return ct_refuse(r, name.loc, "%s has no result %u", atom->text, name.number);
-  *value = atom->values.items[name.number];
-  if ((*value)->type == type) return CT_OK;
-  return ct_refuse(r, name.loc, "%s is %s, but is used as %s", atom->text, (*value)->type->text,
-                   type->text);
+  if (atom->func != it->im->func) ct_complain(it->r, name.loc, "%s is not defined", atom->text);
+  if (!atom->in_scope && strcmp(it->text->name, "cotan.recall") != 0)
+    ct_complain(it->r, name.loc, "%s is not visible outside its region", atom->text);
+  if (name.number >= atom->items.len)
+    ct_complain(it->r, name.loc, "%s has no result %u", atom->text, name.number);
+  ct_item item = atom->items.items[name.number];
+  if (type && !ct_same_type(item.type, type))
+    ct_complain(it->r, name.loc, "%s is %s, but is used as %s", atom->text,
+                ct_spelled(it->arena, item.type), ct_spelled(it->arena, type));
+  return item;
 }
 
-static ct_status import_operands(ct_import *it) {
-  ct_reader *r = it->im->r;
-  const ct_text_op *text = it->text;
-  ct_type_vec types = {0};
-  CT_TRY(ct_import_scalars(r, text->loc, &text->operand_types, &types));
-  if (types.len != text->operands.len)
-    return ct_refuse(r, text->loc, "%s has %zu operands, but types for %zu", text->name,
-                     text->operands.len, types.len);
-  CT_EACH(i, types) {
-    ct_name name = text->operands.items[i];
-    ct_value *value;
-    if (name.atom->in_scope) {
-      CT_TRY(look_up(r, name, types.items[i], &value));
-    } else {
-      value = CT_NEW(r->arena, ct_value);
-      value->type = types.items[i];
-      CT_PUSH(r->arena, &it->im->early_uses,
-              (ct_early_use){name, value, text->code == CT_OP_RECALL});
-    }
-    CT_PUSH(r->arena, &it->operands, value);
+static void expect_values(const ct_import *it, const ct_text_type_vec *types) {
+  uint64_t parts = 0;
+  CT_EACH(i, *types) {
+    if (!(types->items[i]->kind & CT_TEXT_VALUE))
+      ct_complain(it->r, it->text->loc, "a value cannot be an array, a struct or a function");
+    parts += ct_part_count(types->items[i]);
   }
-  return CT_OK;
+  ct_expect_room(it, parts);
 }
 
-static bool is_stand_in(const ct_value *value) { return !value->op && !value->owner; }
-
-// An op that lowers to nothing may give a stand-in. Names get a copy, so stand-ins never chain.
-static void copy_stand_ins(ct_import *it) {
-  CT_EACH(i, it->results) {
-    ct_value *value = it->results.items[i];
-    if (!is_stand_in(value)) continue;
-    ct_value *always = ct_consti(&it->b, &ct_i1, 1);
-    ct_op *copy = ct_build(&it->b, CT_OP_SELECT, CT_VALUES(always, value, value));
-    it->results.items[i] = ct_add_result(copy, value->type);
-  }
+ct_import ct_begin_import(ct_importer *im, const ct_builder *b, const ct_text_op *text) {
+  ct_import it = {im,
+                  im->r,
+                  im->r->arena,
+                  text,
+                  *b,
+                  .result_types = text->result_types,
+                  .height = im->scope.len};
+  ct_loc *loc = CT_NEW(im->r->module->arena, ct_loc);
+  *loc = text->loc;
+  it.b.loc = loc;
+  CT_EACH(i, text->operands)
+    CT_PUSH(it.arena, &it.operands,
+            look_up(&it, text->operands.items[i], text->operand_types.items[i]));
+  expect_values(&it, &text->result_types);
+  int regions = text->spelling->regions;
+  if (regions != CT_ANY_REGIONS && text->regions.len != (size_t)regions)
+    ct_reject(&it, "needs %d regions", regions);
+  if (text->targets.len && !text->spelling->branches) ct_reject(&it, "needs 0 targets");
+  return it;
 }
 
-static ct_status define_results(ct_import *it) {
+static void define_results(ct_import *it) {
   const ct_text_op *text = it->text;
+  if ((text->is_generic || text->result_types.len) && text->result_types.len != it->results.len)
+    ct_reject(it, "has %zu results, but types for %zu", it->results.len, text->result_types.len);
+  CT_EACH(i, text->result_types)
+    it->results.items[i] = ct_conform_item(it, it->results.items[i], text->result_types.items[i]);
   size_t named = 0;
   CT_EACH(i, text->results) named += text->results.items[i].number;
   if (text->results.len && named != it->results.len)
-    return ct_refuse(it->im->r, text->results.items[0].loc, "%s has %zu results, not %zu",
-                     text->name, it->results.len, named);
-  copy_stand_ins(it);
+    ct_complain(it->r, text->results.items[0].loc, "%s has %zu results, not %zu", text->name,
+                it->results.len, named);
   named = 0;
   CT_EACH(i, text->results) {
     ct_name name = text->results.items[i];
-    CT_TRY(define(it->im, name,
-                  (ct_value_vec){name.number ? it->results.items + named : NULL, name.number, 0}));
+    define(it->im, name,
+           (ct_item_vec){name.number ? it->results.items + named : NULL, name.number, 0});
     named += name.number;
   }
-  return CT_OK;
 }
 
-ct_op *ct_import_plainly(ct_import *it, ct_opcode code) {
-  ct_op *op = ct_insert(it->b.block, NULL, code, it->b.loc);  // ct_build trusts its operands
-  CT_EACH(i, it->operands) ct_add_operand(op, it->operands.items[i]);
-  CT_EACH(i, it->result_types) ct_add_result(op, it->result_types.items[i]);
-  it->results = op->results;
-  ct_import_facts(it, op);
-  return op;
-}
-
-ct_status ct_import_check(const ct_import *it, const ct_op *op) {
-  ct_reader *r = it->im->r;
-  const char *fault = r->failed ? NULL : ct_op_fault(r->arena, op);
-  if (fault) ct_complain(r, it->text->loc, "%s %s", it->text->name, fault);
-  return r->failed ? CT_FAILED : CT_OK;
-}
-
-// The IR keeps one list of operands for both targets, so it cannot see a wrong split of them.
-static ct_status check_split(const ct_import *it, const ct_op *op) {
-  const ct_attribute_vec *attributes = &it->text->attributes;
-  const ct_attribute *first = ct_find_attribute(attributes, "firstTargetOperands");
-  const ct_attribute *sizes = ct_find_attribute(attributes, "operandSegmentSizes");
-  if (sizes && sizes->items.len == 3) first = sizes->items.items[1];
-  if (!first || !op->targets[0] || first->magnitude == op->targets[0]->args.len) return CT_OK;
-  ct_name target = it->text->targets.items[0];
-  return ct_refuse(it->im->r, target.loc, "%s takes %zu arguments", target.atom->text,
-                   op->targets[0]->args.len);
-}
-
-static ct_status import_as_it_stands(ct_import *it) {
-  const ct_text_op *text = it->text;
-  ct_reader *r = it->im->r;
-  if (text->code == CT_OP_COUNT)
-    return ct_refuse(r, text->loc, "%s cannot be inside a function", text->name);
-  ct_op *op = ct_import_plainly(it, text->code);
-  CT_EACH(i, text->targets) {
-    ct_name target = text->targets.items[i];
-    if (i == CT_COUNT(op->targets)) return ct_refuse(r, target.loc, "no op has this many targets");
-    if (!target.atom->in_scope)
-      return ct_refuse(r, target.loc, "%s is not defined", target.atom->text);
-    op->targets[i] = target.atom->block;
-  }
-  CT_TRY(check_split(it, op));
-  for (unsigned i = 0; i < text->region_count; i++) {
-    ct_block *block = ct_add_region(op);
-    CT_TRY(ct_import_region(it, i, block, NULL));
-    if (!block->last || !(ct_ops[block->last->code].effects & CT_CONTROL))
-      ct_insert(block, NULL, CT_OP_YIELD, op->loc);
-  }
-  return ct_import_check(it, op);
-}
-
-static ct_status import_op(ct_importer *im, ct_block *block, const ct_text_op *text) {
-  ct_loc *loc = CT_NEW(im->r->module->arena, ct_loc);
-  *loc = text->loc;
-  ct_import it = {.im = im, .text = text, .b = {.block = block, .loc = loc}};
-  CT_TRY(import_operands(&it));
-  CT_TRY(ct_import_scalars(im->r, text->loc, &text->result_types, &it.result_types));
-  ct_lowering *lower = ct_find_lowering(text->name);
-  if (lower && (text->targets.len || text->region_count != (text->code == CT_OP_WHILE ? 2 : 0)))
-    return ct_refuse(im->r, text->loc, "%s has the wrong number of regions or targets", text->name);
-  CT_TRY(lower ? lower(&it) : import_as_it_stands(&it));
-  return im->r->failed ? CT_FAILED : define_results(&it);
+void ct_import_op(ct_importer *im, ct_builder *b, const ct_text_op *text) {
+  ct_import it = ct_begin_import(im, b, text);
+  struct ct_context outer = im->context;
+  if (!text->spelling->lower) ct_reject(&it, "cannot be here");
+  if (text->spelling->is_elementwise) ct_lower_elementwise(&it, text->spelling->lower);
+  else text->spelling->lower(&it);
+  if (ct_operands_left(&it)) ct_reject(&it, "has too many operands");
+  im->context = outer;
+  close_scope(im, it.height);
+  define_results(&it);
 }
 
 // What follows cotan.unreachable is only there for MLIR's sake.
-static ct_status import_ops(ct_importer *im, ct_block *block, const ct_text_block *text) {
+static void import_ops(ct_importer *im, ct_block *block, const ct_text_block *text) {
+  ct_builder b = {.block = block};
   CT_EACH(i, text->ops) {
-    CT_TRY(import_op(im, block, text->ops.items[i]));
-    if (!strcmp(text->ops.items[i]->name, "cotan.unreachable")) break;
+    const ct_text_op *op = text->ops.items[i];
+    if (block->last && (ct_ops[block->last->code].effects & CT_CONTROL))
+      ct_complain(im->r, text->ops.items[i - 1]->loc, "%s must be the last op of its block",
+                  text->ops.items[i - 1]->name);
+    if (op->targets.len && block->parent)
+      ct_complain(im->r, op->loc, "%s cannot be in a region of one block", op->name);
+    ct_import_op(im, &b, op);
+    if (!strcmp(op->name, "cotan.unreachable")) break;
   }
-  return CT_OK;
 }
 
-static ct_status import_args(ct_importer *im, ct_loc loc, ct_block *block,
-                             const ct_text_block *text, const ct_value_vec *given) {
-  ct_type_vec types = {0};
-  CT_TRY(ct_import_scalars(im->r, loc, &text->arg_types, &types));
-  if (types.len != text->args.len)
-    return ct_refuse(im->r, loc, "each argument needs one name and one type");
-  const char *fault = given ? ct_type_fault(im->r->arena, "the region takes", given, &types) : NULL;
-  if (fault) return ct_refuse(im->r, loc, "%s", fault);
-  CT_EACH(i, types) {
-    ct_value_vec one = {0};
-    CT_PUSH(im->r->arena, &one, given ? given->items[i] : ct_add_arg(block, types.items[i]));
-    CT_TRY(define(im, text->args.items[i], one));
-  }
-  return CT_OK;
+static void bind_args(ct_import *it, const ct_text_block *text, ct_item_vec args) {
+  if (text->arg_types.len) ct_expect_types(it, "gives its region", args, &text->arg_types);
+  if (text->args.len != args.len)
+    ct_reject(it, "needs its region to name %zu arguments, not %zu", args.len, text->args.len);
+  CT_EACH(i, args) define(it->im, text->args.items[i], (ct_item_vec){&args.items[i], 1, 0});
 }
 
-ct_status ct_import_region(ct_import *it, unsigned i, ct_block *block, const ct_value_vec *args) {
-  const ct_text_region *region = &it->text->regions[i];
-  size_t height = it->im->scope.len;
-  if (!region->len) return CT_OK;
+static ct_item_vec add_args(const ct_import *it, ct_block *block, const ct_text_type_vec *types) {
+  ct_type_vec parts = {0};
+  expect_values(it, types);
+  CT_EACH(i, *types) ct_add_part_types(it->arena, &parts, types->items[i]);
+  CT_EACH(i, parts) ct_add_arg(block, parts.items[i]);
+  return ct_regroup(it, types, block->args.items);
+}
+
+static const ct_text_block *only_block(ct_import *it, size_t i) {
+  static const ct_text_block empty;
+  const ct_text_region *region = &it->text->regions.items[i];
+  close_scope(it->im, it->height);
   if (region->len > 1)
-    return ct_refuse(it->im->r, region->items[1]->label.loc, "a region of %s has one block",
-                     it->text->name);
-  CT_TRY(import_args(it->im, it->text->loc, block, region->items[0], args));
-  CT_TRY(import_ops(it->im, block, region->items[0]));
-  close_scope(it->im, height);
-  return CT_OK;
+    ct_complain(it->r, region->items[1]->label.loc, "a region of %s has one block", it->text->name);
+  return region->len ? region->items[0] : &empty;
 }
 
-static ct_status replace_stand_ins(ct_importer *im) {
-  ct_mapping mapping = {.arena = im->r->arena};
-  CT_EACH(i, im->early_uses) {
-    ct_early_use use = im->early_uses.items[i];
-    const ct_atom *atom = use.name.atom;
-    ct_value *value;
-    if (atom->func != im->func)
-      return ct_refuse(im->r, use.name.loc, "%s is not defined", atom->text);
-    if (!atom->in_scope && !use.any_scope)
-      return ct_refuse(im->r, use.name.loc, "%s is not visible outside its region", atom->text);
-    CT_TRY(look_up(im->r, use.name, use.stand_in->type, &value));
-    if (is_stand_in(value)) return ct_refuse(im->r, use.name.loc, "%s is not defined", atom->text);
-    ct_map_value(&mapping, use.stand_in, value);
+void ct_import_region(ct_import *it, size_t i, ct_block *block, const ct_item_vec *args) {
+  const ct_text_block *text = only_block(it, i);
+  bind_args(it, text, args ? *args : add_args(it, block, &text->arg_types));
+  import_ops(it->im, block, text);
+}
+
+ct_import ct_inline_region(ct_import *it, size_t i, ct_builder *b, ct_item_vec args,
+                           const char *end) {
+  const ct_text_block *text = only_block(it, i);
+  bind_args(it, text, args);
+  CT_EACH(k, text->ops) {
+    const ct_text_op *op = text->ops.items[k];
+    if (k + 1 == text->ops.len && !strcmp(op->name, end)) return ct_begin_import(it->im, b, op);
+    if (op->spelling->branches)
+      ct_complain(it->r, op->loc, "a region of %s ends in %s, not %s", it->text->name, end,
+                  op->name);
+    ct_import_op(it->im, b, op);
   }
-  for (ct_block *block = im->func->body; block; block = block->next) ct_remap(&mapping, block);
-  im->early_uses.len = 0;
-  return CT_OK;
+  ct_text_op *implied = ct_new_text_op(it->r, it->text->loc, end);
+  for (int k = 0; k < implied->spelling->regions; k++)
+    CT_PUSH(it->arena, &implied->regions, (ct_text_region){0});
+  return ct_begin_import(it->im, b, implied);
 }
 
-ct_status ct_import_body(ct_importer *im, ct_func *func, const ct_text_op *text) {
-  const ct_text_region *region = &text->regions[0];
-  ct_block **link = &func->body;
-  im->func = func;
+ct_value_vec ct_inline_yielding(ct_import *it, size_t i, ct_builder *b, ct_item_vec args,
+                                const char *end, const ct_text_type_vec *types) {
+  ct_import yield = ct_inline_region(it, i, b, args, end);
+  ct_expect_types(&yield, "must take", yield.operands, types);
+  return ct_parts_of(it, yield.operands);
+}
+
+static ct_text_block *block_named(ct_importer *im, const ct_func *func, ct_name label) {
+  ct_text_block *block = label.atom->in_scope ? label.atom->block : NULL;
+  if (!block || block->imported->func != func)
+    ct_complain(im->r, label.loc, "%s is not defined", label.atom->text);
+  return block;
+}
+
+ct_text_block *ct_target(const ct_import *it, size_t i) {
+  if (i >= it->text->targets.len) ct_reject(it, "has too few targets");
+  return block_named(it->im, it->b.block->func, it->text->targets.items[i]);
+}
+
+// Each block is listed after one that branches to it, and so after all that dominate it. Those that
+// nothing reaches come last.
+static ct_text_region in_dominance_order(ct_importer *im, const ct_text_region *region) {
+  ct_text_region order = {0};
+  size_t done = 0;
   CT_EACH(i, *region) {
-    ct_name label = region->items[i]->label;
-    *link = ct_new_block(func);
-    if (label.atom) CT_TRY(define(im, label, (ct_value_vec){0}));
-    if (label.atom) label.atom->block = *link;
-    CT_TRY(import_args(im, label.atom ? label.loc : text->loc, *link, region->items[i], NULL));
-    link = &(*link)->next;
+    if (!region->items[i]->is_listed) CT_PUSH(im->r->arena, &order, region->items[i]);
+    region->items[i]->is_listed = true;
+    for (; done < order.len; done++) {
+      const ct_text_block *block = order.items[done];
+      const ct_text_op *end = block->ops.len && !i ? block->ops.items[block->ops.len - 1] : NULL;
+      for (size_t k = 0; end && k < end->targets.len; k++) {
+        ct_text_block *target = block_named(im, block->imported->func, end->targets.items[k]);
+        if (!target->is_listed) CT_PUSH(im->r->arena, &order, target);
+        target->is_listed = true;
+      }
+    }
   }
-  ct_block *block = func->body;
-  for (size_t i = 0; i < region->len; i++, block = block->next)
-    CT_TRY(import_ops(im, block, region->items[i]));
-  CT_TRY(replace_stand_ins(im));
-  close_scope(im, 0);
-  return CT_OK;
+  return order;
+}
+
+// A label hides one of the same name around its region, until it is given back.
+static ct_atom declare_label(ct_importer *im, const ct_func *func, ct_text_block *block) {
+  ct_atom *atom = block->label.atom, outer = *atom;
+  if (atom->in_scope && atom->block->imported->func == func)
+    ct_complain(im->r, block->label.loc, "%s is defined twice", atom->text);
+  atom->in_scope = true;
+  atom->block = block;
+  return outer;
+}
+
+void ct_import_body(ct_importer *im, ct_func *func, const ct_text_region *region, ct_loc loc) {
+  ct_import it = {im, im->r, im->r->arena, &(ct_text_op){.name = "this function", .loc = loc},
+                  .height = im->scope.len};
+  ct_atom *hidden = CT_NEW_ARRAY(it.arena, ct_atom, region->len);
+  ct_block **link = &func->body;
+  CT_EACH(i, *region) {
+    ct_text_block *text = region->items[i];
+    text->imported = *link = ct_new_block(func);
+    link = &(*link)->next;
+    if (text->label.atom) hidden[i] = declare_label(im, func, text);
+    bind_args(&it, text, add_args(&it, text->imported, &text->arg_types));
+    for (size_t k = 0; i && k < text->arg_types.len; k++)
+      im->context.keeps_locals |= text->arg_types.items[k]->kind == CT_TEXT_MEMREF;
+  }
+  ct_text_region order = in_dominance_order(im, region);
+  CT_EACH(i, order) import_ops(im, order.items[i]->imported, order.items[i]);
+  CT_EACH(i, *region) {
+    if (region->items[i]->label.atom) *region->items[i]->label.atom = hidden[i];
+  }
+  close_scope(im, it.height);
 }

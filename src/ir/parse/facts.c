@@ -5,53 +5,9 @@
 #include "ir/parse/import.h"
 #include "ir/words.h"
 
-static bool has_kind(ct_reader *r, const ct_attribute *attribute, ct_attribute_kind kind) {
-  static const char *const kinds[] = {"no value", "an integer", "a real number", "a string",
-                                      "a symbol", "a type",     "a list"};
-  if (attribute->kind != kind) ct_complain(r, attribute->loc, "expected %s", kinds[kind]);
-  return attribute->kind == kind;
-}
-
-int64_t ct_integer_in(ct_reader *r, const ct_attribute *attribute, int64_t least, int64_t most) {
-  __int128 number = attribute->magnitude >> 64 ? (__int128)1 << 64 : (__int128)attribute->magnitude;
-  if (attribute->is_negative) number = -number;
-  if (has_kind(r, attribute, CT_ATTRIBUTE_INTEGER) && (number < least || number > most))
-    ct_complain(r, attribute->loc, "expected a number from %lld to %lld", (long long)least,
-                (long long)most);
-  return r->failed ? least : (int64_t)number;
-}
-
-const char *ct_text_in(ct_reader *r, const ct_attribute *attribute) {
-  has_kind(r, attribute, CT_ATTRIBUTE_STRING);
-  return ct_copy_text(r->module->arena, attribute->text, strlen(attribute->text));
-}
-
-int ct_word_in(ct_reader *r, const ct_attribute *attribute, const char *const *words) {
-  int found = ct_find_word(words, attribute->text);
-  if (!has_kind(r, attribute, CT_ATTRIBUTE_STRING) || found >= 0) return found < 0 ? 0 : found;
-  const char *choices = words[0];
-  while (*++words) choices = ct_format(r->arena, "%s, %s", choices, *words);
-  ct_complain(r, attribute->loc, "'%s' is not one of %s", attribute->text, choices);
-  return 0;
-}
-
-ct_symbol *ct_symbol_in(ct_reader *r, const ct_attribute *attribute) {
-  ct_symbol *symbol = ct_lookup(r->module, attribute->text);
-  if (has_kind(r, attribute, CT_ATTRIBUTE_SYMBOL) && !symbol)
-    ct_complain(r, attribute->loc, "@%s is not declared", attribute->text);
-  return symbol;
-}
-
-const ct_attribute *ct_required(ct_reader *r, const ct_text_op *text, const char *key,
-                                ct_attribute_kind kind) {
-  const ct_attribute *attribute = ct_find_attribute(&text->attributes, key);
-  if (!attribute) ct_complain(r, text->loc, "%s needs the attribute '%s'", text->name, key);
-  return attribute && has_kind(r, attribute, kind) ? attribute : NULL;
-}
-
 static unsigned flags_in(ct_reader *r, const ct_attribute *list, unsigned allowed) {
   unsigned flags = 0;
-  has_kind(r, list, CT_ATTRIBUTE_LIST);
+  ct_expect_kind(r, list, CT_ATTRIBUTE_LIST);
   CT_EACH(i, list->items) {
     const ct_attribute *word = list->items.items[i];
     int bit = ct_find_word(ct_flag_words, word->text);
@@ -119,7 +75,8 @@ static unsigned group_in(ct_reader *r, const ct_attribute *attribute) {
 static void import_own(ct_importer *im, ct_op *op, const char *key, const ct_attribute *a) {
   ct_reader *r = im->r;
   int bit = ct_find_word(ct_flag_words, key);
-  if (bit >= 0) op->flags |= (unsigned)has_kind(r, a, CT_ATTRIBUTE_UNIT) << bit;
+  if (bit >= 0) ct_expect_kind(r, a, CT_ATTRIBUTE_UNIT);
+  if (bit >= 0) op->flags |= 1U << bit;
   else if (!strcmp(key, "symbol")) op->symbol = ct_symbol_in(r, a);
   else if (!strcmp(key, "text")) op->text = ct_text_in(r, a);
   else if (!strcmp(key, "imm")) op->imm = ct_integer_in(r, a, INT64_MIN, INT64_MAX);
@@ -131,11 +88,11 @@ static void import_own(ct_importer *im, ct_op *op, const char *key, const ct_att
 }
 
 void ct_import_facts(ct_import *it, ct_op *op) {
-  ct_reader *r = it->im->r;
+  ct_reader *r = it->r;
   bool is_ours = !strncmp(it->text->name, "cotan.", 6);
   ct_request *request = NULL;
   if (is_ours && op->code == CT_OP_DERIVATIVE) {
-    ct_required(r, it->text, "mode", CT_ATTRIBUTE_STRING);
+    ct_required(it, "mode", CT_ATTRIBUTE_STRING);
     op->request = request = CT_NEW(r->module->arena, ct_request);
     *request = (ct_request){.width = 1, .arguments = "", .results = ""};
   }

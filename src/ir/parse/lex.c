@@ -20,30 +20,29 @@ static int hex_digit(char c) {
 
 // Moves on to the first token at or after `from`.
 static void advance(ct_reader *r, const char *from) {
-  if (r->failed) return;
-  for (r->at = from;; r->at++) {
-    if (r->at[0] == '/' && r->at[1] == '/') r->at += strcspn(r->at, "\n");
-    if (!is_in(*r->at, " \t\r\n")) return;
-    if (*r->at != '\n') continue;
-    r->line++;
-    r->line_start = r->at + 1;
+  for (r->cursor.at = from;; r->cursor.at++) {
+    if (r->cursor.at[0] == '/' && r->cursor.at[1] == '/')
+      r->cursor.at += strcspn(r->cursor.at, "\n");
+    if (!is_in(*r->cursor.at, " \t\r\n")) return;
+    if (*r->cursor.at != '\n') continue;
+    r->cursor.line++;
+    r->cursor.line_start = r->cursor.at + 1;
   }
 }
 
-ct_reader ct_reader_open(ct_module *module, ct_arena *arena, const char *file, const char *text,
-                         size_t length) {
-  ct_reader r = {.module = module, .arena = arena, .line = 1};
-  r.file = ct_copy_text(module->arena, file, strlen(file));
-  r.start = ct_copy_text(arena, text, length);
-  r.end = r.start + length;
-  if (!strncmp(r.start, "\xEF\xBB\xBF", 3)) r.start += 3;
-  r.line_start = r.start;
-  advance(&r, r.start);
-  return r;
+void ct_open_reader(ct_reader *r, const char *file, const char *text, size_t length) {
+  r->file = ct_copy_text(r->module->arena, file, strlen(file));
+  r->start = ct_copy_text(r->arena, text, length);
+  r->end = r->start + length;
+  if (!strncmp(r->start, "\xEF\xBB\xBF", 3)) r->start += 3;
+  r->cursor.line = 1;
+  r->cursor.line_start = r->start;
+  advance(r, r->start);
 }
 
 ct_loc ct_here(const ct_reader *r) {
-  return (ct_loc){r->file, r->line, (unsigned)(r->at - r->line_start) + 1, NULL};
+  return (ct_loc){r->file, r->cursor.line, (unsigned)(r->cursor.at - r->cursor.line_start) + 1,
+                  NULL};
 }
 
 // The line of `loc`, and under it a caret. Tabs are kept in both, so that they line up.
@@ -64,26 +63,17 @@ static const char *excerpt(const ct_reader *r, ct_loc loc) {
 }
 
 void ct_complain(ct_reader *r, ct_loc loc, const char *format, ...) {
-  if (r->failed) return;
   va_list args;
   va_start(args, format);
   const char *text = ct_vformat(r->arena, format, args);
   va_end(args);
   ct_report(r->module->diag, true, &loc, "%s\n%s", text, excerpt(r, loc));
-  r->failed = true;
-  r->at = r->end;
+  longjmp(r->escape, 1);
 }
 
 void ct_expected(ct_reader *r, const char *what) {
-  ct_complain(r, ct_here(r), "expected %s%s", what, r->at == r->end ? ", but the text ends" : "");
-}
-
-void ct_refuse_unsupported(ct_reader *r, ct_loc loc, const char *name) {
-  static const char *const later[] = {"memref", "tensor", "linalg", "vector", "affine", "dense"};
-  size_t length = strcspn(name, "._");
-  for (size_t i = 0; i < CT_COUNT(later); i++)
-    if (strlen(later[i]) == length && !strncmp(name, later[i], length))
-      ct_complain(r, loc, "'%s' is not supported yet; use scalars, !llvm.ptr and scf loops", name);
+  ct_complain(r, ct_here(r), "expected %s%s", what,
+              r->cursor.at == r->end ? ", but the text ends" : "");
 }
 
 void ct_descend(ct_reader *r) {
@@ -93,13 +83,13 @@ void ct_descend(ct_reader *r) {
 
 bool ct_sees(const ct_reader *r, const char *token) {
   size_t length = strlen(token);
-  if (strncmp(r->at, token, length) != 0) return false;
-  return !continues_word(token[length - 1]) || !continues_word(r->at[length]);
+  if (strncmp(r->cursor.at, token, length) != 0) return false;
+  return !continues_word(token[length - 1]) || !continues_word(r->cursor.at[length]);
 }
 
 bool ct_accept(ct_reader *r, const char *token) {
   bool is_there = ct_sees(r, token);
-  if (is_there) advance(r, r->at + strlen(token));
+  if (is_there) advance(r, r->cursor.at + strlen(token));
   return is_there;
 }
 
@@ -110,10 +100,13 @@ void ct_expect(ct_reader *r, const char *token) {
 bool ct_has_item(ct_reader *r, size_t count, const char *close) {
   if (ct_accept(r, close)) return false;
   if (count && !ct_accept(r, ",")) ct_expected(r, ct_format(r->arena, "',' or '%s'", close));
-  return !r->failed;
+  return true;
 }
 
-bool ct_sees_word(const ct_reader *r) { return starts_word(*r->at); }
+bool ct_sees_word(const ct_reader *r) { return starts_word(*r->cursor.at); }
+bool ct_sees_number(const ct_reader *r) {
+  return is_digit(*r->cursor.at) || (*r->cursor.at == '-' && r->cursor.at[1] != '>');
+}
 
 static const char *take(ct_reader *r, const char *from, const char *to) {
   advance(r, to);
@@ -122,9 +115,9 @@ static const char *take(ct_reader *r, const char *from, const char *to) {
 
 const char *ct_read_word(ct_reader *r) {
   if (!ct_sees_word(r)) ct_expected(r, "a word");
-  const char *end = r->at;
+  const char *end = r->cursor.at;
   while (continues_word(*end)) end++;
-  return take(r, r->at, end);
+  return take(r, r->cursor.at, end);
 }
 
 // The byte that the escape at `*cursor` stands for, or -1.
@@ -142,15 +135,13 @@ static int read_escape(const char **cursor) {
 const char *ct_read_bytes(ct_reader *r, size_t *length) {
   CT_VEC(char) bytes = {0};
   *length = 0;
-  if (*r->at != '"') ct_expected(r, "a string");
-  if (r->failed) return "";
-  const char *c = r->at + 1;
+  if (*r->cursor.at != '"') ct_expected(r, "a string");
+  const char *c = r->cursor.at + 1;
   for (; *c != '"'; c++) {
     int byte = (unsigned char)*c;
     if (!byte || byte == '\n') ct_complain(r, ct_here(r), "this string does not end");
     if (byte == '\\') byte = read_escape(&c);
     if (byte < 0) ct_complain(r, ct_here(r), "this string has a bad escape");
-    if (r->failed) return "";
     CT_PUSH(r->arena, &bytes, (char)byte);
   }
   advance(r, c + 1);
@@ -167,12 +158,25 @@ const char *ct_read_string(ct_reader *r) {
   return text;
 }
 
-const char *ct_read_symbol(ct_reader *r) {
-  if (!ct_accept(r, "@")) ct_expected(r, "a symbol, such as @f");
-  return *r->at == '"' ? ct_read_string(r) : ct_read_word(r);
+const char *ct_read_hex_string(ct_reader *r, size_t *length) {
+  if (strncmp(r->cursor.at, "\"0x", 3) != 0) ct_expected(r, "a string that starts with 0x");
+  const char *digits = r->cursor.at + 3;
+  *length = strspn(digits, "0123456789abcdefABCDEF") / 2;
+  if (digits[2 * *length] != '"')
+    ct_complain(r, ct_here(r), "this string must hold pairs of hexadecimal digits, and end");
+  char *bytes = CT_NEW_ARRAY(r->module->arena, char, *length);
+  for (size_t i = 0; i < *length; i++)
+    bytes[i] = (char)((hex_digit(digits[2 * i]) * 16) + hex_digit(digits[(2 * i) + 1]));
+  advance(r, digits + (2 * *length) + 1);
+  return bytes;
 }
 
-static ct_atom *intern(ct_reader *r, const char *text) {
+const char *ct_read_symbol(ct_reader *r) {
+  if (!ct_accept(r, "@")) ct_expected(r, "a symbol, such as @f");
+  return *r->cursor.at == '"' ? ct_read_string(r) : ct_read_word(r);
+}
+
+ct_atom *ct_intern(ct_reader *r, const char *text) {
   for (uintptr_t key = ct_hash_text(text);; key = ct_hash_word(key, 1)) {
     ct_atom *atom = ct_map_get(&r->atoms, key);
     if (atom && strcmp(atom->text, text) != 0) continue;
@@ -186,19 +190,17 @@ static ct_atom *intern(ct_reader *r, const char *text) {
 
 ct_name ct_read_name(ct_reader *r, char sigil) {
   ct_name name = {.loc = ct_here(r)};
-  const char *end = r->at + (*r->at == sigil);
+  const char *end = r->cursor.at + (*r->cursor.at == sigil);
   while (continues_word(*end) || (*end == '-' && end[1] != '>')) end++;
-  if (*r->at != sigil || end == r->at + 1) {
+  if (*r->cursor.at != sigil || end == r->cursor.at + 1)
     ct_expected(r, ct_format(r->arena, "a name that starts with '%c'", sigil));
-    end = r->at;
-  }
-  name.atom = intern(r, take(r, r->at, end));
+  name.atom = ct_intern(r, take(r, r->cursor.at, end));
   return name;
 }
 
 static void read_integer(ct_reader *r, ct_attribute *number) {
   int base = number->is_hex ? 16 : 10;
-  const char *c = r->at + (number->is_hex ? 2 : 0);
+  const char *c = r->cursor.at + (number->is_hex ? 2 : 0);
   for (; hex_digit(*c) >= 0 && hex_digit(*c) < base; c++) {
     if (number->magnitude > (ct_mask(128) - (unsigned)hex_digit(*c)) / (unsigned)base)
       ct_complain(r, number->loc, "this number has more than 128 bits");
@@ -209,50 +211,56 @@ static void read_integer(ct_reader *r, ct_attribute *number) {
 
 void ct_read_number(ct_reader *r, ct_attribute *number) {
   number->is_negative = ct_accept(r, "-");
-  if (!is_digit(*r->at)) ct_expected(r, "a number");
-  number->is_hex = !strncmp(r->at, "0x", 2) && hex_digit(r->at[2]) >= 0;
-  bool is_real = r->at[strspn(r->at, "0123456789")] == '.';
+  if (!is_digit(*r->cursor.at)) ct_expected(r, "a number");
+  number->is_hex = !strncmp(r->cursor.at, "0x", 2) && hex_digit(r->cursor.at[2]) >= 0;
+  bool is_real = r->cursor.at[strspn(r->cursor.at, "0123456789")] == '.';
   number->kind = is_real ? CT_ATTRIBUTE_REAL : CT_ATTRIBUTE_INTEGER;
   if (!is_real) {
     read_integer(r, number);
     return;
   }
   char *end;
-  number->real = copysign(strtod(r->at, &end), number->is_negative ? -1 : 1);
+  number->real = copysign(strtod(r->cursor.at, &end), number->is_negative ? -1 : 1);
   advance(r, end);
 }
 
 uint64_t ct_read_count(ct_reader *r, uint64_t most) {
   ct_attribute number = {.loc = ct_here(r)};
-  if (!is_digit(*r->at)) ct_expected(r, "a count");
+  if (!is_digit(*r->cursor.at)) ct_expected(r, "a count");
   read_integer(r, &number);
   if (number.magnitude > most) ct_complain(r, number.loc, "this count is too large");
-  return r->failed ? 0 : (uint64_t)number.magnitude;
+  return (uint64_t)number.magnitude;
+}
+
+int64_t ct_read_integer(ct_reader *r) {
+  ct_attribute number = {.loc = ct_here(r)};
+  ct_read_number(r, &number);
+  return ct_integer_in(r, &number, -INT64_MAX, INT64_MAX);
 }
 
 bool ct_read_extent(ct_reader *r, int64_t *size) {
   ct_loc loc = ct_here(r);
   *size = CT_DYNAMIC;
-  if (!is_digit(*r->at) && *r->at != '?') return false;
+  if (!is_digit(*r->cursor.at) && *r->cursor.at != '?') return false;
   if (!ct_accept(r, "?")) *size = (int64_t)ct_read_count(r, INT64_MAX);
-  if (*r->at != 'x') ct_complain(r, loc, "expected 'x' after this size");
-  advance(r, r->at + 1);
-  return !r->failed;
+  if (*r->cursor.at != 'x') ct_complain(r, loc, "expected 'x' after this size");
+  advance(r, r->cursor.at + 1);
+  return true;
 }
 
 void ct_skip_brackets(ct_reader *r, ct_attribute_vec *words) {
   size_t open = 0;
   do {
-    if (*r->at == '"' || ct_sees_word(r)) {
+    if (*r->cursor.at == '"' || (words && ct_sees_word(r))) {
       ct_attribute *word = ct_new_attribute(r, CT_ATTRIBUTE_STRING);
-      word->text = *r->at == '"' ? ct_read_string(r) : ct_read_word(r);
+      word->text = *r->cursor.at == '"' ? ct_read_string(r) : ct_read_word(r);
       if (words) CT_PUSH(r->arena, words, word);
-    } else if (!*r->at) {
+    } else if (!*r->cursor.at) {
       ct_expected(r, "a closing bracket");
     } else if (!ct_accept(r, "->")) {
-      open += is_in(*r->at, "<([{");
-      open -= open && is_in(*r->at, ">)]}");
-      advance(r, r->at + 1);
+      open += is_in(*r->cursor.at, "<([{");
+      open -= open && is_in(*r->cursor.at, ">)]}");
+      advance(r, r->cursor.at + 1);
     }
-  } while (open && !r->failed);
+  } while (open);
 }

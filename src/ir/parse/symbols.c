@@ -7,58 +7,129 @@
 #include "ir/verify.h"
 #include "ir/words.h"
 
-static ct_status declare_variable(ct_reader *r, ct_symbol *variable, const ct_text_op *text) {
-  const ct_attribute *type = ct_required(r, text, "global_type", CT_ATTRIBUTE_TYPE);
-  if (!type) return CT_FAILED;
-  const ct_attribute *value = ct_find_attribute(&text->attributes, "value");
-  if (value && value->kind == CT_ATTRIBUTE_STRING && value->length == type->type->size)
-    variable->data = ct_copy_text(r->module->arena, value->text, value->length);
-  else if (text->regions[0].len || value)
-    return ct_refuse(r, text->loc,
-                     "a global's initial value is not supported yet; store it in code");
+enum { MOST_PARTS = 1 << 20 };  // of a function's parameters, and of its results
+
+static const void *initial_bytes(const ct_import *it, const ct_text_type *type,
+                                 const ct_attribute *value) {
+  ct_reader *r = it->r;
+  if (value->kind == CT_ATTRIBUTE_UNIT) return ct_new_data(r, value->loc, type->size);
+  if (value->kind == CT_ATTRIBUTE_ELEMENTS && value->type->size == type->size)
+    return ct_data_in(r, value);
+  if (value->kind == CT_ATTRIBUTE_STRING && value->length == type->size)
+    return ct_copy_text(r->module->arena, value->text, value->length);
+  if (type->kind != CT_TEXT_SCALAR || type->size > sizeof(ct_bits))
+    ct_complain(r, value->loc, "this initial value does not fit the type of the global");
+  ct_bits bits = ct_bits_in(r, value, type->plain);
+  char *bytes = ct_new_data(r, value->loc, type->size);
+  for (size_t i = 0; i < type->size; i++) bytes[i] = (char)(bits >> (8 * i));
+  return bytes;
+}
+
+static void declare_variable(const ct_import *it, ct_symbol *variable, bool is_memref) {
+  const ct_text_type *type =
+      ct_required(it, is_memref ? "type" : "global_type", CT_ATTRIBUTE_TYPE)->type;
+  const ct_attribute *value = ct_optional(it, is_memref ? "initial_value" : "value");
+  if (it->text->regions.len && it->text->regions.items[0].len)
+    ct_reject(it, "with a region is not supported; give its initial value as an attribute");
+  if (is_memref && (type->kind != CT_TEXT_MEMREF || type->has_layout || ct_part_count(type) > 1))
+    ct_reject(it, "needs a dense memref that tells its sizes");
   variable->is_variable = true;
-  variable->is_constant = ct_find_attribute(&text->attributes, "constant") != NULL;
-  variable->size = type->type->size;
-  return CT_OK;
+  variable->is_constant = ct_optional(it, "constant") != NULL;
+  variable->size = type->size;
+  if (value) variable->data = initial_bytes(it, type, value);
+  ct_declaration *declared = CT_NEW(it->r->module->arena, ct_declaration);
+  declared->type = type;
+  if (is_memref) variable->declared = declared;
 }
 
-static ct_status import_signature(ct_reader *r, ct_loc loc, const ct_text_type_vec *text,
-                                  ct_type_vec *out) {
-  ct_type_vec types = {0};
-  CT_TRY(ct_import_scalars(r, loc, text, &types));
-  CT_EACH(i, types) CT_PUSH(r->module->arena, out, types.items[i]);
-  return CT_OK;
+static void add_parts(const ct_import *it, ct_type_vec *parts, const ct_text_type *type) {
+  if (!(type->kind & CT_TEXT_VALUE))
+    ct_complain(it->r, it->text->loc, "a value cannot be an array, a struct or a function");
+  ct_add_part_types(it->r->module->arena, parts, type);
+  if (parts->len > MOST_PARTS) ct_reject(it, "takes or gives more than %d scalars", MOST_PARTS);
 }
 
-static ct_status declare_function(ct_reader *r, ct_func *func, const ct_text_op *text) {
-  const ct_attribute *type = ct_required(r, text, "function_type", CT_ATTRIBUTE_TYPE);
-  const ct_attribute *visibility = ct_find_attribute(&text->attributes, "sym_visibility");
-  const ct_attribute *facts = ct_find_attribute(&text->attributes, "arg_attrs");
-  if (!type || type->type->kind != CT_TEXT_FUNCTION)
-    return ct_refuse(r, text->loc, "func.func needs a function's type");
+static const char **parameter_names(const ct_import *it, const ct_text_type *type) {
+  const ct_text_region *body = it->text->regions.items;
+  if (!it->text->regions.len || !body->len) return NULL;
+  const ct_text_block *entry = body->items[0];
+  ct_item_vec args = {0};
+  CT_EACH(i, entry->arg_types)
+    CT_PUSH(it->arena, &args, (ct_item){entry->arg_types.items[i], NULL});
+  ct_expect_types(it, "needs its body to take", args, &type->parts);
+  if (entry->args.len != args.len) ct_reject(it, "needs a name for each argument");
+  const char **names = CT_NEW_ARRAY(it->r->module->arena, const char *, args.len);
+  CT_EACH(i, args)
+    names[i] = ct_format(it->r->module->arena, "%s", entry->args.items[i].atom->text + 1);
+  return names;
+}
+
+static void declare_function(const ct_import *it, ct_func *func) {
+  const ct_text_type *type = ct_required(it, "function_type", CT_ATTRIBUTE_TYPE)->type;
+  const ct_attribute *visibility = ct_optional(it, "sym_visibility");
+  const ct_attribute *facts = ct_optional(it, "arg_attrs");
+  if (type->kind != CT_TEXT_FUNCTION) ct_reject(it, "needs a function's type");
   func->is_public = !visibility || strcmp(visibility->text, "private") != 0;
-  for (size_t i = 0; facts && i < facts->items.len && i < 64; i++)
-    if (ct_find_attribute(&facts->items.items[i]->items, "llvm.noalias"))
-      func->restricted |= (uint64_t)1 << i;
-  CT_TRY(import_signature(r, text->loc, &type->type->parts, &func->params));
-  return import_signature(r, text->loc, &type->type->results, &func->results);
+  CT_EACH(i, type->parts) {
+    if (facts && i < facts->items.len && func->params.len < 64 &&
+        ct_find_attribute(&facts->items.items[i]->items, "llvm.noalias"))
+      func->restricted |= (uint64_t)1 << func->params.len;
+    add_parts(it, &func->params, type->parts.items[i]);
+  }
+  CT_EACH(i, type->results) add_parts(it, &func->results, type->results.items[i]);
+  ct_declaration *declared = CT_NEW(it->r->module->arena, ct_declaration);
+  *declared = (ct_declaration){type, parameter_names(it, type)};
+  func->declared = declared;
 }
 
-static ct_status declare(ct_reader *r, const ct_text_op *text) {
-  bool is_function = !strcmp(text->name, "func.func");
-  if (!is_function && strcmp(text->name, "llvm.mlir.global") != 0)
-    return ct_refuse(r, text->loc, "expected a function or a global, not %s", text->name);
-  if (text->results.len || text->operands.len || text->region_count > 1)
-    return ct_refuse(r, text->loc, "%s has one region, and no operands or results", text->name);
-  const ct_attribute *name = ct_required(r, text, "sym_name", CT_ATTRIBUTE_STRING);
-  if (!name) return CT_FAILED;
+static void declare(ct_reader *r, const ct_text_op *text) {
+  static const char *const kinds[] = {"func.func", "memref.global", "llvm.mlir.global", NULL};
+  ct_import it = {.r = r, .arena = r->arena, .text = text};
+  int kind = ct_find_word(kinds, text->name);
+  if (kind < 0) ct_complain(r, text->loc, "expected a function or a global, not %s", text->name);
+  if (text->results.len || text->operands.len || text->regions.len > 1)
+    ct_reject(&it, "has one region, and no operands or results");
+  const ct_attribute *name = ct_optional(&it, "sym_name");
+  if (!name || !*name->text) ct_reject(&it, "needs a name");
   if (ct_lookup(r->module, name->text))
-    return ct_refuse(r, name->loc, "@%s is defined twice", name->text);
+    ct_complain(r, name->loc, "@%s is defined twice", name->text);
   ct_symbol *symbol = ct_add_symbol(r->module, name->text);
   ct_loc *loc = CT_NEW(r->module->arena, ct_loc);
   *loc = text->loc;
   symbol->loc = loc;
-  return is_function ? declare_function(r, symbol, text) : declare_variable(r, symbol, text);
+  if (kind) declare_variable(&it, symbol, kind == 1);
+  else declare_function(&it, symbol);
+}
+
+static ct_type_vec types_named(ct_arena *arena, const char *letters, size_t count) {
+  static const char known[] = "pnfd";
+  static const ct_type *const types[] = {&ct_ptr, &ct_i64, &ct_f32, &ct_f64};
+  ct_type_vec list = {0};
+  for (size_t i = 0; i < count; i++)
+    if (letters[i] != 'v') CT_PUSH(arena, &list, types[strchr(known, letters[i]) - known]);
+  return list;
+}
+
+static bool are_same(const ct_type_vec *a, const ct_type_vec *b) {
+  for (size_t i = 0; i < a->len && i < b->len; i++)
+    if (a->items[i] != b->items[i]) return false;
+  return a->len == b->len;
+}
+
+ct_func *ct_external_function(ct_import *it, const char *name, const char *signature) {
+  ct_module *module = it->r->module;
+  ct_type_vec results = types_named(module->arena, signature, 1);
+  ct_type_vec params = types_named(module->arena, signature + 1, strlen(signature + 1));
+  ct_func *func = ct_lookup(module, name);
+  if (!func) {
+    func = ct_add_symbol(module, name);
+    func->params = params;
+    func->results = results;
+  }
+  if (func->is_variable || (func->declared && func->declared->names) ||
+      !are_same(&func->params, &params) || !are_same(&func->results, &results))
+    ct_reject(it, "needs the library's @%s; rename the one in this file", name);
+  return func;
 }
 
 static void import_fact(ct_reader *r, ct_symbol *symbol, const ct_attribute *a) {
@@ -77,12 +148,40 @@ static void import_fact(ct_reader *r, ct_symbol *symbol, const ct_attribute *a) 
   else ct_complain(r, a->loc, "unknown attribute '%s'", a->key);
 }
 
-static ct_status define(ct_importer *im, ct_symbol *symbol, const ct_text_op *text) {
+static void import_facts(ct_reader *r, ct_symbol *symbol, const ct_text_op *text) {
   CT_EACH(i, text->attributes) {
     const ct_attribute *attribute = text->attributes.items[i];
-    if (!strncmp(attribute->key, "cotan.", 6)) import_fact(im->r, symbol, attribute);
+    if (!strncmp(attribute->key, "cotan.", 6)) import_fact(r, symbol, attribute);
   }
-  return im->r->failed ? CT_FAILED : ct_import_body(im, symbol, text);
+}
+
+static void define(ct_importer *im, ct_symbol *symbol, const ct_text_op *text) {
+  if (symbol->is_variable || !text->regions.len) return;
+  im->func = symbol;
+  im->context = (struct ct_context){.returned = &symbol->declared->type->results};
+  ct_import_body(im, symbol, &text->regions.items[0], text->loc);
+}
+
+// A memref.global that is only loaded from and stored to by name is reached in no other way.
+static void note_escapes(const ct_op *op) {
+  CT_EACH(i, op->operands) {
+    const ct_value *address = ct_operand(op, i);
+    if (op->code == CT_OP_OFFSET || address == ct_read_address(op) ||
+        address == ct_written_address(op))
+      continue;
+    while (ct_is(address, CT_OP_OFFSET)) address = ct_operand(address->op, 0);
+    ct_symbol *global = ct_is(address, CT_OP_ADDRESS) ? address->op->symbol : NULL;
+    if (global && global->is_variable && global->declared && !global->is_constant)
+      global->escapes = true;
+  }
+}
+
+static void find_escapes(const ct_module *module) {
+  CT_EACH(i, module->symbols) {
+    for (const ct_block *block = module->symbols.items[i]->body; block; block = block->next) {
+      CT_EACH_NESTED(op, block) note_escapes(op);
+    }
+  }
 }
 
 // The ops inside the file's module, if it spells one out.
@@ -93,26 +192,36 @@ static ct_text_op_vec unwrap(ct_reader *r, ct_text_op_vec ops) {
   r->module->options.strict |= ct_find_attribute(&text->attributes, "cotan.strict") != NULL;
   r->module->options.save_everything |=
       ct_find_attribute(&text->attributes, "cotan.save_everything") != NULL;
-  if (text->regions[0].len > 1 || text->region_count != 1)
-    ct_complain(r, text->loc, "a module has one block");
-  return text->regions[0].len ? text->regions[0].items[0]->ops : (ct_text_op_vec){0};
+  const ct_text_region *body = text->regions.items;
+  if (text->regions.len != 1 || body->len > 1) ct_complain(r, text->loc, "a module has one block");
+  return body->len ? body->items[0]->ops : (ct_text_op_vec){0};
 }
 
-static ct_status import_file(ct_reader *r) {
+static void import_file(ct_reader *r) {
   ct_importer im = {.r = r};
+  ct_learn_spellings(r);
   ct_text_op_vec ops = unwrap(r, ct_read_file(r));
-  size_t first = r->module->symbols.len;
-  if (r->failed) return CT_FAILED;
-  CT_EACH(i, ops) CT_TRY(declare(r, ops.items[i]));
-  CT_EACH(i, ops) CT_TRY(define(&im, r->module->symbols.items[first + i], ops.items[i]));
+  ct_symbol_vec *symbols = &r->module->symbols;
+  size_t first = symbols->len;
+  CT_EACH(i, ops) declare(r, ops.items[i]);
+  CT_EACH(i, ops) import_facts(r, symbols->items[first + i], ops.items[i]);
+  CT_EACH(i, ops) define(&im, symbols->items[first + i], ops.items[i]);
   ct_link_reversals(&im);
-  return r->failed ? CT_FAILED : ct_verify(r->module);
+}
+
+static ct_status try_import(ct_reader *r) {
+  if (setjmp(r->escape)) return CT_FAILED;  // NOLINT(cert-err52-cpp)
+  import_file(r);
+  return CT_OK;
 }
 
 ct_status ct_parse(ct_module *module, const char *file, const char *text, size_t length) {
-  ct_arena *arena = ct_arena_create();
-  ct_reader r = ct_reader_open(module, arena, file, text, length);
-  ct_status status = import_file(&r);
-  ct_arena_destroy(arena);
-  return status;
+  ct_reader r = {.module = module, .arena = ct_arena_create()};
+  ct_open_reader(&r, file, text, length);
+  ct_status status = try_import(&r);
+  ct_arena_destroy(r.arena);
+  CT_TRY(status);
+  CT_TRY(ct_verify(module));
+  find_escapes(module);
+  return CT_OK;
 }
