@@ -35,6 +35,7 @@ typedef struct {
   ct_package package;
 
   LLVMContextRef context;
+  LLVMTargetMachineRef generator;
   ct_llvm_job llvm;  // its program is the user's source code, or starts empty
   bool has_source, has_cxx;
 } ct_job;
@@ -68,7 +69,11 @@ void ct_close_job(ct_job *job);
 
 // ---- build_source.c ----
 
-ct_words ct_clang_for(const ct_job *job);  // with the target's baseline
+ct_words ct_clang_for(const ct_job *job);                          // with the target's baseline
+const char *ct_advice_on_target(const ct_job *job);                // for the end of a message
+const char *ct_own_file(const ct_job *job, const char *relative);  // as ct_installed is for `cotan`
+ct_words ct_link_command_for(const ct_job *job, const char *output, ct_words objects);
+#define CT_CANNOT_LINK "cannot link the code; name the libraries that it needs with -l"
 ct_status ct_import_source(ct_job *job);
 ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out);
 
@@ -76,7 +81,9 @@ ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out);
 
 // Writes "kernels.o", whose one global symbol is the cotan_code named PREFIX_code_.
 ct_status ct_compile_kernels(ct_job *job);
-void ct_start_llvm_targets(void);
+ct_status ct_start_llvm(ct_job *job);
+ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *failure);
+void ct_aim_module(const ct_job *job, LLVMModuleRef module);
 void ct_aim_function(const ct_job *job, LLVMValueRef function);  // at the job's processor
 #define CT_SET_UP_NAME "cotan.set_up"  // of the program's function for that, if it has one
 

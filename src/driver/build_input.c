@@ -137,7 +137,7 @@ ct_status ct_make_package(ct_job *job) {
   p->prefix = ct_prefix_for(job->arena, p->name);
   p->target = job->machine.name;
   p->features = job->machine.features;
-  job->context = LLVMContextCreate();
+  CT_TRY(ct_start_llvm(job));
   job->llvm = (ct_llvm_job){.diag = job->diag, .arena = job->arena};
   CT_TRY(ct_read_settings(p->module));
   CT_TRY(import_files(job));
@@ -152,5 +152,6 @@ ct_status ct_make_package(ct_job *job) {
 
 void ct_close_job(ct_job *job) {
   if (job->package.module) ct_module_destroy(job->package.module);
+  if (job->generator) LLVMDisposeTargetMachine(job->generator);
   if (job->context) LLVMContextDispose(job->context);
 }

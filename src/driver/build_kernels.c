@@ -36,21 +36,28 @@ static ct_status emit_text(const ct_job *job, const char *kind) {
   return ct_close_file(job, out, name);
 }
 
-static LLVMTargetMachineRef machine_create(const ct_job *job) {
-  LLVMTargetRef target = NULL;
-  if (LLVMGetTargetFromTriple(job->machine.triple, &target, NULL)) return NULL;
-  return LLVMCreateTargetMachine(
-      target, job->machine.triple, job->machine.baseline, "",
-      job->options.is_debug ? LLVMCodeGenLevelNone : LLVMCodeGenLevelAggressive, LLVMRelocPIC,
-      LLVMCodeModelDefault);
-}
-
-void ct_start_llvm_targets(void) {
+ct_status ct_start_llvm(ct_job *job) {
   LLVMInitializeX86TargetInfo(), LLVMInitializeAArch64TargetInfo();
   LLVMInitializeX86Target(), LLVMInitializeAArch64Target();
   LLVMInitializeX86TargetMC(), LLVMInitializeAArch64TargetMC();
   LLVMInitializeX86AsmPrinter(), LLVMInitializeAArch64AsmPrinter();
   LLVMInitializeX86AsmParser(), LLVMInitializeAArch64AsmParser();
+  LLVMTargetRef target = NULL;
+  if (LLVMGetTargetFromTriple(job->machine.triple, &target, NULL))
+    return ct_error(job->diag, NULL, "LLVM has no target '%s'", job->machine.triple);
+  job->context = LLVMContextCreate();
+  job->generator = LLVMCreateTargetMachine(
+      target, job->machine.triple, job->machine.baseline, "",
+      job->options.is_debug ? LLVMCodeGenLevelNone : LLVMCodeGenLevelAggressive, LLVMRelocPIC,
+      LLVMCodeModelDefault);
+  return CT_OK;
+}
+
+void ct_aim_module(const ct_job *job, LLVMModuleRef module) {
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->generator);
+  LLVMSetTarget(module, job->machine.triple);
+  LLVMSetModuleDataLayout(module, layout);
+  LLVMDisposeTargetData(layout);
 }
 
 void ct_aim_function(const ct_job *job, LLVMValueRef function) {
@@ -59,12 +66,9 @@ void ct_aim_function(const ct_job *job, LLVMValueRef function) {
   LLVMAddTargetDependentFunctionAttr(function, "target-features", job->machine.features);
 }
 
-static void start_program(ct_job *job, LLVMTargetMachineRef machine) {
+static void start_program(ct_job *job) {
   LLVMModuleRef program = LLVMModuleCreateWithNameInContext(job->package.prefix, job->context);
-  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-  LLVMSetTarget(program, job->machine.triple);
-  LLVMSetModuleDataLayout(program, layout);
-  LLVMDisposeTargetData(layout);
+  ct_aim_module(job, program);
   LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(job->context), NULL, 0, false);
   LLVMValueRef like = job->package.module->like = LLVMAddFunction(program, "cotan.like", type);
   ct_aim_function(job, like);
@@ -168,12 +172,10 @@ static void export_code(const ct_job *job) {
   if (job->options.verb == CT_BUILD) LLVMSetVisibility(code, LLVMHiddenVisibility);
 }
 
-static ct_status verify(const ct_job *job) {
+ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *failure) {
   char *message = NULL;
-  bool is_broken = LLVMVerifyModule(job->llvm.program, LLVMReturnStatusAction, &message);
-  if (is_broken)
-    ct_report(job->diag, true, NULL,
-              "the step 'emit' made invalid IR; this is a bug in cotan\n%.600s", message);
+  bool is_broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
+  if (is_broken) ct_report(job->diag, true, NULL, "%s\n%.600s", failure, message);
   LLVMDisposeMessage(message);
   return is_broken ? CT_FAILED : CT_OK;
 }
@@ -194,22 +196,24 @@ static ct_status emit(ct_job *job) {
   }
   if (with_conversions) keep_conversions(job);
   export_code(job);
-  return verify(job);
+  return ct_verify_llvm(job, job->llvm.program,
+                        "the step 'emit' made invalid IR; this is a bug in cotan");
 }
 
-static ct_status optimize(const ct_job *job, LLVMTargetMachineRef machine) {
+static ct_status optimize(const ct_job *job) {
   if (!job->options.is_debug) return ct_optimize_program(job->llvm.program, true, job->diag);
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMConsumeError(LLVMRunPasses(job->llvm.program, "globaldce,default<O0>", machine, options));
+  LLVMConsumeError(
+      LLVMRunPasses(job->llvm.program, "globaldce,default<O0>", job->generator, options));
   LLVMDisposePassBuilderOptions(options);
   return CT_OK;
 }
 
-static ct_status write_object(const ct_job *job, LLVMTargetMachineRef machine) {
+static ct_status write_object(const ct_job *job) {
   LLVMMemoryBufferRef object = NULL;
   char *message = NULL;
-  if (LLVMTargetMachineEmitToMemoryBuffer(machine, job->llvm.program, LLVMObjectFile, &message,
-                                          &object)) {
+  if (LLVMTargetMachineEmitToMemoryBuffer(job->generator, job->llvm.program, LLVMObjectFile,
+                                          &message, &object)) {
     ct_report(job->diag, true, NULL, "LLVM cannot generate the code: %s", message);
     LLVMDisposeMessage(message);
     return CT_FAILED;
@@ -226,24 +230,15 @@ static ct_status timed(const ct_job *job, const char *step, double *start, ct_st
   return status;
 }
 
-static ct_status compile(ct_job *job, LLVMTargetMachineRef machine) {
+ct_status ct_compile_kernels(ct_job *job) {
   ct_trace trace = job->trace;
   if (job->options.is_debug) trace.skipped = "fuse,vectorize,vector-math";
-  if (!job->has_source) start_program(job, machine);
+  if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
   CT_TRY(emit_text(job, "mlir"));
   double start = ct_seconds();
   CT_TRY(timed(job, "emit", &start, emit(job)));
-  CT_TRY(timed(job, "llvm-post-ad", &start, optimize(job, machine)));
+  CT_TRY(timed(job, "llvm-post-ad", &start, optimize(job)));
   CT_TRY(emit_text(job, "ll"));
-  return timed(job, "machine code", &start, write_object(job, machine));
-}
-
-ct_status ct_compile_kernels(ct_job *job) {
-  ct_start_llvm_targets();
-  LLVMTargetMachineRef machine = machine_create(job);
-  if (!machine) return ct_error(job->diag, NULL, "LLVM has no target '%s'", job->machine.triple);
-  ct_status status = compile(job, machine);
-  LLVMDisposeTargetMachine(machine);
-  return status;
+  return timed(job, "machine code", &start, write_object(job));
 }

@@ -77,24 +77,14 @@ static const char *library_that_has(const char *function) {
 
 // Only source code needs the compiler's driver, which takes as long to start as the linker.
 static ct_status link_kernels(ct_job *job, const char *path) {
-  ct_words command = {0};
-  if (job->has_source) {
-    command = ct_clang_for(job);
-    CT_ADD_WORDS(job->arena, &command, "-fuse-ld=lld", "-Wl,-z,defs");
-  } else {
-    CT_ADD_WORDS(job->arena, &command, CT_LLVM_BIN "/ld.lld", "--threads=1",
-                 library_that_has("cbrt"), library_that_has("fopencookie"));
-  }
-  CT_ADD_WORDS(job->arena, &command, "-shared", "-o", path, ct_scratch_path(job, "kernels.o"));
-  ct_add_words(job->arena, &command, job->options.link_flags.items, job->options.link_flags.len);
-  CT_EACH(i, job->options.link_flags) {
-    const char *flag = job->options.link_flags.items[i];
-    if (job->has_source && flag[1] == 'L') CT_ADD_WORDS(job->arena, &command, "-rpath", flag + 2);
-  }
-  if (job->has_cxx) CT_PUSH(job->arena, &command, "-lstdc++");
-  if (job->has_source) CT_PUSH(job->arena, &command, "-lm");
-  return ct_finish_tool(job, ct_start_tool(job, command, NULL),
-                        "cannot link the code; name the libraries that it needs with -l");
+  ct_words command = {0}, objects = {0};
+  CT_PUSH(job->arena, &objects, ct_scratch_path(job, "kernels.o"));
+  if (job->has_source || job->options.link_flags.len)
+    command = ct_link_command_for(job, path, objects);
+  else
+    CT_ADD_WORDS(job->arena, &command, CT_LLVM_BIN "/ld.lld", "--threads=1", "-shared", "-o", path,
+                 objects.items[0], library_that_has("cbrt"), library_that_has("fopencookie"));
+  return ct_finish_tool(job, ct_start_tool(job, command, NULL), CT_CANNOT_LINK);
 }
 
 static ct_status open_shared(const ct_job *job, const char *path, void **handle) {

@@ -26,6 +26,16 @@ bool ct_llvm_emits_lines(LLVMModuleRef module);  // whether any file was compile
 
 bool ct_llvm_is_library_function(LLVMValueRef function);  // of those that LLVM knows
 
+typedef struct {
+  char kind;  // of the number, or of what it points to: as in ct_dense, or zero for all else
+  unsigned bits;
+  bool is_pointer, is_const;
+} ct_llvm_declared;
+// Position 0 is the result. False if debug information does not say.
+bool ct_llvm_declared_type(LLVMValueRef function, unsigned position, ct_llvm_declared *out);
+// Gives `function` debug information at the place of `like`, and gives that place; or null.
+LLVMMetadataRef ct_llvm_locate_like(LLVMValueRef function, LLVMValueRef like);
+
 bool ct_llvm_may_read(LLVMValueRef instruction);
 bool ct_llvm_may_write(LLVMValueRef instruction);
 bool ct_llvm_has_effects(LLVMValueRef instruction);  // writes, throws or may not return

@@ -1,0 +1,58 @@
+// declared.cpp: the types of a function's parameters as its source has them, from debug
+// information.
+#include <llvm/BinaryFormat/Dwarf.h>
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Function.h>
+
+#include "front/llvm/bridge.h"
+
+using namespace llvm;
+
+static char kind_of(const DIBasicType *type) {
+  if (type->getEncoding() == dwarf::DW_ATE_float) return type->getName() == "__bf16" ? 'V' : 'f';
+  if (type->getEncoding() == dwarf::DW_ATE_boolean) return 'b';
+  if (!type->getSignedness()) return 0;
+  return type->getSignedness() == DIBasicType::Signedness::Signed ? 'i' : 'u';
+}
+
+static ct_llvm_declared describe(const DIType *type) {
+  ct_llvm_declared found = {};
+  while (type) {
+    unsigned tag = type->getTag();
+    if (const auto *basic = dyn_cast<DIBasicType>(type)) {
+      found.kind = kind_of(basic);
+      found.bits = static_cast<unsigned>(basic->getSizeInBits());
+      break;
+    }
+    if (tag == dwarf::DW_TAG_pointer_type || tag == dwarf::DW_TAG_reference_type) {
+      if (found.is_pointer) break;
+      found.is_pointer = true;
+    }
+    if (tag == dwarf::DW_TAG_const_type) found.is_const = found.is_pointer;
+    bool has_base = tag == dwarf::DW_TAG_enumeration_type ||
+                    (tag == dwarf::DW_TAG_array_type && found.is_pointer);
+    if (const auto *derived = dyn_cast<DIDerivedType>(type)) type = derived->getBaseType();
+    else type = has_base ? cast<DICompositeType>(type)->getBaseType() : nullptr;
+  }
+  return found;
+}
+
+bool ct_llvm_declared_type(LLVMValueRef function, unsigned position, ct_llvm_declared *out) {
+  const DISubprogram *source = unwrap<Function>(function)->getSubprogram();
+  if (!source || !source->getType() || position >= source->getType()->getTypeArray().size())
+    return false;
+  *out = describe(source->getType()->getTypeArray()[position]);
+  return true;
+}
+
+LLVMMetadataRef ct_llvm_locate_like(LLVMValueRef function, LLVMValueRef like) {
+  const DISubprogram *source = unwrap<Function>(like)->getSubprogram();
+  if (!source) return nullptr;
+  Function *f = unwrap<Function>(function);
+  f->setSubprogram(DIBuilder(*f->getParent(), true, source->getUnit())
+                       .createFunction(source->getFile(), f->getName(), "", source->getFile(),
+                                       source->getLine(), source->getType(), source->getLine(),
+                                       DINode::FlagArtificial, DISubprogram::SPFlagDefinition));
+  return wrap(DILocation::get(f->getContext(), source->getLine(), 0, f->getSubprogram()));
+}

@@ -1,0 +1,168 @@
+// wrapper.c: the source of a library's wrapper. All logic is in runtime/library, so what is written
+// here is tables, and functions that only pass their arguments on.
+#include <inttypes.h>
+#include <string.h>
+
+#include "package/files.h"
+
+enum { WEIGHT_ALIGNMENT = 64, MOST_OPTIMIZED_PARAMETERS = 200 };
+
+static const char opening[] =
+    "#define _GNU_SOURCE\n"
+    "#define COTAN_PRIVATE static __attribute__((unused))\n"
+    "#pragma GCC visibility push(default)\n"
+    "#include \"public.h\"\n"
+    "#pragma GCC visibility pop\n"
+    "#include \"call.c\"\n#include \"checks.c\"\n#include \"instance.c\"\n#include \"ports.c\"\n"
+    "#include \"processor.c\"\n#include \"safetensors.c\"\n#include \"symbols.c\"\n"
+    "#include \"weights.c\"\n\n"
+    "extern const cotan_code @_code_ __attribute__((visibility(\"hidden\")));\n"
+    "static const char *const no_names[] = {0};\n"
+    "static bool is_set_up;\n";
+
+static const char functions[] =
+    "\n#define OWN ((cotan_instance *)m)\n"
+    "cotan_status @_create(@_instance **m, const char *weights) {\n"
+    "  cotan_instance *made = 0;\n"
+    "  cotan_status status = cotan_create(&tables, m ? &made : 0, weights);\n"
+    "  if (m) *m = (@_instance *)made;\n"
+    "  return status;\n}\n"
+    "void @_destroy(@_instance *m) { cotan_destroy(OWN); }\n"
+    "const char *@_error(void) { return cotan_error(); }\n"
+    "const cotan_library *@_describe(void) { return &tables.library; }\n"
+    "cotan_status @_call(@_instance *m, const char *function, const DLTensor *const *inputs,\n"
+    "    size_t input_count, const DLTensor *const *outputs, size_t output_count) {\n"
+    "  return cotan_call(OWN, function, inputs, input_count, outputs, output_count);\n}\n"
+    "const DLTensor *@_output(@_instance *m, const char *name) { return cotan_output(OWN, name); "
+    "}\n"
+    "const DLTensor *@_weight(@_instance *m, const char *name) { return cotan_weight(OWN, name); "
+    "}\n"
+    "cotan_status @_set_weight(@_instance *m, const char *name, const DLTensor *value) {\n"
+    "  return cotan_set_weight(OWN, name, value);\n}\n"
+    "cotan_status @_save_weights(@_instance *m, const char *path) {\n"
+    "  return cotan_save_weights(OWN, path);\n}\n"
+    "cotan_status @_load_weights(@_instance *m, const char *path) {\n"
+    "  return cotan_load_weights(OWN, path);\n}\n";
+
+static void write_number(FILE *out, int64_t number) {
+  if (number == INT64_MIN) (void)fputs("INT64_MIN, ", out);
+  else (void)fprintf(out, "%" PRId64 ", ", number);
+}
+
+static void write_size(FILE *out, cotan_size size) {
+  (void)fprintf(out, "{%" PRId64 ", ", size.symbol);
+  write_number(out, size.scale);
+  write_number(out, size.offset);
+  (void)fputs("}, ", out);
+}
+
+static void write_port(FILE *out, ct_arena *arena, const cotan_port *port) {
+  (void)fprintf(out, "  {%s, %s", ct_c_string(arena, port->name),
+                *port->aliases ? "(const char *const[]){" : "no_names");
+  for (const char *const *alias = port->aliases; *alias; alias++)
+    (void)fprintf(out, "%s, ", ct_c_string(arena, *alias));
+  (void)fprintf(out, "%s, %d, {%d, %d, 1}, %d, %s", *port->aliases ? "0}" : "", port->role,
+                port->dtype.code, port->dtype.bits, port->rank,
+                port->rank ? "(const cotan_size[]){" : "0");
+  for (int i = 0; i < port->rank; i++) write_size(out, port->shape[i]);
+  (void)fprintf(out, "%s, %" PRId64 "},\n", port->rank ? "}" : "", port->symbol);
+}
+
+static void write_ports(FILE *out, ct_arena *arena, const char *name, const cotan_port *ports,
+                        size_t count) {
+  (void)fprintf(out, "static const cotan_port %s[] = {\n", name);
+  for (size_t i = 0; i < count; i++) write_port(out, arena, &ports[i]);
+  (void)fputs("  {0}};\n", out);
+}
+
+static void write_description(FILE *out, const ct_package *p) {
+  ct_arena *arena = p->module->arena;
+  const cotan_library *library = &p->library;
+  write_ports(out, arena, "weights", library->weights, library->weight_count);
+  for (size_t i = 0; i < library->function_count; i++) {
+    const cotan_function *f = &library->functions[i];
+    write_ports(out, arena, ct_format(arena, "inputs%zu", i), f->inputs, f->input_count);
+    write_ports(out, arena, ct_format(arena, "outputs%zu", i), f->outputs, f->output_count);
+  }
+  (void)fputs("static const cotan_function functions[] = {\n", out);
+  for (size_t i = 0; i < library->function_count; i++) {
+    const cotan_function *f = &library->functions[i];
+    (void)fprintf(out, "  {\"%s\", %zu, %zu, inputs%zu, outputs%zu},\n", f->name, f->input_count,
+                  f->output_count, i, i);
+  }
+  (void)fputs("};\nstatic const cotan_symbol symbols[] = {\n", out);
+  for (size_t i = 0; i < library->symbol_count; i++) {
+    const cotan_symbol *s = &library->symbols[i];
+    (void)fprintf(out, "  {%s, ", ct_c_string(arena, s->name));
+    write_number(out, s->least);
+    write_number(out, s->most);
+    (void)fprintf(out, "'%c', ", s->source);
+    write_size(out, s->left);
+    write_size(out, s->right);
+    (void)fputs("},\n", out);
+  }
+  (void)fputs("  {0}};\n", out);
+}
+
+static size_t room_for(const cotan_port *weight) {
+  return (cotan_weight_bytes(weight) + WEIGHT_ALIGNMENT - 1) / WEIGHT_ALIGNMENT * WEIGHT_ALIGNMENT;
+}
+
+void ct_write_embedded(FILE *out, const ct_package *p) {
+  static const char zeros[WEIGHT_ALIGNMENT];
+  for (size_t i = 0; i < p->library.weight_count; i++) {
+    size_t bytes = cotan_weight_bytes(&p->library.weights[i]);
+    (void)fwrite(p->weights[i], 1, bytes, out);
+    (void)fwrite(zeros, 1, room_for(&p->library.weights[i]) - bytes, out);
+  }
+}
+
+// The assembler takes in the file, since the compiler would hold a node for each of its bytes.
+static void write_embedding(FILE *out, const ct_package *p, const char *file) {
+  (void)fprintf(out,
+                "__asm__(\".pushsection .rodata.weights, \\\"a\\\"\\n.balign %d\\nembedded:\\n"
+                ".incbin \\\"%s\\\"\\n.popsection\");\n"
+                "extern const char embedded[] __attribute__((visibility(\"hidden\")));\n"
+                "static const void *const elements[] = {\n",
+                WEIGHT_ALIGNMENT, file);
+  for (size_t i = 0, start = 0; i < p->library.weight_count;
+       start += room_for(&p->library.weights[i++]))
+    (void)fprintf(out, "  embedded + %zu,\n", start);
+  (void)fputs("  0};\n", out);
+}
+
+static void write_typed(FILE *out, const ct_package *p, size_t function) {
+  const cotan_function *f = &p->library.functions[function];
+  ct_c_function c = ct_typed_function(p, function);
+  if (c.parameters.len > MOST_OPTIMIZED_PARAMETERS)
+    (void)fputs("__attribute__((optnone, noinline))\n", out);
+  (void)fprintf(out, "cotan_status %s_%s(%s_instance *m", p->prefix, f->name, p->prefix);
+  CT_EACH(i, c.parameters) (void)fprintf(out, ", %sa%zu", c.parameters.items[i].type, i);
+  (void)fputs(") {\n  const int64_t sizes[] = {", out);
+  size_t next = 0;
+  for (; next < c.parameters.len && c.parameters.items[next].symbol; next++)
+    (void)fprintf(out, "a%zu, ", next);
+  (void)fputs("0};\n  const void *addresses[] = {", out);
+  for (size_t i = 0; i < f->input_count; i++)
+    (void)fprintf(out, "%sa%zu, ", f->inputs[i].rank ? "" : "&", next++);
+  for (size_t i = 0; i < f->output_count; i++)
+    (void)(c.kept[i] == '1' ? fputs("0, ", out) : fprintf(out, "a%zu, ", next++));
+  (void)fprintf(out, "0};\n  return cotan_call_plain(OWN, %zu, sizes, addresses, \"%s\");\n}\n",
+                function, c.kept);
+}
+
+void ct_write_wrapper(FILE *out, const ct_package *p, const char *embedded) {
+  const cotan_library *library = &p->library;
+  ct_write_template(out, p, opening);
+  write_description(out, p);
+  if (embedded) write_embedding(out, p, embedded);
+  (void)fprintf(out,
+                "static const cotan_tables tables = {\n  {%d, %s, \"%s\", %zu, %zu, %zu, "
+                "functions, weights, symbols},\n"
+                "  &%s_code_, \"%s\", %s, &is_set_up};\n",
+                library->version, ct_c_string(p->module->arena, p->name), p->target,
+                library->function_count, library->weight_count, library->symbol_count, p->prefix,
+                p->features, embedded ? "elements" : "0");
+  ct_write_template(out, p, functions);
+  for (size_t i = 0; i < library->function_count; i++) write_typed(out, p, i);
+}
