@@ -8,8 +8,8 @@
 
 bool cotan_wants_checks(void) {
   const char *value = getenv("COTAN_CHECK_INPUTS");
-  return !value ||
-         (strcmp(value, "0") != 0 && strcasecmp(value, "false") && strcasecmp(value, "off"));
+  return !value || (strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0 &&
+                    strcasecmp(value, "off") != 0);
 }
 
 static const char *kind_of(const cotan_port *port) {

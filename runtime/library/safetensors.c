@@ -88,7 +88,7 @@ static uint32_t read_code_unit(json *j) {
   static const char digits[] = "0123456789abcdef";
   uint32_t unit = 0;
   for (int i = 0; i < 4; i++) {
-    const char *digit = j->at < j->end ? memchr(digits, *j->at++ | ' ', 16) : NULL;
+    const char *digit = j->at < j->end ? strchr(digits, *j->at++ | ' ') : NULL;
     j->is_bad |= !digit;
     unit = unit << 4 | (digit ? (uint32_t)(digit - digits) : 0);
   }

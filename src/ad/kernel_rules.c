@@ -4,6 +4,8 @@
 // adjoint of each is one kernel, which extracts where the original puts, and adds where the
 // original extracts. So the adjoints of a contraction are contractions, and that of a gather is a
 // scatter. The points that tie for a maximum share its derivative equally, as in PyTorch's `amax`.
+#include <assert.h>
+
 #include "ad/graph.h"
 
 // A copy of a kernel's body, with a sweep over that.
@@ -29,6 +31,7 @@ static bool is_contraction(const ct_op *kernel) {
 static void replicate(ct_arena *arena, ct_builder *b, const ct_op *kernel, replica *r) {
   ct_shape box = ct_kernel_box(kernel);
   const ct_op *put = ct_kernel_put(kernel);
+  assert(put);
   *r = (replica){.k = ct_open_kernel(b, &box), .values = {.arena = arena}};
   r->sweep = (ct_sweep){.arena = arena, .derivatives = &r->derivatives};
   for (unsigned i = 0; i < box.rank; i++)

@@ -128,10 +128,11 @@ static int read_words(ct_job *job, int argc, char **argv) {
   for (int i = 1; i < argc; i++) {
     const char *word = argv[i], *value = NULL;
     if (has_options && ct_is_one_of(word, "--help -h")) return print_help(job);
-    if (has_options && !strcmp(word, "--")) has_options = false;
-    else if (!has_options || word[0] != '-' || !word[1])
+    if (has_options && !strcmp(word, "--")) {
+      has_options = false;
+    } else if (!has_options || word[0] != '-' || !word[1]) {
       CT_PUSH(job->arena, &job->options.files, word);
-    else {
+    } else {
       const option_row *row = find_row(word, &value);
       if (!row || (value && !row->value)) return misused(job, "unknown option '%s'", word);
       if (!value) value = row->value && i + 1 < argc ? argv[++i] : "";

@@ -236,11 +236,13 @@ static ct_status run_on(ct_machine *m, const ct_func *func, ct_buffer *buffers, 
   for (size_t i = 0; i < count; i++) {
     CT_TRY(
         ct_lend(m, op, buffers[i].is_input ? buffers[i].bytes : NULL, buffers[i].size, &address));
-    CT_TRY(ct_write_memory(m, op, &ct_ptr, address, (ct_datum){table.bits + (i * ct_ptr.size), 0}));
+    CT_TRY(ct_write_memory(m, op, &ct_ptr, address,
+                           (ct_datum){table.bits + ((ct_bits)i * ct_ptr.size), 0}));
   }
   CT_TRY(run_function(m, func, &table, NULL));
   for (size_t i = 0; i < count; i++) {
-    CT_TRY(ct_read_memory(m, op, &ct_ptr, (ct_datum){table.bits + (i * ct_ptr.size), 0}, &address));
+    CT_TRY(ct_read_memory(m, op, &ct_ptr, (ct_datum){table.bits + ((ct_bits)i * ct_ptr.size), 0},
+                          &address));
     if (buffers[i].is_output) CT_TRY(ct_take_back(m, op, address, &buffers[i]));
   }
   return CT_OK;

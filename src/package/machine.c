@@ -8,7 +8,7 @@
 
 #include "../../runtime/library/x86.h"
 
-enum { AARCH64, THIS_X86 = 5 };  // the levels of x86-64 lie between
+enum { AARCH64 = 0, THIS_X86 = 5 };  // the levels of x86-64 lie between
 
 #ifdef __x86_64__
 enum { THIS_MACHINE = THIS_X86 };
@@ -50,7 +50,7 @@ ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *
                                .baseline = "generic",
                                .tuning = "generic",
                                .features = "+fp-armv8,+neon,+v8a",
-                               .is_foreign = (level == AARCH64) != ((int)THIS_MACHINE == AARCH64)};
+                               .is_foreign = (level == AARCH64) != (+THIS_MACHINE == AARCH64)};
     if (level != AARCH64) describe_x86(diag->arena, level, out);
     return CT_OK;
   }
