@@ -64,7 +64,7 @@ static size_t count;
 int enzyme_const, enzyme_dup;
 
 void __enzyme_autodiff(void *function, ...) {  // NOLINT(cert-dcl50-cpp): workload.h declares it
-  enum { TAPE = 1, KEEPS_VALUES = 1, MOST_ENTRIES = 1 << 29 };
+  enum { TAPE = 1, KEEPS_VALUES = 1, MOST_INDICES = 1 << 29, MOST_DOUBLES = 1 << 28 };
   va_list rest;
   va_start(rest, function);
   va_arg(rest, int);
@@ -73,7 +73,7 @@ void __enzyme_autodiff(void *function, ...) {  // NOLINT(cert-dcl50-cpp): worklo
   const double *x = va_arg(rest, const double *);
   double *dx = va_arg(rest, double *), value, seed = 1;
   va_end(rest);
-  trace_on(TAPE, KEEPS_VALUES, MOST_ENTRIES, MOST_ENTRIES, MOST_ENTRIES, MOST_ENTRIES);
+  trace_on(TAPE, KEEPS_VALUES, MOST_INDICES, MOST_INDICES, MOST_DOUBLES, MOST_DOUBLES);
   for (size_t i = 0; i < taped::count; i++) taped::parameters[i] <<= x[i];
   adouble result = taped::objective(taped::instance, taped::parameters);
   result >>= value;

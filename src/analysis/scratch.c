@@ -1,7 +1,7 @@
 // scratch.c: buffers that carry nothing from one iteration to the next.
-// The walk knows whether the buffer has been filled yet: by a fill, a copy, or a loop that stores
-// every element. Sizes are compared as products. Where one of its factors is not positive, the
-// buffer is empty, and so filled.
+// The walk knows whether the buffer has been filled yet: by a fill, a copy, or a loop or two that
+// store every element. Sizes are compared as products. Where one of its factors is not positive,
+// the buffer is empty, and so filled.
 #include "analysis/footprint.h"
 #include "analysis/loops.h"
 
@@ -57,8 +57,10 @@ static bool multiply(product *p, const ct_value *v) {
   return true;
 }
 
-static bool covers(const walker *w, const ct_value *count, int64_t each) {
+// `rows` may be null.
+static bool covers(const walker *w, const ct_op *rows, const ct_value *count, int64_t each) {
   product p = {.constant = each};
+  if (rows && !multiply(&p, lower_bound(ct_operand(rows, 1)))) return false;
   if (!multiply(&p, lower_bound(count)) || p.count != w->size.count ||
       p.constant < w->size.constant)
     return false;
@@ -71,20 +73,44 @@ static bool is_start(const walker *w, const ct_value *pointer) {
   return ct_region_of(w->m, pointer) == w->region && ct_is_start(w->m, pointer);
 }
 
-static bool loop_fills(const walker *w, const ct_op *loop) {
+// Whether a term of an address is the index of `rows` times the bytes that `loop` walks over.
+static bool steps_by_rows(ct_term term, const ct_op *rows, const ct_op *loop, int64_t stride) {
+  const ct_value *row = rows->regions[0]->args.items[0], *v = unextended(term.value);
+  int64_t count;
+  if (v == row)
+    return ct_int_value(ct_operand(loop, 1), &count) && term.factor % stride == 0 &&
+           term.factor / stride == count;
+  if (term.factor != stride || !ct_is(v, CT_OP_MULI) || !(v->op->flags & CT_NSW)) return false;
+  size_t other = ct_operand(v->op, 0) == row;
+  return ct_operand(v->op, !other) == row &&
+         unextended(ct_operand(v->op, other)) == lower_bound(ct_operand(loop, 1));
+}
+
+static bool starts_row(const walker *w, const ct_affine *at, const ct_op *rows, const ct_op *loop) {
+  if (at->count != (rows ? 2 : 1) || at->stride <= 0) return false;
+  size_t base = rows && at->terms[1].value->type == &ct_ptr;
+  if (at->terms[base].value->type != &ct_ptr || at->terms[base].factor != 1 ||
+      !is_start(w, at->terms[base].value))
+    return false;
+  return !rows || steps_by_rows(at->terms[1 - base], rows, loop, at->stride);
+}
+
+// By itself, or with one run for each iteration of `rows`.
+static bool loop_fills(const walker *w, const ct_op *rows, const ct_op *loop) {
   ct_bits stored = 0;
   int64_t stride = 0;
   CT_EACH_OP(op, loop->regions[0]) {
     ct_affine at;
     if (op->code != CT_OP_STORE || !ct_affine_form(loop, ct_operand(op, 1), &at)) continue;
-    if (at.count != 1 || at.terms[0].factor != 1 || !is_start(w, at.terms[0].value)) continue;
-    if (at.stride <= 0 || at.stride > WIDEST_ELEMENT || at.offset < 0 || at.offset >= at.stride ||
+    if (!starts_row(w, &at, rows, loop)) continue;
+    if (at.stride > WIDEST_ELEMENT || at.offset < 0 || at.offset >= at.stride ||
         (stride && stride != at.stride))
       continue;
     stride = at.stride;
     stored |= ct_mask(ct_accessed_type(op)->size) << at.offset;
   }
-  return stride && stored == ct_mask((unsigned)stride) && covers(w, ct_operand(loop, 1), stride);
+  return stride && stored == ct_mask((unsigned)stride) &&
+         covers(w, rows, ct_operand(loop, 1), stride);
 }
 
 static bool is_empty_in(const walker *w, const ct_op *branch, bool holds) {
@@ -99,15 +125,25 @@ static bool is_empty_in(const walker *w, const ct_op *branch, bool holds) {
   return false;
 }
 
+static bool fills_by_rows(const walker *w, const ct_op *rows, const ct_block *block) {
+  CT_EACH_OP(op, block) {
+    if (op->code == CT_OP_FOR && loop_fills(w, rows, op)) return true;
+    for (int arm = 0; op->code == CT_OP_IF && arm < 2; arm++)
+      if (is_empty_in(w, op, arm) && fills_by_rows(w, rows, op->regions[arm])) return true;
+  }
+  return false;
+}
+
 static bool walk(walker *w, const ct_block *block, bool is_filled) {
   if (ct_is_dead_end(block)) return true;
   for (const ct_op *op = block->first; op && !is_filled; op = op->next) {
     const ct_value *from = ct_read_address(op), *to = ct_written_address(op);
     w->is_read_first |= from && ct_region_of(w->m, from) == w->region;
     if (to && ct_ops[op->code].form != CT_FORM_STORE)
-      is_filled = is_start(w, to) && covers(w, ct_operand(op, 2), 1);
+      is_filled = is_start(w, to) && covers(w, NULL, ct_operand(op, 2), 1);
     if (ct_is_loop(op)) walk(w, op->regions[0], false);
-    if (op->code == CT_OP_FOR) is_filled = loop_fills(w, op);
+    if (op->code == CT_OP_FOR)
+      is_filled = loop_fills(w, NULL, op) || fills_by_rows(w, op, op->regions[0]);
     if (op->code != CT_OP_IF) continue;
     is_filled = walk(w, op->regions[0], is_empty_in(w, op, true));
     is_filled &= walk(w, op->regions[1], is_empty_in(w, op, false));
