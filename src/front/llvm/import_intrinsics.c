@@ -74,10 +74,14 @@ static ct_value *masked_address(ct_builder *b, ct_value *const *x) {
                         &ct_ptr);
 }
 
+// In the order of LLVM's own expansion, so that it rounds alike.
 static ct_value *power_of(ct_builder *b, ct_value *x, uint64_t n) {
-  if (n <= 1) return n ? x : ct_constf(b, x->type, 1);
-  ct_value *rest = power_of(b, ct_binary(b, CT_OP_MULF, x, x), n / 2);
-  return n % 2 ? ct_binary(b, CT_OP_MULF, x, rest) : rest;
+  ct_value *power = ct_constf(b, x->type, 1);
+  for (; n; n /= 2) {
+    if (n % 2) power = ct_binary(b, CT_OP_MULF, power, x);
+    if (n > 1) x = ct_binary(b, CT_OP_MULF, x, x);
+  }
+  return power;
 }
 
 static ct_value *integer_power(ct_builder *b, ct_value *const *x) {
@@ -124,9 +128,9 @@ static bool import_formula(ct_importer *im, LLVMValueRef call, formula *compute,
                            ct_value_vec *out) {
   ct_value_vec operands[3] = {{0}};
   // pow rounds otherwise than the products that powi stands for.
-  is_model |= compute == integer_power && !LLVMIsAConstantInt(LLVMGetOperand(call, 1));
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     operands[i] = ct_imported_operand(im, call, i);
+  is_model |= compute == integer_power && !LLVMIsAConstantInt(LLVMGetOperand(call, 1));
   if (is_model) ct_append_values(im, out, ct_import_constant_call(im, call));
   CT_EACH(lane, operands[0]) {
     ct_value *x[3] = {0};
