@@ -128,9 +128,9 @@ static bool import_formula(ct_importer *im, LLVMValueRef call, formula *compute,
                            ct_value_vec *out) {
   ct_value_vec operands[3] = {{0}};
   // pow rounds otherwise than the products that powi stands for.
+  is_model |= compute == integer_power && !LLVMIsAConstantInt(LLVMGetOperand(call, 1));
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     operands[i] = ct_imported_operand(im, call, i);
-  is_model |= compute == integer_power && !LLVMIsAConstantInt(LLVMGetOperand(call, 1));
   if (is_model) ct_append_values(im, out, ct_import_constant_call(im, call));
   CT_EACH(lane, operands[0]) {
     ct_value *x[3] = {0};
