@@ -81,7 +81,7 @@ static ct_status link_library(const ct_job *job, const char *file) {
   CT_ADD_WORDS(job->arena, &objects, ct_scratch_path(job, "wrapper.o"),
                ct_scratch_path(job, "kernels.o"));
   if (job->options.is_static) {
-    CT_ADD_WORDS(job->arena, &command, CT_LLVM_BIN "/llvm-ar", "rcsD", path, objects.items[0],
+    CT_ADD_WORDS(job->arena, &command, (CT_LLVM_BIN "/llvm-ar"), "rcsD", path, objects.items[0],
                  objects.items[1]);
   } else {
     command = ct_link_command_for(job, path, objects);

@@ -59,7 +59,8 @@ static bool is_by_weight(const ct_package *p, size_t function, size_t output) {
 ct_c_function ct_typed_function(const ct_package *p, size_t function) {
   ct_arena *arena = p->module->arena;
   const cotan_function *f = &p->library.functions[function];
-  char *kept = memset(ct_alloc(arena, f->output_count + 1, 1), '0', f->output_count);
+  char *kept = ct_alloc(arena, f->output_count + 1, 1);
+  for (size_t i = 0; i < f->output_count; i++) kept[i] = '0';
   ct_c_function c = {.kept = kept};
   ct_map taken = {0};
   fresh_name(arena, &taken, "instance");

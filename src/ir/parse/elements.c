@@ -56,7 +56,9 @@ static void spread(ct_reader *r, ct_attribute *a) {
   for (size_t i = 0; i < count; i++) {
     if (has_bits) bytes[i] = (char)(packed[i / 8] >> (i % 8));
     else memcpy(bytes + (i * stride), packed + (i * scalar->size), scalar->size);
-    if (scalar->bits % 8) bytes[(i * stride) + scalar->size - 1] &= (char)ct_mask(scalar->bits % 8);
+    if (scalar->bits % 8)
+      ((unsigned char *)bytes)[(i * stride) + scalar->size - 1] &=
+          (unsigned char)ct_mask(scalar->bits % 8);
   }
   a->text = bytes;
   a->length = count * stride;

@@ -147,7 +147,7 @@ static bool take_strides_from_map(ct_reader *r, ct_text_type *type, const ct_aff
     else if (step.kind == CT_AFFINE_INPUT && step.number < rank) x.terms[step.number] = 1;
     else if (step.kind == CT_AFFINE_INPUT) x.terms[rank] = CT_UNTOLD;
     else if (stack.len < 2) return false;
-    else {
+    if (step.kind != CT_AFFINE_NUMBER && step.kind != CT_AFFINE_INPUT) {
       stack.len -= 2;
       x = stack.items[stack.len];
       if (!combine(&x, stack.items[stack.len + 1], step.kind, rank)) return false;
