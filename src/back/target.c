@@ -27,6 +27,10 @@ unsigned ct_register_bits(const ct_func *func) {
   return has_feature(func, "+avx") ? 256 : 128;
 }
 
+unsigned ct_count_registers(const ct_func *func) {
+  return has_feature(func, "+avx512vl") || has_feature(func, "+neon") ? 32 : 16;
+}
+
 unsigned ct_lanes_in_register(const ct_op *loop) {
   unsigned bits = ct_register_bits(loop->block->func);
   CT_EACH_NESTED(op, loop->regions[0]) {
@@ -39,6 +43,7 @@ unsigned ct_lanes_in_register(const ct_op *loop) {
 
 // Inner loops often wait for their own last result, which several registers at once can hide.
 unsigned ct_count_lanes(const ct_op *loop) {
+  if (loop->imm > 0 && loop->imm <= CT_MOST_LANES) return (unsigned)loop->imm;
   unsigned registers = ct_register_bits(loop->block->func) == 128 ? 2 : 1;
   unsigned count = ct_lanes_in_register(loop) * (ct_has_loop(loop->regions[0]) ? 4 : registers);
   return count < CT_MOST_LANES ? count : CT_MOST_LANES;

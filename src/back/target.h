@@ -10,6 +10,7 @@ bool ct_has_only_sse(const ct_func *func);
 enum { CT_MOST_LANES = 32, CT_MOST_FIELDS = 8, CT_LONGEST_VECTOR = 128 };
 
 unsigned ct_register_bits(const ct_func *func);
+unsigned ct_count_registers(const ct_func *func);
 unsigned ct_lanes_in_register(const ct_op *loop);  // for its widest floats
 unsigned ct_count_lanes(const ct_op *loop);        // the iterations that run together
 // How many elements make a record, if one access can serve lanes that are `stride` bytes apart; or

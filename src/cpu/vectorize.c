@@ -205,6 +205,9 @@ static void vectorize_block(ct_arena *arena, ct_block *block) {
 
 ct_status ct_vectorize(ct_func *func) {
   if (func->body->next || func->origin || func->module->options.no_vectors) return CT_OK;
+  CT_EACH_NESTED(op, func->body) {
+    if (op->flags & CT_LOCKSTEP) return CT_OK;  // whoever made it has chosen
+  }
   vectorize_block(func->module->scratch, func->body);
   return CT_OK;
 }

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "ad/ad.h"
+#include "cpu/products.h"
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
 #include "ir/print.h"
@@ -39,7 +40,7 @@ static const pass pipeline[] = {
   {AD,      "fuse",          "compute tensors where they are read",   .on_func = ct_fuse},
   {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
-  {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize},
+  {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize_for_cpu},
   {AD,      "differentiate", "replace each request by a derivative",  .on_module = ct_differentiate},
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},

@@ -75,7 +75,8 @@ enum {
   CT_RESTORABLE = 1 << 16,   // the same, once the CT_UNDO ops of its group have run
   CT_UNDO = 1 << 17,         // takes back a write, or prepares for that; the planner may drop it
   CT_ANY_ORDER = 1 << 18,    // a reverse loop that may visit its iterations first to last
-  CT_LOCKSTEP = 1 << 19,     // a loop whose iterations may run together, op by op, in vector lanes
+  CT_LOCKSTEP = 1 << 19,     // a loop whose iterations may run together, op by op, in vector lanes;
+                             // `imm` is how many, or 0 to leave that to the target
   CT_UNNEEDED = 1 << 20,     // a store that the caller of a derivative can do without
   CT_PRIVATE = 1 << 21,      // a write that only loads of its group, in its own function, can see
   CT_CALLS = 1 << 22,        // a FOREIGN op that calls through a pointer

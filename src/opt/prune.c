@@ -1,21 +1,21 @@
 // prune.c: drop the symbols that no public function reaches.
 #include "opt/opt.h"
 
-static void keep(ct_arena *arena, ct_map *kept, ct_symbol *symbol) {
+void ct_reach(ct_arena *arena, ct_map *kept, ct_symbol *symbol) {
   if (!symbol || ct_map_get(kept, (uintptr_t)symbol)) return;
   ct_map_put(arena, kept, (uintptr_t)symbol, symbol);
-  keep(arena, kept, symbol->rule.forward);
-  keep(arena, kept, symbol->rule.augmented);
-  keep(arena, kept, symbol->rule.reverse);
+  ct_reach(arena, kept, symbol->rule.forward);
+  ct_reach(arena, kept, symbol->rule.augmented);
+  ct_reach(arena, kept, symbol->rule.reverse);
   for (ct_block *block = symbol->body; block; block = block->next) {
-    CT_EACH_NESTED(op, block) keep(arena, kept, op->symbol);
+    CT_EACH_NESTED(op, block) ct_reach(arena, kept, op->symbol);
   }
 }
 
 ct_map ct_reached_symbols(ct_module *module) {
   ct_map kept = {0};
   CT_EACH(i, module->symbols) {
-    if (module->symbols.items[i]->is_public) keep(module->scratch, &kept, module->symbols.items[i]);
+    if (module->symbols.items[i]->is_public) ct_reach(module->scratch, &kept, module->symbols.items[i]);
   }
   return kept;
 }

@@ -422,17 +422,31 @@ static void drop_unreached(ct_module *module) {
   module->symbols.len = count;
 }
 
-ct_status ct_bufferize(ct_module *module) {
+static ct_map find_differentiated(ct_module *module) {
+  ct_map reached = {0};
+  CT_EACH(i, module->symbols) {
+    for (const ct_block *block = module->symbols.items[i]->body; block; block = block->next) {
+      CT_EACH_NESTED(op, block) {
+        if (op->code == CT_OP_DERIVATIVE) ct_reach(module->scratch, &reached, op->symbol);
+      }
+    }
+  }
+  return reached;
+}
+
+ct_status ct_bufferize(ct_module *module, ct_contractor *contract) {
   if (!module->tensor_types.len) return CT_OK;
   drop_unreached(module);
   ct_bufferizer z = {.arena = module->scratch, .replaced = {.arena = module->scratch}};
   z.lowerer = (ct_lowerer){
       .arena = ct_arena_create(), .lasting = z.arena, .find = find_array, .context = &z};
+  ct_map differentiated = find_differentiated(module);
   ct_status status = CT_OK;
   for (size_t i = 0, count = module->symbols.len; i < count && status == CT_OK; i++) {
     ct_func *func = module->symbols.items[i];
     if (func->body && func->summary == CT_COMPUTES) func->summary = CT_UNKNOWN;
     if (!ct_has_tensors(func)) continue;
+    z.lowerer.contract = ct_map_get(&differentiated, (uintptr_t)func) ? NULL : contract;
     if (func->body) status = lower_function(&z, func);
     if (ct_has_tensor_type(&func->params)) func->restricted = 0;
     func->params = flat_types(module->arena, func->params);

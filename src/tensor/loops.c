@@ -229,6 +229,7 @@ static void describe_array(description *d, const ct_array *array, const ct_type 
 static void describe(description *d, const ct_op *kernel, const ct_array *result) {
   say_attributes(d, kernel);
   say(d, (uintptr_t)kernel->block->func->like);
+  say(d, d->l->contract != NULL);
   describe_array(d, result, ct_result(kernel)->type);
   for (size_t i = 1; i < kernel->operands.len; i++) describe_value(d, ct_operand(kernel, i));
   CT_EACH(i, kernel->regions[0]->args) number(d, kernel->regions[0]->args.items[i]);
@@ -259,7 +260,9 @@ static ct_func *build_function(nest *n, const description *d) {
   }
   CT_EACH(i, d->constants) ct_clone(&b, d->constants.items[i]->op, &n->values);
   n->group = (module->group_count += 2) - 1;
-  build_nest(n, &b);
+  ct_contraction c;
+  bool is_contraction = n->l->contract && ct_find_contraction(n->l, &b, n->kernel, n->result, &n->values, &c);
+  if (!is_contraction || !n->l->contract(&b, &c)) build_nest(n, &b);
   ct_build(&b, CT_OP_RETURN, 0, NULL);
   return func;
 }

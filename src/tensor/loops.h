@@ -3,6 +3,7 @@
 #define CT_TENSOR_LOOPS_H
 
 #include "analysis/kernels.h"
+#include "tensor/contraction.h"
 
 // A tensor in memory.
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
   ct_arena *arena, *lasting;  // the first is emptied after each kernel
   ct_array_finder *find;
   void *context;
+  ct_contractor *contract;  // may be null
   ct_map functions;  // by the hash of their kernels
 } ct_lowerer;
 
@@ -27,5 +29,8 @@ ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *e
 // Runs the kernel on `result`, which holds its `init`. Equal kernels become calls of one function.
 // The body may read `result` only where it puts.
 void ct_lower_kernel(ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result);
+
+// contraction.c. `values` stand for those that the kernel takes from outside.
+bool ct_find_contraction(const ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result, const ct_mapping *values, ct_contraction *c);
 
 #endif

@@ -2,14 +2,14 @@
 #ifndef CT_TENSOR_PASSES_H
 #define CT_TENSOR_PASSES_H
 
-#include "ir/ir.h"
+#include "tensor/contraction.h"
 
 // Computes the elements of a map where they are extracted, so that it needs no memory.
 ct_status ct_fuse(ct_func *func);
 
 // Gives each tensor memory on the tape, and turns kernels into calls. A tensor among the parameters
 // or results of a function becomes a pointer, followed by its dynamic sizes. Whoever calls a public
-// function releases the tape.
-ct_status ct_bufferize(ct_module *module);
+// function releases the tape. `contract` may be null, and serves only code that no request reaches.
+ct_status ct_bufferize(ct_module *module, ct_contractor *contract);
 
 #endif
