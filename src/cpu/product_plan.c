@@ -30,7 +30,10 @@ static bool continues(const ct_axis *outer, const ct_axis *inner) {
   int64_t size, near, far;
   if (movers(outer) != movers(inner) || !ct_int_value(inner->size, &size)) return false;
   for (size_t i = 0; i < 3; i++)
-    if (outer->strides[i] && !(ct_int_value(inner->strides[i], &near) && ct_int_value(outer->strides[i], &far) && (__int128)near * size == far)) return false;
+    if (outer->strides[i] &&
+        !(ct_int_value(inner->strides[i], &near) && ct_int_value(outer->strides[i], &far) &&
+          (__int128)near * size == far))
+      return false;
   return true;
 }
 
@@ -51,10 +54,12 @@ static ct_axes essential_axes(ct_builder *b, const ct_contraction *c) {
 
 static ct_product arrange(const ct_contraction *c, const ct_axes *all, unsigned columns) {
   size_t side = all->axes[columns].strides[1] ? 0 : 1;  // the factor of the rows
-  ct_product p = {.pointers = {c->pointers[side], c->pointers[!side], c->pointers[CT_SUM]}, .types = {c->types[side], c->types[!side], c->types[CT_SUM]}};
+  ct_product p = {.pointers = {c->pointers[side], c->pointers[!side], c->pointers[CT_SUM]},
+                  .types = {c->types[side], c->types[!side], c->types[CT_SUM]}};
   for (unsigned i = 0; i < all->count; i++) {
     const ct_axis *given = &all->axes[i];
-    ct_axis axis = {given->size, {given->strides[side], given->strides[!side], given->strides[CT_SUM]}};
+    ct_axis axis = {given->size,
+                    {given->strides[side], given->strides[!side], given->strides[CT_SUM]}};
     ct_axes *group = &p.loops;
     if (movers(&axis) == 5) group = &p.rows;
     if (movers(&axis) == 3) group = &p.depth;
@@ -71,10 +76,13 @@ static double cycles(const ct_product *p) {
   static const double slowdown[CT_MOST_TILE_VECTORS + 1] = {0, 1.6, 1.05, 1.02, 1};
   double rows = volume(&p->rows), depth = volume(&p->depth), columns = size_of(&p->columns);
   double products = padded(rows, CT_TILE_ROWS) * padded(columns, p->lanes * p->vectors) * depth;
-  double packing = depth * columns * (ct_is_int(p->columns.strides[1], 1) ? dense_cost : strided_cost);
-  double adding = rows * columns * (ct_is_int(p->columns.strides[CT_SUM], 1) ? dense_cost : strided_cost);
+  double packing =
+      depth * columns * (ct_is_int(p->columns.strides[1], 1) ? dense_cost : strided_cost);
+  double adding =
+      rows * columns * (ct_is_int(p->columns.strides[CT_SUM], 1) ? dense_cost : strided_cost);
   double passes = ceil(depth * p->types[CT_SUM]->size / CT_DEPTH_BYTES);
-  return volume(&p->loops) * ((products * slowdown[p->vectors] / (2 * p->lanes)) + packing + (adding * passes) + setup_cost);
+  return volume(&p->loops) * ((products * slowdown[p->vectors] / (2 * p->lanes)) + packing +
+                              (adding * passes) + setup_cost);
 }
 
 bool ct_plan_product(ct_builder *b, const ct_contraction *c, ct_product *out) {

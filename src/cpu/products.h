@@ -1,8 +1,9 @@
 // products.h: contractions on a CPU, as products of matrices.
 //
-// One axis that only one factor and the sum move along is the columns, and lies in vector lanes. The
-// axes of the other factor and the sum are the rows, and those of the two factors the depth. Rows and
-// depth may each be many axes, whose offsets are then listed in a table. All other axes are loops.
+// One axis that only one factor and the sum move along is the columns, and lies in vector lanes.
+// The axes of the other factor and the sum are the rows, and those of the two factors the depth.
+// Rows and depth may each be many axes, whose offsets are then listed in a table. All other axes
+// are loops.
 #ifndef CT_CPU_PRODUCTS_H
 #define CT_CPU_PRODUCTS_H
 

@@ -16,7 +16,7 @@ ct_status ct_dce(ct_func *func);
 ct_status ct_split_large(ct_func *func);
 ct_status ct_prune(ct_module *module);
 void ct_reach(ct_arena *arena, ct_map *kept, ct_symbol *symbol);  // adds it, and all that it names
-ct_map ct_reached_symbols(ct_module *module);  // from the public ones, as keys
+ct_map ct_reached_symbols(ct_module *module);                     // from the public ones, as keys
 
 // Copies of `root` and of the functions that it reaches, for one request's use alone, with small
 // callees inlined. The copy of `root` comes first.

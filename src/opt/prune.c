@@ -15,7 +15,8 @@ void ct_reach(ct_arena *arena, ct_map *kept, ct_symbol *symbol) {
 ct_map ct_reached_symbols(ct_module *module) {
   ct_map kept = {0};
   CT_EACH(i, module->symbols) {
-    if (module->symbols.items[i]->is_public) ct_reach(module->scratch, &kept, module->symbols.items[i]);
+    if (module->symbols.items[i]->is_public)
+      ct_reach(module->scratch, &kept, module->symbols.items[i]);
   }
   return kept;
 }

@@ -1,5 +1,6 @@
-// contraction.h: kernels that add up products of two arrays, at indices that are linear in their box.
-// Products of matrices, convolutions and the adjoints of both are of this kind, however transposed.
+// contraction.h: kernels that add up products of two arrays, at indices that are linear in their
+// box. Products of matrices, convolutions and the adjoints of both are of this kind, however
+// transposed.
 #ifndef CT_TENSOR_CONTRACTION_H
 #define CT_TENSOR_CONTRACTION_H
 
@@ -20,7 +21,8 @@ typedef struct {
   const ct_type *types[3];  // a factor may be narrower than the sum
 } ct_contraction;
 
-// A target's code for a contraction. False, with nothing but dead ops built, if plain loops are better.
+// A target's code for a contraction. False, with nothing but dead ops built, if plain loops are
+// better.
 typedef bool ct_contractor(ct_builder *b, const ct_contraction *c);
 
 #endif

@@ -261,7 +261,8 @@ static ct_func *build_function(nest *n, const description *d) {
   CT_EACH(i, d->constants) ct_clone(&b, d->constants.items[i]->op, &n->values);
   n->group = (module->group_count += 2) - 1;
   ct_contraction c;
-  bool is_contraction = n->l->contract && ct_find_contraction(n->l, &b, n->kernel, n->result, &n->values, &c);
+  bool is_contraction =
+      n->l->contract && ct_find_contraction(n->l, &b, n->kernel, n->result, &n->values, &c);
   if (!is_contraction || !n->l->contract(&b, &c)) build_nest(n, &b);
   ct_build(&b, CT_OP_RETURN, 0, NULL);
   return func;

@@ -18,7 +18,7 @@ typedef struct {
   ct_array_finder *find;
   void *context;
   ct_contractor *contract;  // may be null
-  ct_map functions;  // by the hash of their kernels
+  ct_map functions;         // by the hash of their kernels
 } ct_lowerer;
 
 ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element,
@@ -31,6 +31,7 @@ ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *e
 void ct_lower_kernel(ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result);
 
 // contraction.c. `values` stand for those that the kernel takes from outside.
-bool ct_find_contraction(const ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result, const ct_mapping *values, ct_contraction *c);
+bool ct_find_contraction(const ct_lowerer *l, ct_builder *b, const ct_op *kernel,
+                         const ct_array *result, const ct_mapping *values, ct_contraction *c);
 
 #endif
