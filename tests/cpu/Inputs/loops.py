@@ -120,7 +120,9 @@ class Writer:
         return self.pick(choices)
 
     def terms(self) -> list[str]:
-        ahead, body, end, after = ["uint64_t state = 12345;"], ["R a = x[i], b = x[1];"], [], []
+        ahead, body = ["uint64_t state = 12345;"], ["R a = x[i], b = x[1];"]
+        end: list[str] = []
+        after: list[str] = []
         buffers: list[str] = []
         for name in "pq"[: self.rng.randint(0, 2)]:
             allocation = f"R *{name} = (R *)malloc(m * sizeof(R));"
