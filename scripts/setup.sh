@@ -118,6 +118,8 @@ install_for() {
     [ "$1" != test ] || install_optional mlir-22-tools
   fi
   [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev
+  [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
+    libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
 }
 

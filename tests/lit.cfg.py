@@ -56,12 +56,25 @@ def has_tools(*names: str) -> bool:
     return all(shutil.which(name, path=path) for name in names)
 
 
+def has_numpy(python: str) -> bool:
+    probe = [python, "-c", "import numpy"]
+    return Path(python).exists() and not subprocess.run(probe, capture_output=True, check=False).returncode
+
+
+numpy = next(filter(has_numpy, [sys.executable, "/usr/bin/python3"]), "")
+config.substitutions.append(("%numpy", shlex.quote(numpy)))
+
 features = {
     "mlir": all(
         (llvm / "bin" / f"mlir-{tool}").exists() for tool in ("opt", "translate", "runner")
     ),
     "valgrind": has_tools("valgrind"),
     "cmake": has_tools("cmake", "ninja"),
+    "gcc": has_tools("gcc", "g++"),
+    "pkg-config": has_tools("pkg-config"),
+    "qemu": has_tools("qemu-aarch64", "qemu-x86_64"),
+    "aarch64-libc": Path("/usr/aarch64-linux-gnu/lib/libc.so").exists(),
+    "numpy": bool(numpy),
     "adolc": has_header("adolc/adolc.h"),
     "eigen": has_header("eigen3/Eigen/Core"),
     "blas": has_header("cblas.h"),

@@ -16,7 +16,7 @@ enum { CT_DONE, CT_BAD_INPUT, CT_BAD_USAGE, CT_GO_ON };
 
 typedef struct {
   ct_verb verb;
-  ct_words files, arguments, compile_flags, link_flags, emitted;
+  ct_words files, arguments, compile_flags, link_flags, emitted, weights;
   ct_words by[CT_KINDS];
   const char *folder, *entry, *name, *init, *target, *wrapper_level, *results_folder;
   ct_words inputs, seeds, tangents;

@@ -107,6 +107,44 @@ static const char *default_name(ct_arena *arena, const char *path) {
   return *stem ? stem : "library";
 }
 
+static bool fills(const ct_dense *array, const ct_type *type, bool is_list) {
+  size_t count = 1;
+  bool fits = is_list || array->rank == type->rank;
+  for (unsigned i = 0; i < type->rank; count *= (size_t)type->dims[i++])
+    fits = fits && type->dims[i] != CT_DYNAMIC && (is_list || array->sizes[i] == type->dims[i]);
+  return fits && count == ct_dense_count(array);
+}
+
+static ct_status make_weight(ct_job *job, const ct_given *value, ct_port *port, const ct_type *type) {
+  const ct_type *element = ct_scalar_type(type);
+  ct_dense array, zero;
+  if (port->gives || !ct_given_dense(job->arena, value, element, port->is_unsigned, &array) ||
+      !ct_given_dense(job->arena, &(ct_given){.text = "0"}, element, port->is_unsigned, &zero) ||
+      array.kind != zero.kind || array.size != zero.size || !fills(&array, type, !value->array.data))
+    return ct_error(job->diag, NULL, "--weight '%s' does not fit %s; a weight has a fixed shape, and gives no size", port->name, type->text);
+  port->weight = array.data;
+  port->is_trainable = element->kind == CT_FLOAT;
+  return CT_OK;
+}
+
+static ct_status make_weights(ct_job *job) {
+  ct_entry *entry = &job->package.entry;
+  ct_given_vec values = {0};
+  CT_TRY(ct_read_given(job, job->options.weights, &values));
+  const char **names = CT_NEW_ARRAY(job->arena, const char *, entry->inputs.len);
+  CT_EACH(i, entry->inputs) {
+    ct_port *port = &entry->inputs.items[i];
+    if (!port->name || !*port->name) port->name = ct_format(job->arena, "arg%zu", i);
+    names[i] = port->name;
+  }
+  const ct_given **found = ct_match_given(job->diag, values, names, entry->inputs.len, "input");
+  if (!found) return CT_FAILED;
+  CT_EACH(i, entry->inputs) {
+    if (found[i]) CT_TRY(make_weight(job, found[i], &entry->inputs.items[i], entry->func->params.items[i]));
+  }
+  return CT_OK;
+}
+
 static ct_status select_inputs(ct_job *job) {
   ct_package *p = &job->package;
   bool has_any = false;
@@ -141,6 +179,7 @@ ct_status ct_make_package(ct_job *job) {
   job->llvm = (ct_llvm_job){.diag = job->diag, .arena = job->arena};
   CT_TRY(ct_read_settings(p->module));
   CT_TRY(import_files(job));
+  if (o->weights.len) CT_TRY(make_weights(job));
   CT_TRY(ct_describe_entry(p));
   CT_TRY(select_inputs(job));
   ct_describe_functions(p);

@@ -30,6 +30,7 @@ static const option_row rows[] = {
   {"hvp",      "A,B",  ALL, LIST, AT(by[CT_HVP]),      "the same for Hessian-vector products"},
   {"arg",      "SPEC", ALL, LIST, AT(arguments), "a pointer of source code: 'p:in[n]', 'y:out[n,3]', 's:inout'"},
   {"init",     "F",    ALL, TEXT, AT(init),      "a function of source code to call once, first"},
+  {"weight", "NAME=V", ALL, LIST, AT(weights),   "keep this input in the library, as a weight with this value"},
   {"I",        "DIR",  ALL, FLAG, AT(compile_flags), "as for a C compiler"},
   {"D",        "NAME", ALL, FLAG, AT(compile_flags), "as for a C compiler"},
   {"std",      "STD",  ALL, FLAG, AT(compile_flags), "as for a C compiler"},
