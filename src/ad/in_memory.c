@@ -23,11 +23,12 @@ typedef struct {
   uint64_t unused;
 } lowering;
 
+// Never empty, or it could have the address of its own shadow.
 static ct_value *new_buffer(ct_builder *b, ct_value *like) {
   ct_shape shape = ct_shape_of(b, like);
   ct_value *bytes =
       ct_binary_imm(b, CT_OP_MULI, ct_element_count(b, &shape), ct_stride(like->type->element));
-  return ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, 0);
+  return ct_reserve(b, CT_OP_TAPE_ALLOC, ct_binary_imm(b, CT_OP_MAXSI, bytes, 1), 0);
 }
 
 static ct_value *copy_to_buffer(ct_builder *b, ct_value *tensor) {

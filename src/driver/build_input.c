@@ -115,13 +115,17 @@ static bool fills(const ct_dense *array, const ct_type *type, bool is_list) {
   return fits && count == ct_dense_count(array);
 }
 
-static ct_status make_weight(ct_job *job, const ct_given *value, ct_port *port, const ct_type *type) {
+static ct_status make_weight(ct_job *job, const ct_given *value, ct_port *port,
+                             const ct_type *type) {
   const ct_type *element = ct_scalar_type(type);
   ct_dense array, zero;
   if (port->gives || !ct_given_dense(job->arena, value, element, port->is_unsigned, &array) ||
       !ct_given_dense(job->arena, &(ct_given){.text = "0"}, element, port->is_unsigned, &zero) ||
-      array.kind != zero.kind || array.size != zero.size || !fills(&array, type, !value->array.data))
-    return ct_error(job->diag, NULL, "--weight '%s' does not fit %s; a weight has a fixed shape, and gives no size", port->name, type->text);
+      array.kind != zero.kind || array.size != zero.size ||
+      !fills(&array, type, !value->array.data))
+    return ct_error(job->diag, NULL,
+                    "--weight '%s' does not fit %s; a weight has a fixed shape, and gives no size",
+                    port->name, type->text);
   port->weight = array.data;
   port->is_trainable = element->kind == CT_FLOAT;
   return CT_OK;
@@ -140,7 +144,8 @@ static ct_status make_weights(ct_job *job) {
   const ct_given **found = ct_match_given(job->diag, values, names, entry->inputs.len, "input");
   if (!found) return CT_FAILED;
   CT_EACH(i, entry->inputs) {
-    if (found[i]) CT_TRY(make_weight(job, found[i], &entry->inputs.items[i], entry->func->params.items[i]));
+    if (found[i])
+      CT_TRY(make_weight(job, found[i], &entry->inputs.items[i], entry->func->params.items[i]));
   }
   return CT_OK;
 }

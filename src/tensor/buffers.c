@@ -124,7 +124,9 @@ ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
   } else if (spare && spare->len) {
     buffer->pointer = spare->items[--spare->len]->pointer;
   } else {
-    buffer->pointer = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes_of(b, shape, tensor->type), ALIGNMENT);
+    // Even an empty one has an address of its own, since a shadow at the same address is an error.
+    ct_value *bytes = ct_binary_imm(b, CT_OP_MAXSI, bytes_of(b, shape, tensor->type), 1);
+    buffer->pointer = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, ALIGNMENT);
   }
   return buffer;
 }

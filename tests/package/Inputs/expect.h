@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define EXPECT(condition)                                   \
-  do {                                                      \
-    if (condition) break;                                   \
+#define EXPECT(condition)                                \
+  do {                                                   \
+    if (condition) break;                                \
     (void)printf("line %d: %s\n", __LINE__, #condition); \
-    exit(1);                                                \
+    exit(1);                                             \
   } while (0)
 
 #define TENSOR(code, bits, data, rank, ...) \
