@@ -15,7 +15,7 @@ tools=$root/.tools
 conda_prefix=$tools/llvm
 conda_done=$conda_prefix/.complete
 conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=22 clang-tools=22
-                lit cmocka cmake ninja"
+                lit cmocka cmake ninja jansson libzip"
 ruff_version=0.14.0
 
 say() { echo "cotan: $*" >&2; }
@@ -101,8 +101,8 @@ install_optional() {
 
 install_for() {
   llvm="clang-22 lld-22 llvm-22 llvm-22-dev"
-  others=
-  have cmake || others="cmake"
+  others="libjansson-dev libzip-dev"
+  have cmake || others="$others cmake"
   have ninja || others="$others ninja-build"
   case $1 in
     test) llvm="$llvm llvm-22-tools libclang-rt-22-dev" others="$others python3 libcmocka-dev" ;;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/build.h"
+#include "front/torch/torch.h"
 #include "ir/parse.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
@@ -24,11 +25,16 @@ static ct_status import_mlir(ct_module *module, const ct_source *source, ct_entr
   return CT_OK;
 }
 
+static ct_status import_pt2(ct_module *module, const ct_source *source, ct_entry *out) {
+  return ct_import_torch(module, source->path, source->bytes, source->length, out);
+}
+
 static const struct {
   const char *extension;
   ct_importer_function *import;
 } importers[] = {
     {".mlir", import_mlir},
+    {".pt2", import_pt2},
 };
 
 static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc";

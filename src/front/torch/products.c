@@ -1,0 +1,148 @@
+// products.c: products of matrices, and attention. Operands take the dtype of the result, which is
+// all that autocast needs.
+#include <math.h>
+
+#include "front/torch/node.h"
+
+static ct_tensor *nth(ct_node *c, size_t position) {
+  return ct_arg_as(c, ct_argument_name(c, position), c->dtype);
+}
+
+static ct_tensor *matmul(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0);
+  return ct_nn_matmul(n, x, nth(c, 1));
+}
+
+static ct_tensor *linear(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0), *weight = ct_arg_as(c, "weight", c->dtype);
+  ct_tensor *bias = ct_arg_optional(c, "bias", c->dtype);
+  if (rank_of(weight) != 1) return ct_nn_linear(n, x, weight, bias);
+  return bias ? add(n, ct_nn_matmul(n, x, weight), bias) : ct_nn_matmul(n, x, weight);
+}
+
+// With beta=0 a NaN in the first operand is dropped.
+static ct_tensor *add_product(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_nn_widen(n, nth(c, 1)),
+            *product = ct_nn_matmul(n, x, ct_nn_widen(n, nth(c, 2)));
+  double beta;
+  if (c->variant) product = sum_over(n, product, 1);
+  product = ct_times_arg(c, product, "alpha");
+  if (ct_arg_is_number(c, "beta", &beta) && beta == 0) return product;
+  return add(n, product, ct_times_arg(c, ct_nn_widen(n, nth(c, 0)), "beta"));
+}
+
+static ct_tensor *outer(ct_nn *n, ct_node *c) {
+  ct_tensor *column = ct_nn_unsqueeze(n, nth(c, 0), 2);
+  return multiply(n, column, nth(c, 1));
+}
+
+static ct_tensor *bilinear(ct_nn *n, ct_node *c) {
+  ct_tensor *pair[2] = {nth(c, 0), NULL};
+  pair[1] = nth(c, 2);
+  pair[0] = ct_nn_einsum(n, "...i,oij->...oj", 2, pair);
+  pair[1] = nth(c, 1);
+  ct_tensor *y = ct_nn_einsum(n, "...oj,...j->...o", 2, pair);
+  return ct_argument(c, "bias") ? add(n, y, ct_arg_as(c, "bias", c->dtype)) : y;
+}
+
+static ct_tensor *einsum(ct_nn *n, ct_node *c) {
+  ct_tensor_vec operands = ct_arg_tensors(c, "tensors");
+  CT_EACH(i, operands) operands.items[i] = ct_nn_cast(n, operands.items[i], c->dtype);
+  ct_pt2_ignore(c, "path");
+  const char *equation = ct_pt2_need_text(n, ct_argument(c, "equation"), "as_string");
+  return ct_nn_einsum(n, ct_pt2_shown(n, equation), operands.len, operands.items);
+}
+
+static ct_tensor *tensordot(ct_nn *n, ct_node *c) {
+  ct_tensor *pair[2] = {nth(c, 0), NULL};
+  pair[1] = nth(c, 1);
+  ct_value_vec left = ct_arg_sizes(c, "dims_self"), right = ct_arg_sizes(c, "dims_other");
+  ct_nn_require(n, left.len == right.len, "it needs as many axes of each operand");
+  char first[CT_MAX_RANK + 1] = "", second[CT_MAX_RANK + 1] = "";
+  for (unsigned i = 0; i < rank_of(pair[0]); i++) first[i] = (char)('A' + i);
+  for (unsigned i = 0; i < rank_of(pair[1]); i++) second[i] = (char)('a' + i);
+  CT_EACH(i, left) {
+    second[ct_nn_axis(n, ct_pt2_known(n, right.items[i]), rank_of(pair[1]))] =
+        first[ct_nn_axis(n, ct_pt2_known(n, left.items[i]), rank_of(pair[0]))];
+  }
+  return ct_nn_einsum(n, ct_format(n->arena, "%s,%s", first, second), 2, pair);
+}
+
+static ct_tensor *dot_along(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0), *terms = multiply(n, x, nth(c, 1));
+  return sum_over(n, terms, 1U << ct_arg_axis(c, "dim", -1, rank_of(terms)));
+}
+
+static ct_tensor *cross(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0), *y = nth(c, 1), *parts[3];
+  int64_t usual = c->variant ? 0 : -1;
+  while (c->variant && !ct_argument(c, "dim") && !ct_is_int(size_of(n, x, usual), 3)) usual++;
+  unsigned axis = ct_arg_axis(c, "dim", usual, rank_of(x));
+  ct_nn_require(n, rank_of(x) == rank_of(y), "it needs operands with as many axes");
+  ct_value *one = ct_nn_int(n, 1);
+  ct_tensor *xs[3], *ys[3];
+  for (int i = 0; i < 3; i++) {
+    xs[i] = ct_nn_narrow(n, x, axis, ct_nn_int(n, i), one);
+    ys[i] = ct_nn_narrow(n, y, axis, ct_nn_int(n, i), one);
+  }
+  for (int i = 0; i < 3; i++) {
+    ct_tensor *forward = multiply(n, xs[(i + 1) % 3], ys[(i + 2) % 3]);
+    parts[i] = subtract(n, forward, multiply(n, xs[(i + 2) % 3], ys[(i + 1) % 3]));
+  }
+  return ct_nn_concat(n, 3, parts, axis);
+}
+
+static ct_tensor *trace(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0);
+  ct_value *zero = ct_nn_int(n, 0);
+  return sum_over(n, ct_nn_triangle(n, ct_nn_triangle(n, x, true, zero), false, zero), 3);
+}
+
+// In grouped-query attention, several heads of the query share one of these.
+static ct_tensor *for_each_head(ct_nn *n, ct_node *c, const char *name, ct_tensor *query) {
+  ct_tensor *x = ct_nn_widen(n, ct_arg_as(c, name, c->dtype));
+  if (!ct_arg_flag(c, "enable_gqa", c->variant) || size_of(n, x, -3) == size_of(n, query, -3))
+    return x;
+  ct_value *group = ct_nn_floor_div(n, size_of(n, query, -3), size_of(n, x, -3));
+  return ct_repeat_each(n, x, rank_of(x) - 3, group);
+}
+
+static ct_tensor *only_where(ct_nn *n, ct_tensor *allowed, ct_tensor *scores) {
+  return ct_nn_where(n, allowed, scores, ct_nn_full(n, scores->dtype, -INFINITY, NULL));
+}
+
+static ct_tensor *attention(ct_nn *n, ct_node *c) {
+  ct_tensor *query = ct_nn_widen(n, nth(c, 0)), *key = for_each_head(n, c, "key", query);
+  ct_tensor *value = for_each_head(n, c, "value", query);
+  ct_tensor *scale = ct_arg_optional(c, "scale", query->dtype);
+  if (!scale) scale = ct_nn_unary(n, CT_NN_RSQRT, size_as(n, size_of(n, query, -1), query->dtype));
+  key = ct_nn_transpose(n, key, ct_nn_axis(n, -2, rank_of(key)), rank_of(key) - 1);
+  ct_tensor *scores = multiply(n, ct_nn_matmul(n, query, key), scale);
+  if (ct_arg_flag(c, "is_causal", false)) {
+    ct_shape square = {2, {size_of(n, scores, -2), size_of(n, scores, -1)}};
+    ct_tensor *all = ct_nn_full(n, CT_BOOL, 1, &square);
+    scores = only_where(n, ct_nn_triangle(n, all, false, ct_nn_int(n, 0)), scores);
+  }
+  ct_tensor *mask = ct_argument(c, "attn_mask") ? ct_arg_tensor(c, "attn_mask") : NULL;
+  if (mask && mask->dtype == CT_BOOL) scores = only_where(n, mask, scores);
+  else if (mask) scores = add(n, scores, ct_nn_cast(n, mask, scores->dtype));
+  unsigned last = ct_nn_axis(n, -1, rank_of(scores));
+  ct_tensor *weights =
+      mask ? ct_safe_softmax(n, scores, last) : ct_nn_softmax(n, scores, 1U << last);
+  return ct_nn_matmul(n, ct_pt2_dropout(c, weights, ct_arg_real(c, "dropout_p", 0)), value);
+}
+
+// clang-format off
+const ct_operator ct_product_operators[] = {
+  {"matmul linalg_matmul mm bmm mv dot vdot", matmul},
+  {"linear", linear},                       {"bilinear", bilinear},
+  {"addmm addmv baddbmm", add_product},     {"addbmm", add_product, true},
+  {"outer ger", outer},                     {"linalg_vecdot", dot_along},
+  {"einsum", einsum},                       {"tensordot", tensordot},
+  {"linalg_cross", cross},                  {"cross", cross, true},
+  {"trace", trace},
+  {"scaled_dot_product_attention", attention},
+  {"_scaled_dot_product_flash_attention_for_cpu", attention, true},
+  {0},
+};
+// clang-format on
