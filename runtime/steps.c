@@ -95,6 +95,8 @@ cotan_steps *cotan_steps_create(size_t total, size_t first_count, size_t extents
 
 void cotan_steps_watch(cotan_steps *s, void *address, size_t bytes, size_t kind) {
   if (!address || !bytes) return;
+  for (const extent *e = s->extents; e < s->extents + s->extent_count; e++)
+    if (e->address == address && e->bytes >= bytes && e->kind == kind) return;
   s->extents[s->extent_count++] = (extent){address, bytes, kind};
   if (!(kind & IS_SCRATCH)) s->state += bytes;
 }

@@ -93,9 +93,10 @@ static void locate(ct_ad *ad, ct_replay *r, const ct_extent *extent) {
   if (!source) {
     address = ct_address(&b, extent->global);
     bytes = ct_index(&b, (int64_t)extent->global->size);
-  } else if (source->code == CT_OP_STORE) {
-    address = ct_operand(source, 1);
-    bytes = ct_index(&b, ct_accessed_type(source)->size);
+  } else if (extent->code) {
+    while (extent->code->first) ct_move(extent->code->first, b.block, b.before);
+    address = extent->address;
+    bytes = extent->bytes;
   } else if (!is_in_other_arm(source, r->steps.loop)) {
     bool is_marker = source->code == CT_OP_CALL;
     address = ct_in_scope(is_marker ? ct_operand(source, 0) : ct_result(source), b.block);

@@ -28,7 +28,9 @@ static bool is_made_out_of_sight(const search *s, const ct_region *region) {
 
 static void add_extent(search *s, const ct_region *region, ct_op *source, ct_symbol *global) {
   CT_PUSH(s->m->arena, &s->steps->extents,
-          (ct_extent){source, global, (region->facts & CT_VISIBLE & ~CT_PINNED) != 0, false});
+          (ct_extent){.source = source,
+                      .global = global,
+                      .is_visible = (region->facts & CT_VISIBLE & ~CT_PINNED) != 0});
 }
 
 static bool has_own_objects_only(const ct_region *region) {
@@ -83,9 +85,9 @@ static bool covers_writes(search *s, const ct_region *region) {
     ct_op *op = s->footprint.accesses.items[i];
     const ct_value *to = ct_written_address(op);
     if (!to || ct_region_of(s->m, to) != region || is_declared(s, to, &(ct_map){0})) continue;
-    if (op->code != CT_OP_STORE || op->block != loop->regions[0] || ct_is_inside(loop, to))
-      return false;
     add_extent(s, region, op, NULL);
+    if (!ct_find_coverage(s->m->arena, loop, &s->steps->extents.items[s->steps->extents.len - 1]))
+      return false;
   }
   return true;
 }

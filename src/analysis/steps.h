@@ -6,10 +6,12 @@
 
 // Memory that a snapshot holds.
 typedef struct {
-  ct_op *source;      // an allocation, a marker, or a store to a fixed address; or else
-  ct_symbol *global;  // this
-  bool is_visible;    // to the caller, who must find it as the function left it
-  bool is_scratch;    // each iteration overwrites it before reading it
+  ct_op *source;              // an allocation, a marker, or a write in the loop; or else
+  ct_symbol *global;          // this
+  bool is_visible;            // to the caller, who must find it as the function left it
+  bool is_scratch;            // each iteration overwrites it before reading it
+  ct_value *address, *bytes;  // of a write, as these loose ops compute them
+  ct_block *code;
 } ct_extent;
 
 typedef struct {
@@ -21,6 +23,9 @@ typedef struct {
 
 // Whether `loop`, which stands in the root and in no other loop, can be run again.
 bool ct_find_steps(const ct_memory *m, ct_op *loop, ct_steps *out);
+
+// coverage.c: completes the extent of a write, if that can be known before the loop.
+bool ct_find_coverage(ct_arena *arena, const ct_op *loop, ct_extent *extent);
 
 // overwrites.c: the writes after `loop` that may touch what one of `accesses` in it touches.
 typedef struct {

@@ -13,9 +13,15 @@
 enum { N = 1000, STEPS = 20000 };
 
 static double decay(double *u, double rate) {
-  cotan_checkpoint(u, N * sizeof *u);
   for (int t = 0; t < STEPS; t++)
     for (int i = 0; i < N; i++) u[i] *= 1 - rate;
+  return u[7];
+}
+
+static double shuffled_decay(double *u, double rate) {
+  cotan_checkpoint(u, N * sizeof *u);
+  for (int t = 0; t < STEPS; t++)
+    for (int i = 0; i < N; i++) u[i * 7 % N] *= 1 - rate;
   return u[7];
 }
 
@@ -52,6 +58,10 @@ int main(void) {
   cotan_grad(decay, cotan_dup(u, du), cotan_wrt(rate, &d));
   check_close("decay", d, -STEPS * pow(1 - rate, STEPS - 1), 1e-9);
   check_close("state", u[3], pow(1 - rate, STEPS), 1e-9);
+
+  for (int i = 0; i < N; i++) u[i] = 1, du[i] = d = 0;
+  cotan_grad(shuffled_decay, cotan_dup(u, du), cotan_wrt(rate, &d));
+  check_close("shuffled_decay", d, -STEPS * pow(1 - rate, STEPS - 1), 1e-9);
 
   d = 0, rate = 0x1p-24;
   double end = cotan_grad(until_small, cotan_wrt(rate, &d));

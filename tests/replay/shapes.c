@@ -31,13 +31,27 @@ static double callers_state(const double *x, double *state, int steps) {
   cotan_checkpoint(state, N * sizeof *state);
   double start = state[1] * state[2];
   for (int t = 0; t < steps; t++)
-    for (int i = 0; i < N; i++) state[i] += 0.01 * sin(x[i] * state[(i + 1) % N]);
+    for (int i = 0; i < N; i++) state[i * 5 % N] += 0.01 * sin(x[i] * state[(i + 1) % N]);
   return start * state[0];
 }
 
 static double callers_state_without_extent(const double *x, double *state, int steps) {
   for (int t = 0; t < steps; t++)
     for (int i = 0; i < N; i++) state[i] += 0.01 * sin(x[i] * state[(i + 1) % N]);
+  return state[0];
+}
+
+static double callers_state_in_part(const double *x, double *state, int steps) {
+  for (int t = 0; t < steps; t++) {
+    for (int i = 2; i < steps % N; i++) state[i] += 0.01 * sin(x[i] * state[(i + 3) % N]);
+    if (steps > 9) state[0] *= 1 + 0.001 * state[2];
+  }
+  return state[0] * state[3];
+}
+
+static double callers_state_with_gaps(const double *x, double *state, int steps) {
+  for (int t = 0; t < steps; t++)
+    for (int i = t % 2; i < N; i += 2) state[i] += 0.01 * sin(x[i] * state[(i + 1) % N]);
   return state[0];
 }
 
@@ -174,6 +188,8 @@ int main(void) {
     CHECK(swapped_buffers, counts[c]);
     CHECK(callers_state, counts[c]);
     CHECK(callers_state_without_extent, counts[c]);
+    CHECK(callers_state_in_part, counts[c]);
+    CHECK(callers_state_with_gaps, counts[c]);
     CHECK(global_state, counts[c]);
     CHECK(adaptive_steps, counts[c]);
     CHECK(sum_with_scratch, counts[c]);
