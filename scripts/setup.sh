@@ -117,6 +117,8 @@ install_for() {
     apt_install $llvm $others || fail "cannot install: $(missing $llvm $others)"
     [ "$1" != test ] || install_optional mlir-22-tools
   fi
+  apt_install libonnx-dev libprotobuf-c-dev protobuf-c-compiler ||
+    say "cannot install protobuf-c and ONNX's schema; cotan will not read .onnx files"
   [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev
   [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross

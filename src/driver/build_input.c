@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/build.h"
+#include "front/onnx/onnx.h"
 #include "front/torch/torch.h"
 #include "ir/parse.h"
 #include "ir/verify.h"
@@ -35,6 +36,7 @@ static const struct {
 } importers[] = {
     {".mlir", import_mlir},
     {".pt2", import_pt2},
+    {".onnx", ct_import_onnx},
 };
 
 static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc";
@@ -165,9 +167,17 @@ static ct_status select_inputs(ct_job *job) {
                              job->options.by[kind].items[i], &p->by[kind]));
       has_any = true;
     }
+    CT_EACH(i, p->by[kind]) {
+      const ct_port *port = &p->entry.inputs.items[p->by[kind].items[i]];
+      if (port->is_built_in)
+        return ct_error(job->diag, NULL,
+                        "there is no derivative by '%s', since the code is made for its value",
+                        port->name);
+    }
   }
   for (size_t i = 0; job->options.verb == CT_CHECK && !has_any && i < p->entry.inputs.len; i++) {
     cotan_role role = p->inputs[i].role;
+    if (p->entry.inputs.items[i].is_built_in) continue;
     if (ct_is_real(p->inputs[i].dtype) && (role == COTAN_INPUT || role == COTAN_PARAMETER))
       CT_PUSH(job->arena, &p->by[CT_GRAD], i);
   }

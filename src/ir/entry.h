@@ -25,6 +25,7 @@ typedef struct ct_port {
   bool is_unsigned;
   ct_size_rule sizes[CT_MAX_RANK];
   const ct_size_symbol *gives;  // of an integer input whose value is a size
+  bool is_built_in;             // the code relies on the value that this input was given
 
   // A weight is an input that the library keeps, and its callers do not pass.
   const void *weight;  // its dense elements, which need not be aligned

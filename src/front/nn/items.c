@@ -121,12 +121,19 @@ static ct_value **follow(ct_nn *n, ct_value *tensor, unsigned depth) {
 }
 
 static ct_value **items_of(ct_nn *n, ct_value *tensor, unsigned depth) {
+  ct_value *equal = ct_map_get(&n->equals, (uintptr_t)tensor);
+  if (equal) tensor = equal;
   entry *e = ct_map_get(&n->items, (uintptr_t)tensor);
   if (e && (!e->items || ct_encloses(e->block, n->b.block))) return e->items;
   e = CT_NEW(n->arena, entry);
   *e = (entry){follow(n, tensor, depth), n->b.block};
   ct_map_put(n->arena, &n->items, (uintptr_t)tensor, e);
   return e->items;
+}
+
+void ct_nn_equate(ct_nn *n, ct_value *value, ct_tensor *constant) {
+  ct_map_put(n->arena, &n->equals, (uintptr_t)value, constant->value);
+  n->items = (ct_map){0};
 }
 
 ct_value *ct_nn_item(ct_nn *n, ct_tensor *x, int64_t position) {

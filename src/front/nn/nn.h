@@ -39,7 +39,7 @@ typedef struct {
   const char *subject;    // null, or what messages start with, such as the name of a node
   bool sizes_may_be_one;  // a size that is not a constant broadcasts if it turns out to be 1
   jmp_buf *escape;
-  ct_map facts, normal_forms, items;
+  ct_map facts, normal_forms, items, equals;
 } ct_nn;
 
 ct_nn ct_nn_begin(ct_block *block, const ct_loc *loc);  // appends to the block
@@ -99,6 +99,8 @@ ct_tensor *ct_nn_list(ct_nn *n, size_t count, ct_value *const *items);  // of i6
 // An element of a tensor of constant shape, by its row-major position. A small tensor that is
 // computed from constants and sizes is followed to those, and gives a settled scalar.
 ct_value *ct_nn_item(ct_nn *n, ct_tensor *x, int64_t position);
+// From now on, the tensor `value` is followed as if it were `constant`.
+void ct_nn_equate(ct_nn *n, ct_value *value, ct_tensor *constant);
 int64_t ct_nn_count(ct_nn *n, ct_tensor *x);  // of elements; refuses if that is not a constant
 // From one dtype's type to another's. A float that fits no integer gives the nearest, and NaN 0.
 ct_value *ct_nn_convert(ct_builder *b, ct_value *scalar, ct_dtype from, ct_dtype to);

@@ -202,6 +202,7 @@ typedef struct {
   ct_nn_rounding rounding;  // of CT_NEAREST
   double cubic_a;           // PyTorch has -0.75
   bool antialiases, excludes_outside;
+  bool keeps_fraction;         // corners are those of a result whose size was not rounded
   double start, end, outside;  // of CT_CROP: two fractions, and the value beyond the source
 } ct_nn_resampling;
 

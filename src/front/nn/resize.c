@@ -148,6 +148,8 @@ ct_tensor *ct_nn_resize(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size, d
   ct_nn_check_shape(n, &shape);
   r.source = real(n, r.from);
   r.result = real(n, r.to);
+  if (scale && how->keeps_fraction && how->alignment != CT_HALF_PIXEL_SYMMETRIC)
+    r.result = affine(n, r.source, scale, 0);
   r.scale =
       scale ? ct_nn_full(n, CT_F64, scale, NULL) : ct_nn_binary(n, CT_NN_DIV, r.result, r.source);
   ct_tensor *at = coordinates(&r),
