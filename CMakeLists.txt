@@ -33,7 +33,6 @@ target_include_directories(compiler SYSTEM PUBLIC "${COTAN_LLVM}/include")
 target_compile_definitions(compiler PUBLIC
   _GNU_SOURCE CT_VERSION="${PROJECT_VERSION}" CT_LLVM_BIN="${COTAN_LLVM}/bin")
 target_link_libraries(compiler PUBLIC "${LLVM_LIBRARY}" jansson zip m)
-target_link_libraries(compiler PUBLIC "${LLVM_LIBRARY}" m)
 include(cmake/onnx.cmake)
 
 # The build folder is laid out like an installation: the command finds the rest from its own path.
