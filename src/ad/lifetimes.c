@@ -64,8 +64,7 @@ static ct_value *make_shadow(ct_ad *ad, ct_builder *b, const ct_op *op, unsigned
     bytes = ct_select(b, exists, bytes, ct_index(b, 0));
   }
   ct_op *fill = ct_clear(b, twin, bytes);
-  unsigned group = ct_region_of(&ad->memory, ct_result(op))->group;
-  if (fill && group) fill->group = group + 1;
+  if (fill) fill->group = ct_region_of(&ad->memory, ct_result(op))->shadow_group;
   bool holds_twins = ct_contents(&ad->memory, ct_result(op), CT_FAR) & CT_HOLDS_TWIN;
   if (!holds_twins && !(facts & CT_VISIBLE))
     ct_map_put(ad->arena, &ad->late_clears, (uintptr_t)fill, fill);

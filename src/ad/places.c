@@ -8,7 +8,7 @@ ct_place ct_place_of(const ct_ad *ad, ct_builder *b, ct_value *pointer, unsigned
   ct_place place = {.facts = ct_facts(ad, pointer), .align = align};
   place.pointer = ct_recalled(ad, b, pointer);
   place.twin = ct_shadow(ad, b, pointer);
-  place.group = region && region->group ? region->group + 1 : 0;
+  place.group = region ? region->shadow_group : 0;
   if (!(place.facts & CT_SHADOWED) || !ct_doubts_of(&ad->memory, pointer)) {
     place.is_real = ct_consti(b, &ct_i1, (place.facts & CT_SHADOWED) != 0);
     return place;

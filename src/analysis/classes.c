@@ -52,6 +52,7 @@ static void classify_write(ct_memory *m, const ct_op *op) {
   if (from && (ct_facts_of(m, from) & CT_SHADOWED)) ct_add_facts(m, ct_region_of(m, from), shared);
 }
 
+// Arguments that are `restrict` may overlap where they are only read, and adjoints are added there.
 static void assign_groups(ct_memory *m) {
   ct_module *module = m->funcs.items[0]->module;
   unsigned outside = module->group_count + 1;
@@ -65,6 +66,9 @@ static void assign_groups(ct_memory *m) {
         if (!region) continue;
         if (region->facts & CT_REACHABLE) region->group = outside;
         if (!region->group) region->group = (module->group_count += 2) - 1;
+        if (!region->shadow_group) region->shadow_group = region->group + 1;
+        if (!i && (region->facts & CT_GIVEN_SHADOW) && m->request->mode != CT_FORWARD)
+          region->shadow_group = outside + 1;
         if (ct_ops[op->code].form != CT_FORM_COPY) op->group = region->group;
       }
     }

@@ -63,7 +63,7 @@ struct ct_region {
   CT_VEC(ct_slot) slots;
   unsigned facts;
   unsigned index;
-  unsigned group;  // of its accesses; those of its shadow are in the next
+  unsigned group, shadow_group;  // of its accesses, and of those of its shadow
 };
 
 typedef struct {
