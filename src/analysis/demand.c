@@ -75,6 +75,11 @@ static bool decides(const ct_op *op, size_t operand) {
   return op->code == CT_OP_REMF || !ct_flows_to_result(op, operand);
 }
 
+// Even a test that decides nothing must end the program just when it would without derivatives.
+static bool must_be_exact(const finder *f, const ct_op *op) {
+  return op->code == CT_OP_IF && f->need <= CT_FOR_CALLER;
+}
+
 static bool is_in_partial(const ct_memory *m, const ct_op *op, size_t operand) {
   ct_form form = ct_ops[op->code].form;
   if (form < CT_FORM_UNARY || form > CT_FORM_SELECT || !ct_is_active(m, ct_result(op)))
@@ -93,8 +98,9 @@ static void visit(finder *f, const ct_op *op) {
     return;
   }
   bool is_call = op->code == CT_OP_FOREIGN || (op->code == CT_OP_CALL && !ct_enters(op));
-  bool is_needed = is_call || (!op->regions[0] && !ct_enters(op) && op->results.len &&
-                               *value_flag(f, ct_result(op)));
+  bool is_needed =
+      is_call || must_be_exact(f, op) ||
+      (!op->regions[0] && !ct_enters(op) && op->results.len && *value_flag(f, ct_result(op)));
   CT_EACH(i, op->operands) {
     if (is_needed || decides(op, i) || (f->need == CT_FOR_DERIVATIVE && is_in_partial(f->m, op, i)))
       set(f, value_flag(f, ct_operand(op, i)));
