@@ -189,6 +189,7 @@ struct ct_symbol {
   bool is_constant;  // nothing writes it
   bool is_inactive;  // the user or a model says that it carries no derivative
   bool is_exported;  // code without a body may use it, by name or through a callback
+  bool is_divided;   // other threads may be at work in other parts of it
   bool escapes;      // a pointer that the caller holds may lead to it
 };
 typedef ct_symbol ct_func;

@@ -13,6 +13,19 @@ static bool leaks_address(LLVMValueRef address) {
   return false;
 }
 
+static bool starts_threads(LLVMModuleRef program) {
+  static const char *const starters[] = {
+      "pthread_create",
+      "thrd_create",
+      "__kmpc_fork_call",
+      "__kmpc_fork_call_if",
+      "__kmpc_fork_teams",
+      "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"};
+  for (size_t i = 0; i < CT_COUNT(starters); i++)
+    if (LLVMGetNamedFunction(program, starters[i])) return true;
+  return false;
+}
+
 // Only the program has all the uses of a global, and its true linkage.
 static void describe_variable(ct_importer *im, ct_symbol *symbol, LLVMValueRef global) {
   LLVMValueRef original = LLVMGetNamedGlobal(im->job->program, ct_name_of(global));
@@ -24,6 +37,10 @@ static void describe_variable(ct_importer *im, ct_symbol *symbol, LLVMValueRef g
   symbol->is_exported = !symbol->is_constant && ct_is_exposed(im, original);
   symbol->escapes =
       (linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage) || leaks_address(original);
+  bool has_parts =
+      LLVMGetTypeKind(type) == LLVMArrayTypeKind || LLVMGetTypeKind(type) == LLVMStructTypeKind;
+  symbol->is_divided = has_parts && !symbol->is_constant && !LLVMIsThreadLocal(original) &&
+                       starts_threads(im->job->program);
   if (LLVMTypeIsSized(type)) symbol->size = LLVMABISizeOfType(im->layout, type);
 }
 
