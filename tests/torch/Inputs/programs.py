@@ -1,0 +1,155 @@
+"""programs.py FOLDER: writes the small archives that the tests run, and damaged ones."""
+
+import sys
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from archive import Graph, Program, meta, symbol
+
+PAIR, SQUARE, NUMBER = meta([2]), meta([2, 2]), meta([])
+
+
+def tied(p: Program) -> None:
+    """sum(w relu(w x)), with w = [[1, 2], [-3, 1]] stored by columns after one spare element."""
+    stored = (meta([2, 2], strides=[1, 2], offset=1), [9, 1, -3, 2, 1], "parameter")
+    first, second = p.weight("a.weight", *stored), p.weight("b.weight", *stored)
+    x = p.op("aten.linear.default", PAIR, input=p.user("x", PAIR), weight=first)
+    x = p.op("aten.relu_.default", PAIR, self_=x)
+    x = p.op("aten.linear.default", PAIR, input=x, weight=second)
+    p.giving(p.op("aten.sum.default", NUMBER, self_=x))
+
+
+def views(p: Program) -> None:
+    """y = x.clone(); row = y[0]; copy = y.t().reshape(4); y.t()[1] *= y[1, 0].clone()."""
+    y = p.op("aten.clone.default", SQUARE, self_=p.user("x", SQUARE))
+    row = p.op("aten.select.int", PAIR, self_=y, dim=0, index=0)
+    turned = p.op("aten.t.default", meta([2, 2], strides=[1, 2]), self_=y)
+    copy = p.op("aten.reshape.default", meta([4]), self_=turned, shape=[-1])
+    flat = p.op("aten.reshape.default", meta([4]), self_=y, shape=[4])
+    column = p.op("aten.select.int", meta([2], strides=[2]), self_=turned, dim=0, index=1)
+    factor = p.op("aten.select_copy.int", NUMBER, self_=flat, dim=0, index=2)
+    p.op("aten.mul_.Tensor", meta([2], strides=[2]), self_=column, other=factor)
+    p.giving(flat, row, copy)
+
+
+def dynamic(p: Program) -> None:
+    """x.view(n, 2)[-1] * y[:, None], for x of 2 n elements and y of n, with 3 <= n <= 5."""
+    n = symbol("s1")
+    p.ranges["s1"] = {"min_val": 3, "max_val": 5}
+    x, y = p.user("x", meta([f"Mul(Integer(2), {n})"])), p.user("y", meta([n]))
+    x = p.op("aten.view.default", meta([n, 2]), self_=x, size=[-1, 2])
+    x = p.op("aten.slice.Tensor", meta([1, 2]), self_=x, start=-1, end=2**63 - 1)
+    y = p.op("aten.unsqueeze.default", meta([n, 1]), self_=y, dim=1)
+    p.giving(p.op("aten.mul.Tensor", meta([n, 2]), self_=x, other=y))
+
+
+def branches(p: Program) -> None:
+    """cond(x > 0, log(x), x * x), times x under no_grad."""
+    x = p.user("x", NUMBER)
+    yes, no, frozen = Graph(), Graph(), Graph()
+    yes.giving(yes.op("aten.log.default", NUMBER, self_=yes.input("a", NUMBER)))
+    no.giving(no.op("aten.square.default", NUMBER, self_=no.input("a", NUMBER)))
+    frozen.giving(frozen.op("aten.clone.default", NUMBER, self_=frozen.input("a", NUMBER)))
+    test = p.op("aten.gt.Scalar", meta([], "bool"), self_=x, other=0)
+    y = p.op("higher_order.cond", NUMBER, test, yes, no, [x])
+    fixed = p.op("higher_order.wrap_with_set_grad_enabled", NUMBER, False, frozen, x)
+    p.giving(p.op("aten.mul.Tensor", NUMBER, self_=y, other=fixed))
+
+
+def training(p: Program) -> None:
+    """Batch norm, whose statistics change in place, and a counter that is updated by an output."""
+    one, column, counter = meta([1]), meta([2, 1]), meta([], "i64")
+    mean, variance = p.weight("mean", one, [0], "buffer"), p.weight("var", one, [1], "buffer")
+    calls = p.weight("calls", counter, [7], "buffer")
+    options = {"weight": None, "bias": None, "training": True, "momentum": 0.5, "eps": 0.0}
+    x = p.user("x", column)
+    y = p.op("aten.batch_norm.default", column, input=x, running_mean=mean, running_var=variance, **options)
+    p.updates.append({"buffer_mutation": {"buffer_name": "calls"}})
+    p.giving(p.op("aten.add.Tensor", counter, self_=calls, other=1), y)
+
+
+def noise(p: Program) -> None:
+    """Two dropouts of x, which is spread over many elements, and normal numbers."""
+    many = meta([40000], "f64")
+    x = p.op("aten.expand.default", many, self_=p.user("x", meta([], "f64")), size=[40000])
+    kept = [p.op("aten.dropout.default", many, input=x, p=0.25, train=True) for _ in range(2)]
+    p.giving(*kept, p.op("aten.randn.default", many, size=[40000]))
+
+
+def recurrent(p: Program) -> None:
+    """h = relu(2 x + h / 2) over a sequence of any length."""
+    n, cell = symbol("s0"), meta([1, 1])
+    weights = [p.weight(k, cell, [v], "parameter") for k, v in (("in", 2), ("back", 0.5))]
+    x = p.op("aten.view.default", meta([n, 1, 1]), self_=p.user("x", meta([n])), size=[-1, 1, 1])
+    h = p.op("aten.zeros.default", meta([1, 1, 1]), size=[1, 1, 1])
+    options = {"has_biases": False, "num_layers": 1}
+    p.giving(p.op("aten.rnn_relu.input", meta([n, 1, 1]), input=x, hx=h, params=weights, **options))
+
+
+def lookup(p: Program) -> None:
+    table = p.weight("table", meta([3, 1]), [10, 20, 30], "parameter")
+    words = p.user("words", meta([3], "i64"))
+    p.giving(p.op("aten.embedding.default", meta([3, 1]), weight=table, indices=words, padding_idx=0))
+
+
+def promotion(p: Program) -> None:
+    i, f = p.user("i", meta([2], "i64")), p.user("f", PAIR)
+    tenth = p.op("aten.scalar_tensor.default", meta([], "f64"), s=0.1)
+    p.giving(
+        p.op("aten.div.Tensor", PAIR, self_=i, other=2),
+        p.op("aten.gt.Scalar", meta([2], "bool"), self_=i, other=-3.5),
+        p.op("aten.eq.Tensor", meta([2], "bool"), self_=f, other=tenth),
+        p.op("aten.remainder.Scalar", meta([2], "i64"), self_=i, other=2),
+    )
+
+
+def unsupported(p: Program) -> None:
+    x, inner = p.user("x", SQUARE), Graph()
+    inner.giving(inner.op("mine.spin\x1b.default", SQUARE, x=inner.input("a", SQUARE)))
+    for _ in range(2):
+        x = p.op("aten.linalg_inv.default", SQUARE, A=x)
+    p.giving(p.op("higher_order.wrap_with_set_grad_enabled", SQUARE, False, inner, x))
+
+
+def overlapping(p: Program) -> None:
+    x = p.op("aten.unfold.default", SQUARE, self_=p.user("x", meta([3])), dimension=0, size=2, step=1)
+    p.giving(p.op("aten.neg_.default", SQUARE, self_=x))
+
+
+DAMAGE: dict[str, Callable[[Program], object]] = {
+    "short_weight": lambda p: p.files.update(w0=bytes(16)),
+    "no_weight": lambda p: p.files.clear(),
+    "pickled": lambda p: p.config["a.weight"].update(use_pickle=True),
+    "other_weight": lambda p: p.config["a.weight"].update(tensor_meta=meta([4])),
+    "other_shape": lambda p: p.json["tensor_values"].update(linear_0=meta([3])),
+    "complex": lambda p: p.json["tensor_values"].update(x=meta([2], "complex")),
+    "undefined": lambda p: p.json["nodes"].pop(0),
+    "new_argument": lambda p: p.json["nodes"][3]["inputs"].append({"name": "twice", "arg": {}}),
+    "new_schema": lambda p: setattr(p, "schema", 9),
+}
+
+
+def write(path: Path, *steps: Callable[[Program], object]) -> None:
+    program = Program()
+    for step in steps:
+        step(program)
+    program.save(path.with_suffix(".pt2"))
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    sound = (tied, views, dynamic, branches, training, noise, recurrent, lookup, promotion)
+    for make in (*sound, unsupported, overlapping):
+        write(folder / make.__name__, make)
+    for name, harm in DAMAGE.items():
+        write(folder / name, tied, harm)
+    whole = (folder / "tied.pt2").read_bytes()
+    (folder / "cut.pt2").write_bytes(whole[: len(whole) // 2])
+    (folder / "flipped.pt2").write_bytes(whole.replace(b"\0\0\x10\x41", b"\0\0\x10\x42"))
+    with zipfile.ZipFile(folder / "saved.pt2", "w") as archive:
+        archive.writestr("saved/data.pkl", "")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
