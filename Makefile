@@ -3,6 +3,7 @@
 #   make           build/bin/cotan
 #   make demo      fit a model to real data
 #   make test      all tests, or TESTS="tests/api ..."
+#   make test-full also real models against PyTorch, which it installs; it downloads them
 #   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10"
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
 #
@@ -15,7 +16,7 @@ DEMO = examples/lotka_volterra
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all demo test test-full bench lint format clean
 .NOTPARALLEL:
 
 all: setup-build
@@ -30,6 +31,9 @@ demo: all
 test: setup-test all
 	@$(TOOLS) ninja -C "$(BUILD)" unit-tests
 	@$(TOOLS) python3 tests/run.py --build "$(BUILD)" $(TESTS)
+
+test-full: setup-torch
+	@COTAN_TORCH_PYTHON="$${COTAN_TORCH_PYTHON:-$$PWD/.tools/torch/bin/python}" $(MAKE) test
 
 bench: setup-bench all
 	@$(TOOLS) python3 bench/peers --cc "$(BUILD)/bin/cotan cc" --baseline clang \

@@ -9,7 +9,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RUFF = str(ROOT / ".tools/venv/bin/ruff")
-FOLDERS = ["bench", "examples", "include", "plugin", "runtime", "scripts", "src", "tests"]
+FOLDERS = [
+    "bench",
+    "bindings",
+    "examples",
+    "include",
+    "plugin",
+    "runtime",
+    "scripts",
+    "src",
+    "tests",
+]
 
 # For what CMake does not list: the runtime, and programs that `cotan cc` compiles.
 USER_FLAGS = [

@@ -3,6 +3,7 @@
 #
 #   setup.sh build|test|lint   install what that job needs
 #   setup.sh bench             install the peer of the benchmarks
+#   setup.sh torch             install PyTorch into .tools/torch, unless COTAN_TORCH_PYTHON has it
 #   setup.sh where             print the folder of the LLVM 22 to use
 #
 # Packages come from apt. Where apt has no LLVM 22, or with COTAN_FROM_CONDA=1, the whole tool chain
@@ -16,6 +17,8 @@ conda_prefix=$tools/llvm
 conda_done=$conda_prefix/.complete
 conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=22 clang-tools=22
                 lit cmocka cmake ninja jansson libzip"
+torch_packages="python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy pip"
+model_packages="transformers==5.27.1 timm==1.0.32"
 ruff_version=0.14.0
 
 say() { echo "cotan: $*" >&2; }
@@ -73,13 +76,15 @@ pip_install() {
 }
 
 conda_create() {
+  prefix=$1
+  shift
   for client in micromamba mamba conda; do
     have $client || continue
-    $client create --quiet --yes --prefix "$conda_prefix" --override-channels -c conda-forge "$@"
+    $client create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
     return
   done
   pip_install py-rattler
-  "$tools/venv/bin/python" "$root/scripts/conda_create.py" "$conda_prefix" "$@"
+  "$tools/venv/bin/python" "$root/scripts/conda_create.py" "$prefix" "$@"
 }
 
 conda_install() {
@@ -88,8 +93,18 @@ conda_install() {
     fail "apt has no LLVM 22. Install it with clang and lld, and set COTAN_LLVM to its folder"
   say "installing from conda-forge, into .tools/llvm:" $conda_packages
   rm -rf "$conda_prefix"
-  conda_create $conda_packages
+  conda_create "$conda_prefix" $conda_packages
   touch "$conda_done"
+}
+
+# PyPI's PyTorch brings gigabytes of CUDA, so this one is conda-forge's.
+torch_install() {
+  [ -z "${COTAN_TORCH_PYTHON:-}" ] && [ ! -e "$tools/torch/.complete" ] || return 0
+  say "installing into .tools/torch: $torch_packages $model_packages"
+  rm -rf "$tools/torch"
+  conda_create "$tools/torch" $torch_packages
+  "$tools/torch/bin/pip" install --quiet --disable-pip-version-check $model_packages
+  touch "$tools/torch/.complete"
 }
 
 # Tests that need one of these are skipped by name without it.
@@ -128,6 +143,7 @@ install_for() {
 case ${1:-} in
   where) where ;;
   bench) apt_install python3 libadolc-dev || say "cannot install libadolc-dev" ;;
+  torch) torch_install ;;
   build | test | lint) install_for "$1" ;;
-  *) echo "usage: setup.sh build|test|lint|bench|where" >&2; exit 2 ;;
+  *) echo "usage: setup.sh build|test|lint|bench|torch|where" >&2; exit 2 ;;
 esac

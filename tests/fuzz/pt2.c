@@ -47,7 +47,8 @@ static size_t below(unsigned *seed, size_t count) { return (size_t)rand_r(seed) 
 
 // A number from the edges, or what another place with the same key holds.
 static json_t *replacement(const place_vec *all, place at, unsigned *seed) {
-  static const json_int_t edges[] = {0, 1, 2, 3, 5, 7, 12, 17, -1, -2, -9, 1 << 30, 1LL << 40, INT64_MAX, INT64_MIN};
+  static const json_int_t edges[] = {0,  1,  2,  3,       5,         7,         12,       17,
+                                     -1, -2, -9, 1 << 30, 1LL << 40, INT64_MAX, INT64_MIN};
   if (json_is_integer(at.value)) return json_integer(edges[below(seed, CT_COUNT(edges))]);
   if (json_is_boolean(at.value)) return json_boolean(json_is_false(at.value));
   place other = at;
@@ -68,7 +69,8 @@ static void mutate_json(json_t *root, unsigned *seed) {
     if (json_is_object(at.parent) && value) json_object_set_new(at.parent, at.key, value);
     else if (json_is_object(at.parent)) json_object_del(at.parent, at.key);
     else if (!value) json_array_remove(at.parent, at.position);
-    else (below(seed, 2) ? json_array_set_new : json_array_insert_new)(at.parent, at.position, value);
+    else
+      (below(seed, 2) ? json_array_set_new : json_array_insert_new)(at.parent, at.position, value);
   }
   ct_arena_destroy(arena);
 }

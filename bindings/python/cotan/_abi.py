@@ -11,7 +11,13 @@ VERSION = 1
 INPUT, SEED, TANGENT, RESULT, DERIVATIVE, PARAMETER, CONSTANT, STATE = range(8)
 CPU, FLOAT, BFLOAT = 1, 2, 4
 REAL = (FLOAT, BFLOAT)
-KINDS = {0: "i", 1: "u", FLOAT: "f", BFLOAT: "u", 6: "b"}  # NumPy has no bfloat16, so that is its bits
+KINDS = {
+    0: "i",
+    1: "u",
+    FLOAT: "f",
+    BFLOAT: "u",
+    6: "b",
+}  # NumPy has no bfloat16, so that is its bits
 CODES = {kind: code for code, kind in KINDS.items() if code != BFLOAT}
 
 
@@ -116,7 +122,7 @@ def _from_dlpack(value: Any) -> Tensor:
 
 
 def tensor_for(port: Port, value: Any) -> Tensor:
-    """Arrays keep their type and, if dense, their memory. Numbers and lists take the port's type."""
+    """Arrays keep their type and, if dense, their memory. Numbers and lists are converted."""
     wanted, is_bfloat = port.dtype.in_numpy(), port.dtype.code == BFLOAT
     if not isinstance(value, np.ndarray | np.generic):
         if hasattr(value, "__dlpack__"):

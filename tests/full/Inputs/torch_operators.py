@@ -99,7 +99,11 @@ def dtypes() -> list[Case]:
         (lambda i: (i.div(2, rounding_mode="trunc"), i.float(), i.bool(), i.int() + i), INTS),
         (lambda u: (u + u, u // 2, u > 100, u.max(), u.sum(), u.float(), u + u.char()), small),
         (lambda m: (m & ~m.flip(0), m + m, m * 2.5, m.sum(), m.any(0), m.all(), m == 1), MASK),
-        (lambda m, x: (torch.logical_xor(m, x), x.logical_not(), x.long(), m * x), MASK, KINKS[3:7]),
+        (
+            lambda m, x: (torch.logical_xor(m, x), x.logical_not(), x.long(), m * x),
+            MASK,
+            KINKS[3:7],
+        ),
         (lambda x, s: (x * s, x.double() + s, x.double() * 0.1, x >= s), M, T(0.5).double()),
         (lambda h: (h * 3 + 1, h.softmax(1), h @ h.T, h.float().exp(), h.sum(0)), half),
         (lambda x: (x.bfloat16().tanh(), F.layer_norm(x.bfloat16(), (4,))), half.bfloat16()),
@@ -116,10 +120,17 @@ def shapes() -> list[Case]:
         (lambda x: (x.tensor_split(3, 2), x.tensor_split([1, 3], 2)), CUBE),
         (lambda x: (x.diagonal(1, 1, 2), x.diagonal(-1, 2, 0), x.unfold(2, 2, 1)), CUBE),
         (lambda x: (x.as_strided((2, 3), (2, 4), 1), x.T.as_strided((3,), (4,))), M),
-        (lambda x, y: (torch.cat([x, y[None]]), torch.stack([y, y], 1), torch.vstack([x, y])), M, V),
+        (
+            lambda x, y: (torch.cat([x, y[None]]), torch.stack([y, y], 1), torch.vstack([x, y])),
+            M,
+            V,
+        ),
         (lambda x: (x.repeat(2, 1, 2), x.tile(2), x.repeat_interleave(2, 0)), M),
         (lambda x: (x.flip(0, 1), x.roll(1), x.roll((-1, 6), (0, 1)), x.diff(), x.fliplr()), M),
-        (lambda x: [F.pad(x, (1, 2, 2, 0), m) for m in ("reflect", "replicate", "circular")], IMAGE),
+        (
+            lambda x: [F.pad(x, (1, 2, 2, 0), m) for m in ("reflect", "replicate", "circular")],
+            IMAGE,
+        ),
         (lambda x: (F.pad(x, (1, -1, 0, 2), value=3), x.tril(), x.triu(1), x.diag_embed(1)), M),
         (lambda x, y: (x.select_scatter(y, 0, -1), x.slice_scatter(x[:, :2], 1, 0, 4, 2)), M, V),
         (lambda x, y: x.diagonal_scatter(y[:3], 1), M, V),
@@ -143,10 +154,20 @@ def indexing() -> list[Case]:
     return [
         (lambda x, i: (x[:, i], x[:, i, i - 1], x[i % 2, :, i], x.index_select(2, i)), CUBE, PICKS),
         (lambda x, i: (x.gather(0, i), x.take_along_dim(i, 0), x.take(i)), M, PLACES),
-        (lambda x, i, y: (x.scatter_add(0, i, y), x.scatter(1, i[:, :2], y[:, :2])), M, PLACES, (2, 4)),
+        (
+            lambda x, i, y: (x.scatter_add(0, i, y), x.scatter(1, i[:, :2], y[:, :2])),
+            M,
+            PLACES,
+            (2, 4),
+        ),
         (lambda x, i: (x.scatter(0, i, 2.0), x.index_fill(1, i[0], -1)), M, PLACES),
         (scatters, M, PLACES, (2, 4)),
-        (lambda x, i, y: (x.index_add(0, i, y, alpha=2), x.index_put((i,), y, True)), M, PICKS, (5, 4)),
+        (
+            lambda x, i, y: (x.index_add(0, i, y, alpha=2), x.index_put((i,), y, True)),
+            M,
+            PICKS,
+            (5, 4),
+        ),
         (lambda x, i, y: x.index_copy(0, i[:2], y), M, PICKS, (2, 4)),
         (lambda x, i, y: x.index_reduce(0, i, y, "mean", include_self=False), M, PICKS, (5, 4)),
         (lambda w, i: (F.embedding(i, w), F.embedding(i, w, padding_idx=2)), M, PLACES),
@@ -182,7 +203,11 @@ def products() -> list[Case]:
         (lambda x, w, b: (F.linear(x, w, b), torch.addmm(b, x[0], w.T, beta=2)), CUBE, M, (3,)),
         (lambda b, x: (torch.baddbmm(b, x, x.mT, alpha=0.5), torch.addbmm(b, x, x.mT)), (3,), CUBE),
         (lambda x, y: (torch.einsum("bij,kj->bki", x, y), torch.tensordot(x, y)), CUBE, M),
-        (lambda x, y: (torch.linalg.cross(x, y, dim=0), x.trace(), torch.linalg.vecdot(x, y)), M, M),
+        (
+            lambda x, y: (torch.linalg.cross(x, y, dim=0), x.trace(), torch.linalg.vecdot(x, y)),
+            M,
+            M,
+        ),
         (nn.Bilinear(4, 2, 5), M, (3, 2)),
         (lambda q, k, v: (attend(q, k, v), attend(q, k, v, is_causal=True)), heads, heads, heads),
         (lambda q, k, m: attend(q, k, k, m, scale=0.3), heads, heads, void),
@@ -193,7 +218,11 @@ def products() -> list[Case]:
 
 def vision() -> list[Case]:
     def sampled(x: Tensor, grid: Tensor) -> list[Tensor]:
-        ways = [("bilinear", "zeros", False), ("bilinear", "border", True), ("nearest", "zeros", True)]
+        ways = [
+            ("bilinear", "zeros", False),
+            ("bilinear", "border", True),
+            ("nearest", "zeros", True),
+        ]
         return [F.grid_sample(x, grid, *way) for way in ways]
 
     resize, volume = F.interpolate, (1, 2, 3, 4, 5)

@@ -11,7 +11,13 @@ from typing import Any
 
 Json = dict[str, Any]
 Sizes = Sequence[int | str]  # a string is a sympy expression
-DTYPES = {"i64": (5, "q"), "f32": (7, "f"), "f64": (8, "d"), "complex": (10, "d"), "bool": (12, "?")}
+DTYPES = {
+    "i64": (5, "q"),
+    "f32": (7, "f"),
+    "f64": (8, "d"),
+    "complex": (10, "d"),
+    "bool": (12, "?"),
+}
 EXAMPLE_SIZE = 4
 
 

@@ -64,7 +64,14 @@ def training(p: Program) -> None:
     calls = p.weight("calls", counter, [7], "buffer")
     options = {"weight": None, "bias": None, "training": True, "momentum": 0.5, "eps": 0.0}
     x = p.user("x", column)
-    y = p.op("aten.batch_norm.default", column, input=x, running_mean=mean, running_var=variance, **options)
+    y = p.op(
+        "aten.batch_norm.default",
+        column,
+        input=x,
+        running_mean=mean,
+        running_var=variance,
+        **options,
+    )
     p.updates.append({"buffer_mutation": {"buffer_name": "calls"}})
     p.giving(p.op("aten.add.Tensor", counter, self_=calls, other=1), y)
 
@@ -90,7 +97,9 @@ def recurrent(p: Program) -> None:
 def lookup(p: Program) -> None:
     table = p.weight("table", meta([3, 1]), [10, 20, 30], "parameter")
     words = p.user("words", meta([3], "i64"))
-    p.giving(p.op("aten.embedding.default", meta([3, 1]), weight=table, indices=words, padding_idx=0))
+    p.giving(
+        p.op("aten.embedding.default", meta([3, 1]), weight=table, indices=words, padding_idx=0)
+    )
 
 
 def promotion(p: Program) -> None:
@@ -113,7 +122,9 @@ def unsupported(p: Program) -> None:
 
 
 def overlapping(p: Program) -> None:
-    x = p.op("aten.unfold.default", SQUARE, self_=p.user("x", meta([3])), dimension=0, size=2, step=1)
+    x = p.op(
+        "aten.unfold.default", SQUARE, self_=p.user("x", meta([3])), dimension=0, size=2, step=1
+    )
     p.giving(p.op("aten.neg_.default", SQUARE, self_=x))
 
 
