@@ -79,13 +79,16 @@ ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out);
 
 // ---- build_kernels.c ----
 
-// Writes "kernels.o", whose one global symbol is the cotan_code named PREFIX_code_.
+// Writes "kernels.o", with the cotan_code PREFIX_code_. No global symbol lacks the prefix.
 ct_status ct_compile_kernels(ct_job *job);
 ct_status ct_start_llvm(ct_job *job);
 ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *failure);
 void ct_aim_module(const ct_job *job, LLVMModuleRef module);
 void ct_aim_function(const ct_job *job, LLVMValueRef function);  // at the job's processor
 #define CT_SET_UP_NAME "cotan.set_up"  // of the program's function for that, if it has one
+
+ct_status ct_emit_text(const ct_job *job, const char *kind, size_t shard);  // if --emit asks
+ct_status ct_write_kernels(const ct_job *job);                              // build_objects.c
 
 // ---- The commands ----
 

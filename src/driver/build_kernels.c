@@ -5,12 +5,10 @@
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Target.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 
 #include "back/emit.h"
 #include "base/runtime_bitcode.h"
 #include "driver/build.h"
-#include "driver/post_ad.h"
 #include "front/llvm/work.h"
 #include "ir/print.h"
 
@@ -21,9 +19,10 @@ static bool emits(const ct_job *job, const char *kind) {
   return false;
 }
 
-static ct_status emit_text(const ct_job *job, const char *kind) {
+ct_status ct_emit_text(const ct_job *job, const char *kind, size_t shard) {
   if (!emits(job, kind)) return CT_OK;
-  const char *name = ct_format(job->arena, "out/%s.%s", job->package.name, kind);
+  const char *number = shard ? ct_format(job->arena, ".%zu", shard) : "";
+  const char *name = ct_format(job->arena, "out/%s%s.%s", job->package.name, number, kind);
   FILE *out = ct_create_file(job, name);
   if (!out) return CT_FAILED;
   if (!strcmp(kind, "mlir")) {
@@ -200,45 +199,14 @@ static ct_status emit(ct_job *job) {
                         "the step 'emit' made invalid IR; this is a bug in cotan");
 }
 
-static ct_status optimize(const ct_job *job) {
-  if (!job->options.is_debug) return ct_optimize_program(job->llvm.program, true, job->diag);
-  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMConsumeError(
-      LLVMRunPasses(job->llvm.program, "globaldce,default<O0>", job->generator, options));
-  LLVMDisposePassBuilderOptions(options);
-  return CT_OK;
-}
-
-static ct_status write_object(const ct_job *job) {
-  LLVMMemoryBufferRef object = NULL;
-  char *message = NULL;
-  if (LLVMTargetMachineEmitToMemoryBuffer(job->generator, job->llvm.program, LLVMObjectFile,
-                                          &message, &object)) {
-    ct_report(job->diag, true, NULL, "LLVM cannot generate the code: %s", message);
-    LLVMDisposeMessage(message);
-    return CT_FAILED;
-  }
-  FILE *out = ct_create_file(job, "kernels.o");
-  if (out) (void)fwrite(LLVMGetBufferStart(object), 1, LLVMGetBufferSize(object), out);
-  LLVMDisposeMemoryBuffer(object);
-  return out ? ct_close_file(job, out, "kernels.o") : CT_FAILED;
-}
-
-static ct_status timed(const ct_job *job, const char *step, double *start, ct_status status) {
-  ct_report_time(&job->trace, step, *start);
-  *start = ct_seconds();
-  return status;
-}
-
 ct_status ct_compile_kernels(ct_job *job) {
   ct_trace trace = job->trace;
   if (job->options.is_debug) trace.skipped = "fuse,vectorize,vector-math";
   if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
-  CT_TRY(emit_text(job, "mlir"));
+  CT_TRY(ct_emit_text(job, "mlir", 0));
   double start = ct_seconds();
-  CT_TRY(timed(job, "emit", &start, emit(job)));
-  CT_TRY(timed(job, "llvm-post-ad", &start, optimize(job)));
-  CT_TRY(emit_text(job, "ll"));
-  return timed(job, "machine code", &start, write_object(job));
+  CT_TRY(emit(job));
+  ct_report_time(&job->trace, "emit", start);
+  return ct_write_kernels(job);
 }
