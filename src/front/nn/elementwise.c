@@ -301,6 +301,10 @@ ct_tensor *ct_nn_with_two(ct_nn *n, ct_nn_function f, ct_tensor *x, double y, do
   return ct_nn_ternary(n, f, x, second, ct_nn_full(n, second->dtype, z, NULL));
 }
 
+ct_tensor *ct_nn_line(ct_nn *n, ct_tensor *x, double scale, double offset) {
+  return ct_nn_with(n, CT_NN_ADD, ct_nn_with(n, CT_NN_MUL, x, scale), offset);
+}
+
 ct_tensor *ct_nn_where(ct_nn *n, ct_tensor *condition, ct_tensor *x, ct_tensor *y) {
   ct_nn_require(n, condition->dtype == CT_BOOL, "its condition must be bool");
   ct_nn_same_dtype(n, x, y);

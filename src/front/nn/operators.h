@@ -60,6 +60,7 @@ ct_tensor *ct_nn_unary(ct_nn *n, ct_nn_function f, ct_tensor *x);
 // The same with numbers for the later operands.
 ct_tensor *ct_nn_with(ct_nn *n, ct_nn_function f, ct_tensor *x, double y);
 ct_tensor *ct_nn_with_two(ct_nn *n, ct_nn_function f, ct_tensor *x, double y, double z);
+ct_tensor *ct_nn_line(ct_nn *n, ct_tensor *x, double scale, double offset);  // scale x + offset
 ct_tensor *ct_nn_where(ct_nn *n, ct_tensor *condition, ct_tensor *x, ct_tensor *y);
 ct_tensor *ct_nn_cast(ct_nn *n, ct_tensor *x, ct_dtype dtype);
 ct_tensor *ct_nn_widen(ct_nn *n, ct_tensor *x);  // null stays null
@@ -206,6 +207,7 @@ typedef struct {
   double start, end, outside;  // of CT_CROP: two fractions, and the value beyond the source
 } ct_nn_resampling;
 
+ct_tensor *ct_nn_cubic_weights(ct_nn *n, ct_tensor *distance, double a);  // Keys's kernel
 // `scale` is the result's size over the source's. If it is 0, the sizes give it.
 ct_tensor *ct_nn_resize(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size, double scale,
                         const ct_nn_resampling *how);

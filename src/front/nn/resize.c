@@ -15,10 +15,6 @@ static ct_tensor *real(ct_nn *n, ct_value *size) {
   return ct_nn_cast(n, ct_nn_filled(n, CT_I64, size, NULL), CT_F64);
 }
 
-static ct_tensor *affine(ct_nn *n, ct_tensor *x, double scale, double offset) {
-  return ct_nn_with(n, CT_NN_ADD, ct_nn_with(n, CT_NN_MUL, x, scale), offset);
-}
-
 static ct_tensor *unless_single(const resampler *r, ct_tensor *x, ct_tensor *single) {
   return ct_nn_where(r->n, ct_nn_with(r->n, CT_NN_GT, r->result, 1), x, single);
 }
@@ -27,11 +23,12 @@ static ct_tensor *corner_coordinates(const resampler *r, ct_tensor *index) {
   ct_nn *n = r->n;
   bool crops = r->how->alignment == CT_CROP;
   double start = crops ? r->how->start : 0, end = crops ? r->how->end : 1;
-  ct_tensor *last = affine(n, r->source, 1, -1), *x = ct_nn_with(n, CT_NN_MUL, index, end - start);
+  ct_tensor *last = ct_nn_line(n, r->source, 1, -1),
+            *x = ct_nn_with(n, CT_NN_MUL, index, end - start);
   x = ct_nn_binary(n, CT_NN_MUL, x, last);
-  x = ct_nn_binary(n, CT_NN_DIV, x, affine(n, r->result, 1, -1));
-  x = ct_nn_binary(n, CT_NN_ADD, x, affine(n, last, start, 0));
-  return unless_single(r, x, affine(n, last, crops ? (start + end) / 2 : 0, 0));
+  x = ct_nn_binary(n, CT_NN_DIV, x, ct_nn_line(n, r->result, 1, -1));
+  x = ct_nn_binary(n, CT_NN_ADD, x, ct_nn_line(n, last, start, 0));
+  return unless_single(r, x, ct_nn_line(n, last, crops ? (start + end) / 2 : 0, 0));
 }
 
 // Where each element of the result lies in the source.
@@ -41,13 +38,14 @@ static ct_tensor *coordinates(const resampler *r) {
   ct_tensor *index = ct_nn_cast(n, ct_nn_iota(n, r->to), CT_F64);
   if (alignment == CT_ALIGN_CORNERS || alignment == CT_CROP) return corner_coordinates(r, index);
   if (alignment == CT_ASYMMETRIC) return ct_nn_binary(n, CT_NN_DIV, index, r->scale);
-  ct_tensor *x = affine(n, ct_nn_binary(n, CT_NN_DIV, affine(n, index, 1, 0.5), r->scale), 1, -0.5);
+  ct_tensor *x =
+      ct_nn_line(n, ct_nn_binary(n, CT_NN_DIV, ct_nn_line(n, index, 1, 0.5), r->scale), 1, -0.5);
   if (alignment == CT_HALF_PIXEL_UNLESS_SINGLE)
     return unless_single(r, x, ct_nn_full(n, CT_F64, 0, NULL));
   if (alignment == CT_HALF_PIXEL) return x;
   ct_tensor *spare =
       ct_nn_binary(n, CT_NN_SUB, r->source, ct_nn_binary(n, CT_NN_DIV, r->result, r->scale));
-  return ct_nn_binary(n, CT_NN_ADD, x, affine(n, spare, 0.5, 0));
+  return ct_nn_binary(n, CT_NN_ADD, x, ct_nn_line(n, spare, 0.5, 0));
 }
 
 static ct_tensor *clamped(const resampler *r, ct_tensor *x) {
@@ -63,7 +61,7 @@ static ct_tensor *clamped(const resampler *r, ct_tensor *x) {
 static ct_tensor *is_inside(const resampler *r, ct_tensor *x) {
   ct_tensor *is_above = ct_nn_with(r->n, CT_NN_GE, x, 0);
   return ct_nn_binary(r->n, CT_NN_AND, is_above,
-                      ct_nn_binary(r->n, CT_NN_LE, x, affine(r->n, r->source, 1, -1)));
+                      ct_nn_binary(r->n, CT_NN_LE, x, ct_nn_line(r->n, r->source, 1, -1)));
 }
 
 static ct_tensor *nearest(const resampler *r, ct_tensor *x, unsigned axis, ct_tensor *at) {
@@ -71,21 +69,19 @@ static ct_tensor *nearest(const resampler *r, ct_tensor *x, unsigned axis, ct_te
       [CT_HALF_DOWN] = -0.5, [CT_HALF_UP] = 0.5, [CT_DOWN] = 0, [CT_UP] = 0};
   ct_nn_rounding rounding = r->how->rounding;
   ct_nn_function whole = rounding == CT_HALF_DOWN || rounding == CT_UP ? CT_NN_CEIL : CT_NN_FLOOR;
-  ct_tensor *index = clamped(r, ct_nn_unary(r->n, whole, affine(r->n, at, 1, shifts[rounding])));
+  ct_tensor *index =
+      clamped(r, ct_nn_unary(r->n, whole, ct_nn_line(r->n, at, 1, shifts[rounding])));
   return ct_nn_index(r->n, x, axis, 1, &index);
 }
 
 static ct_tensor *cubic(ct_nn *n, ct_tensor *x, const double c[4]) {
-  ct_tensor *y = affine(n, x, c[0], c[1]);
+  ct_tensor *y = ct_nn_line(n, x, c[0], c[1]);
   for (unsigned i = 2; i < 4; i++)
     y = ct_nn_with(n, CT_NN_ADD, ct_nn_binary(n, CT_NN_MUL, y, x), c[i]);
   return y;
 }
 
-static ct_tensor *filter(const resampler *r, ct_tensor *distance) {
-  ct_nn *n = r->n;
-  double a = r->how->cubic_a;
-  if (r->how->filter == CT_LINEAR) return ct_nn_unary(n, CT_NN_RELU, affine(n, distance, -1, 1));
+ct_tensor *ct_nn_cubic_weights(ct_nn *n, ct_tensor *distance, double a) {
   ct_tensor *near = cubic(n, distance, (double[]){a + 2, -(a + 3), 0, 1});
   ct_tensor *far =
       cubic(n, ct_nn_with(n, CT_NN_MIN, distance, 2), (double[]){a, -5 * a, 8 * a, -4 * a});
@@ -119,11 +115,14 @@ static ct_tensor *interpolate(const resampler *r, ct_tensor *x, unsigned axis, c
                  ct_nn_unary(n, CT_NN_CEIL, ct_nn_binary(n, CT_NN_DIV, reach, density)), INT32_MAX);
   ct_value *count = ct_nn_affine(n, ct_nn_item(n, ct_nn_cast(n, reach, CT_I64), 0), 2, 0);
   at = ct_nn_unsqueeze(n, at, 2);
-  ct_tensor *first = affine(n, ct_nn_unary(n, CT_NN_FLOOR, at), 1, 1);
+  ct_tensor *first = ct_nn_line(n, ct_nn_unary(n, CT_NN_FLOOR, at), 1, 1);
   first = ct_nn_binary(n, CT_NN_SUB, first, reach);
   ct_tensor *taps = ct_nn_binary(n, CT_NN_ADD, first, ct_nn_cast(n, ct_nn_iota(n, count), CT_F64));
   ct_tensor *distance = ct_nn_unary(n, CT_NN_ABS, ct_nn_binary(n, CT_NN_SUB, taps, at));
-  ct_tensor *weights = filter(r, ct_nn_binary(n, CT_NN_MUL, distance, density));
+  distance = ct_nn_binary(n, CT_NN_MUL, distance, density);
+  ct_tensor *weights = r->how->filter == CT_LINEAR
+                           ? ct_nn_unary(n, CT_NN_RELU, ct_nn_line(n, distance, -1, 1))
+                           : ct_nn_cubic_weights(n, distance, r->how->cubic_a);
   if (r->how->excludes_outside)
     weights = ct_nn_binary(n, CT_NN_MUL, weights, ct_nn_cast(n, is_inside(r, taps), CT_F64));
   if (r->how->excludes_outside || r->how->antialiases)
@@ -149,7 +148,7 @@ ct_tensor *ct_nn_resize(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size, d
   r.source = real(n, r.from);
   r.result = real(n, r.to);
   if (scale && how->keeps_fraction && how->alignment != CT_HALF_PIXEL_SYMMETRIC)
-    r.result = affine(n, r.source, scale, 0);
+    r.result = ct_nn_line(n, r.source, scale, 0);
   r.scale =
       scale ? ct_nn_full(n, CT_F64, scale, NULL) : ct_nn_binary(n, CT_NN_DIV, r.result, r.source);
   ct_tensor *at = coordinates(&r),

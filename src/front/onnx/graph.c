@@ -5,8 +5,9 @@
 
 enum { NEWEST_OPSET = 26, DEEPEST_GRAPH = 48, MOST_NODES = 1 << 18 };
 
-static const ct_onnx_operator *const tables[] = {ct_onnx_math, ct_onnx_shapes, ct_onnx_indexing,
-                                                 ct_onnx_layers, ct_onnx_control};
+static const ct_onnx_operator *const tables[] = {
+    ct_onnx_math,      ct_onnx_shapes,    ct_onnx_indexing,  ct_onnx_layers,   ct_onnx_control,
+    ct_onnx_recurrent, ct_onnx_attention, ct_onnx_quantized, ct_onnx_sampling, ct_onnx_signals};
 
 // They change nothing for the types that we take, or only allow less precision.
 static const char *const ignored_attributes[] = {"saturate", "round_mode", "stash_type",
@@ -56,8 +57,9 @@ int64_t ct_onnx_opset(ct_nn *n, size_t count, Onnx__OperatorSetIdProto *const *i
 
 // A node without a name goes by its first output.
 static const char *label_of(ct_nn *n, const Onnx__NodeProto *proto) {
-  bool is_named = proto->name && *proto->name;
-  return ct_onnx_shown(n, is_named || !proto->n_output ? proto->name : proto->output[0]);
+  const char *label = proto->name;
+  for (size_t i = 0; (!label || !*label) && i < proto->n_output; i++) label = proto->output[i];
+  return ct_onnx_shown(n, label);
 }
 
 typedef struct {

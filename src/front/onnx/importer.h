@@ -99,6 +99,7 @@ typedef struct {
 } ct_onnx_operator;
 
 extern const ct_onnx_operator ct_onnx_math[], ct_onnx_shapes[], ct_onnx_indexing[],
-    ct_onnx_layers[], ct_onnx_control[];
+    ct_onnx_layers[], ct_onnx_control[], ct_onnx_recurrent[], ct_onnx_attention[],
+    ct_onnx_quantized[], ct_onnx_sampling[], ct_onnx_signals[];
 
 #endif
