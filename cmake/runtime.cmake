@@ -33,3 +33,5 @@ add_custom_target(runtime DEPENDS "${runtime_module}")
 set_source_files_properties(src/base/runtime_bitcode.c PROPERTIES
   OBJECT_DEPENDS "${runtime_module}"
   COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR}/runtime;-Wno-c23-extensions")
+set_source_files_properties(src/back/export.c PROPERTIES
+  COMPILE_OPTIONS "--embed-dir=${PROJECT_SOURCE_DIR}/runtime;-Wno-c23-extensions")

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/build.h"
+#include "front/mlir/mlir.h"
 #include "front/onnx/onnx.h"
 #include "front/torch/torch.h"
 #include "ir/parse.h"
@@ -12,18 +13,7 @@
 
 static ct_status import_mlir(ct_module *module, const ct_source *source, ct_entry *out) {
   CT_TRY(ct_parse(module, source->path, source->bytes, source->length));
-  size_t count = 0;
-  CT_EACH(i, module->symbols) {
-    ct_func *func = module->symbols.items[i];
-    if (func->is_public && func->body && !count++) out->func = func;
-  }
-  if (source->entry || count != 1)
-    out->func = ct_lookup(module, source->entry ? source->entry : "main");
-  if (!out->func || !out->func->body)
-    return ct_error(module->diag, NULL, "name a function of '%s' with --entry", source->path);
-  CT_EACH(i, out->func->params) CT_PUSH(module->arena, &out->inputs, (ct_port){0});
-  CT_EACH(i, out->func->results) CT_PUSH(module->arena, &out->outputs, (ct_port){0});
-  return CT_OK;
+  return ct_mlir_entry(module, source->entry, out);
 }
 
 static ct_status import_pt2(ct_module *module, const ct_source *source, ct_entry *out) {

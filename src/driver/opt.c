@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include "back/emit.h"
+#include "back/export.h"
 #include "driver/commands.h"
 #include "driver/pipeline.h"
+#include "front/mlir/mlir.h"
 #include "interp/interp.h"
 #include "ir/parse.h"
 #include "ir/print.h"
@@ -27,6 +29,7 @@ static const char help[] =
     "  --print-after=NAMES  print the IR to standard error after these passes, or after `all`\n"
     "  --time-passes        print the time that each pass takes\n"
     "  --list-passes        list the passes and stop\n"
+    "  --emit-mlir          print standard MLIR that other tools lower; implies --passes=default\n"
     "  --emit-llvm          after the passes, print LLVM's IR, not ours\n"
     "  -g                   with line tables\n"
     "  --interpret          after the passes, run a function and print its results, not the IR\n"
@@ -39,7 +42,7 @@ typedef struct {
   ct_diag diag;
   const char *input, *output, *passes, *entry;
   ct_trace trace;
-  bool interprets, emits_llvm;
+  bool interprets, emits_llvm, emits_mlir;
   ct_line_detail lines;
   CT_VEC(const char *) inputs;
 } command;
@@ -67,6 +70,7 @@ static int take_option(command *c, int option, const char *word) {
     case 't': c->trace.time_passes = true; return GO_ON;
     case 'r': c->interprets = true; return GO_ON;
     case 'L': c->emits_llvm = true; return GO_ON;
+    case 'M': c->emits_mlir = true; return GO_ON;
     case 'g': c->lines = CT_LINE_TABLES; return GO_ON;
     case 'i': CT_PUSH(c->diag.arena, &c->inputs, optarg); return GO_ON;
     case 'l': ct_list_passes(stdout); return DONE;
@@ -77,12 +81,17 @@ static int take_option(command *c, int option, const char *word) {
 }
 
 static int read_arguments(command *c, int argc, char **argv) {
-  static const struct option options[] = {
-      {"passes", required_argument, NULL, 'p'}, {"print-after", required_argument, NULL, 'a'},
-      {"entry", required_argument, NULL, 'e'},  {"input", required_argument, NULL, 'i'},
-      {"time-passes", no_argument, NULL, 't'},  {"list-passes", no_argument, NULL, 'l'},
-      {"interpret", no_argument, NULL, 'r'},    {"emit-llvm", no_argument, NULL, 'L'},
-      {"help", no_argument, NULL, 'h'},         {0}};
+  static const struct option options[] = {{"passes", required_argument, NULL, 'p'},
+                                          {"print-after", required_argument, NULL, 'a'},
+                                          {"entry", required_argument, NULL, 'e'},
+                                          {"input", required_argument, NULL, 'i'},
+                                          {"time-passes", no_argument, NULL, 't'},
+                                          {"list-passes", no_argument, NULL, 'l'},
+                                          {"interpret", no_argument, NULL, 'r'},
+                                          {"emit-llvm", no_argument, NULL, 'L'},
+                                          {"emit-mlir", no_argument, NULL, 'M'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
   // The leading dash keeps the arguments in order, and gives those that are not options as 1.
   for (int option, at = 1; (option = getopt_long(argc, argv, "-:gho:", options, NULL)) != -1;
        at = optind) {
@@ -96,8 +105,10 @@ static int read_arguments(command *c, int argc, char **argv) {
   if (!c->input) return misused(c, "there is no input");
   if (!c->interprets && (c->entry || c->inputs.len))
     return misused(c, "--entry and --input need --interpret");
-  if (c->interprets && c->emits_llvm)
-    return misused(c, "give --interpret or --emit-llvm, not both");
+  if (c->interprets + c->emits_llvm + c->emits_mlir > 1)
+    return misused(c, "give only one of --interpret, --emit-llvm and --emit-mlir");
+  if (c->emits_mlir && !c->passes) c->passes = "default";
+  if (c->emits_mlir) c->trace.skipped = "vectorize,vector-math";  // those are for our own back end
   if (c->lines && !c->emits_llvm) return misused(c, "-g needs --emit-llvm");
   return GO_ON;
 }
@@ -121,19 +132,8 @@ static ct_status read_module(command *c, ct_module *module) {
   return ct_parse(module, is_stdin ? "<stdin>" : c->input, text.items, text.len);
 }
 
-static const ct_func *find_entry(const command *c, const ct_module *module) {
-  const ct_func *only = NULL;
-  size_t count = 0;
-  CT_EACH(i, module->symbols) {
-    const ct_func *func = module->symbols.items[i];
-    if (!func->is_variable && !strcmp(func->name, c->entry ? c->entry : "main")) return func;
-    if (func->is_public && func->body && !count++) only = func;
-  }
-  return count == 1 && !c->entry ? only : NULL;
-}
-
 static int interpret(command *c, const ct_module *module, FILE *out) {
-  const ct_func *func = find_entry(c, module);
+  const ct_func *func = ct_find_entry(module, c->entry);
   if (!func && c->entry) return misused(c, "there is no function '%s'", c->entry);
   if (!func) return misused(c, "name the function to run with --entry");
   if (func->params.len != c->inputs.len)
@@ -221,6 +221,7 @@ static int run(command *c, ct_module *module) {
   int status = DONE;
   if (out && c->interprets) status = interpret(c, module, out);
   else if (out && c->emits_llvm) status = emit_llvm(c, module, out);
+  else if (out && c->emits_mlir) status = ct_export_mlir(module, out) == CT_OK ? DONE : BAD_INPUT;
   else if (out) ct_print_module(out, module);
   if (!out || fclose(out)) {
     cannot(c, "hold", "the output");

@@ -133,6 +133,7 @@ static ct_status run_pass(ct_module *module, const pass *row, const ct_trace *tr
     (void)fprintf(trace->log, "// after %s\n", row->name);
     ct_print_module(trace->log, module);
   }
+  if (row->on_func == ct_plan_saving) CT_TRY(ct_verify_resolved(module));
   if (!trace->verify_each || ct_verify(module) == CT_OK) return CT_OK;
   return ct_error(module->diag, NULL, "the pass '%s' made invalid IR; this is a bug in cotan",
                   row->name);

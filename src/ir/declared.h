@@ -54,6 +54,7 @@ struct ct_text_type {
 typedef struct ct_declaration {
   const ct_text_type *type;
   const char **names;  // of the parameters, without the sigil; null if it has no body
+  bool has_c_interface;
 } ct_declaration;
 
 const ct_text_type *ct_text_type_of(ct_module *module, const ct_type *plain);

@@ -20,6 +20,7 @@ typedef struct {
   ct_map labels;    // the same, if they are printed, to their numbers
   unsigned values, blocks;
   int depth;
+  bool is_standard;  // our own attributes are left out
 } printer;
 
 // An attribute dictionary that opens when it gets its first entry.
@@ -53,13 +54,15 @@ static void put_string(printer *p, const char *text) {
   put_bytes(p, (const unsigned char *)text, strlen(text));
 }
 
-static void put_symbol(printer *p, const ct_symbol *symbol) {
-  bool is_bare = isalpha((unsigned char)*symbol->name) || *symbol->name == '_';
-  for (const char *c = symbol->name; *c; c++)
-    is_bare &= isalnum((unsigned char)*c) || strchr("_$.", *c);
-  put(p, "@%s", is_bare ? symbol->name : "");
-  if (!is_bare) put_string(p, symbol->name);
+void ct_print_name(FILE *out, const char *name) {
+  printer *p = &(printer){.out = out};
+  bool is_bare = isalpha((unsigned char)*name) || *name == '_';
+  for (const char *c = name; *c; c++) is_bare &= isalnum((unsigned char)*c) || strchr("_$.", *c);
+  put(p, "@%s", is_bare ? name : "");
+  if (!is_bare) put_string(p, name);
 }
+
+static void put_symbol(printer *p, const ct_symbol *symbol) { ct_print_name(p->out, symbol->name); }
 
 static const char *name_of(const printer *p, const void *thing, const char *otherwise) {
   const char *name = thing ? ct_map_get(&p->names, (uintptr_t)thing) : NULL;
@@ -178,6 +181,10 @@ static void close_dictionary(const dictionary *d) { put(d->p, "%s", d->is_open ?
 
 // Writes the attributes that are set in `rest`, a copy of `op` without what its syntax has said.
 static void put_rest(dictionary d, const ct_op *op, const ct_op *rest) {
+  if (d.p->is_standard) {
+    close_dictionary(&d);
+    return;
+  }
   add_symbol(&d, "symbol", rest->symbol);
   add_string(&d, "text", rest->text);
   if (rest->request) {
@@ -260,13 +267,18 @@ static void put_parameters(printer *p, const char *open, const ct_value_vec *arg
   put(p, "%s", args->len ? close : "");
 }
 
+static const char *poison_name(const ct_value *value) {
+  return value && value->type && value->type->kind == CT_TENSOR ? "ub.poison" : "llvm.mlir.poison";
+}
+
 // MLIR wants a yield at the end of every arm, so one that never ends still yields poison.
 static void put_idle_yield(printer *p, const ct_value_vec *results) {
   unsigned first = p->values;
   if (!results->len) return;
   CT_EACH(i, *results) {
     new_line(p);
-    put(p, "%s = llvm.mlir.poison : %s", fresh_name(p), type_name(results->items[i]));
+    put(p, "%s = %s : %s", fresh_name(p), poison_name(results->items[i]),
+        type_name(results->items[i]));
   }
   new_line(p);
   put(p, "scf.yield ");
@@ -489,7 +501,20 @@ static bool needs_own_name(const ct_op *op) {
   }
 }
 
+static void put_failure(printer *p, const ct_op *op) {
+  const char *never = fresh_name(p);
+  new_line(p);
+  put(p, "%s = arith.constant false", never);
+  new_line(p);
+  put(p, "cf.assert %s, ", never);
+  put_string(p, op->text);
+}
+
 static void print_op(printer *p, const ct_op *op) {
+  if (p->is_standard && op->code == CT_OP_FAIL) put_failure(p, op);
+  if (p->is_standard &&
+      (op->code == CT_OP_FAIL || (op->code == CT_OP_UNREACHABLE && op->block->parent)))
+    return;
   const char *name = ct_ops[op->code].text;
   ct_form form = ct_ops[op->code].form;
   ct_op rest = *op;
@@ -505,6 +530,7 @@ static void print_op(printer *p, const ct_op *op) {
   } else if (form >= CT_FORM_INT_BINARY && form <= CT_FORM_CAST) {
     put_arithmetic(p, op, &rest);
   } else {
+    if (op->code == CT_OP_POISON) name = poison_name(ct_result(op));
     put(p, "%s", op->code == CT_OP_RETURN ? "return" : name);
     put_custom(p, op, &rest);
   }
@@ -512,6 +538,10 @@ static void print_op(printer *p, const ct_op *op) {
 
 static void put_facts(printer *p, const char *opening, const ct_symbol *symbol) {
   dictionary d = {p, opening, "cotan.", symbol->data != NULL};
+  if (p->is_standard) {
+    close_dictionary(&d);
+    return;
+  }
   if (symbol->display && strcmp(symbol->display, symbol->name) != 0)
     add_string(&d, "display", symbol->display);
   if (symbol->summary) add_string(&d, "summary", ct_summary_words[symbol->summary]);
@@ -597,3 +627,11 @@ void ct_print_module(FILE *out, const ct_module *module) {
 }
 
 void ct_print_func(FILE *out, const ct_func *func) { print_symbols(out, 1, &func); }
+
+void ct_print_standard(FILE *out, const ct_symbol *symbol) {
+  printer p = {.out = out, .arena = ct_arena_create(), .is_standard = true};
+  if (symbol->is_variable) put_variable(&p, symbol);
+  else put_function(&p, symbol);
+  put(&p, "\n\n");
+  ct_arena_destroy(p.arena);
+}

@@ -8,5 +8,8 @@
 
 void ct_print_module(FILE *out, const ct_module *module);
 void ct_print_func(FILE *out, const ct_func *func);
+// Without our own attributes, and with a failure as an assertion.
+void ct_print_standard(FILE *out, const ct_symbol *symbol);
+void ct_print_name(FILE *out, const char *name);  // of a symbol, with its sigil
 
 #endif

@@ -183,3 +183,20 @@ ct_status ct_verify(ct_module *module) {
   ct_arena_destroy(tables);
   return status;
 }
+
+ct_status ct_verify_resolved(const ct_module *module) {
+  CT_EACH(i, module->symbols) {
+    const ct_func *func = module->symbols.items[i];
+    for (const ct_block *block = func->body; block; block = block->next) {
+      CT_EACH_NESTED(op, block) {
+        if (op->code != CT_OP_DERIVATIVE && op->code != CT_OP_TURN && op->code != CT_OP_RECALL)
+          continue;
+        return ct_error(
+            module->diag, op->loc ? op->loc : func->loc,
+            "in @%s, %s is unresolved; run the passes 'differentiate' and 'plan-saving'",
+            func->name, ct_ops[op->code].text);
+      }
+    }
+  }
+  return CT_OK;
+}

@@ -105,7 +105,7 @@ static ct_view new_strided_view(ct_builder *b, const ct_text_type *type, ct_view
   return view;
 }
 
-static bool has_dense_layout(const ct_text_type *type) {
+bool ct_has_dense_layout(const ct_text_type *type) {
   int64_t stride = 1;
   for (unsigned i = type->rank; i-- > 0;) {
     if (type->strides[i] != CT_UNTOLD && type->strides[i] != stride) return false;
@@ -118,7 +118,7 @@ static bool has_dense_layout(const ct_text_type *type) {
 ct_view ct_new_view(ct_builder *b, const ct_text_type *type, const ct_shape *shape,
                     ct_value *(*reserve)(ct_builder *, ct_value *)) {
   ct_view view = ct_dense_view(b, type->element, NULL, shape);
-  if (!has_dense_layout(type)) return new_strided_view(b, type, view, reserve);
+  if (!ct_has_dense_layout(type)) return new_strided_view(b, type, view, reserve);
   view.pointer = reserve(b, ct_dense_bytes(b, type->element, shape));
   return view;
 }

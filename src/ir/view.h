@@ -24,6 +24,7 @@ ct_value *ct_dense_bytes(ct_builder *b, const ct_text_type *element, const ct_sh
 ct_value *ct_view_address(ct_builder *b, const ct_view *view, ct_value *const *indices);
 ct_value *ct_view_buffer(ct_builder *b, const ct_view *view);  // where the offset counts from
 
+bool ct_has_dense_layout(const ct_text_type *memref);  // or one that allows it
 // Fresh memory in the layout of `type`, which is dense where it tells no strides.
 // `reserve` makes the op that gives so many bytes.
 ct_view ct_new_view(ct_builder *b, const ct_text_type *type, const ct_shape *shape,

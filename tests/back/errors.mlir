@@ -2,7 +2,7 @@
 // RUN: not cotan opt %s --emit-llvm 2>&1 | FileCheck %s --check-prefix=BLOCKS
 // RUN: not cotan opt %s --passes=structure --emit-llvm 2>&1 | FileCheck %s --check-prefix=FOREIGN
 // RUN: not cotan opt %s --emit-llvm --interpret 2>&1 | FileCheck %s --check-prefix=BOTH
-// BOTH: give --interpret or --emit-llvm, not both
+// BOTH: give only one of --interpret, --emit-llvm and --emit-mlir
 
 func.func @f() {
   // BLOCKS: errors.mlir:[[@LINE+1]]:{{.*}} error: cannot compile cf.br: raise the blocks first

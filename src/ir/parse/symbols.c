@@ -78,7 +78,8 @@ static void declare_function(const ct_import *it, ct_func *func) {
   }
   CT_EACH(i, type->results) add_parts(it, &func->results, type->results.items[i]);
   ct_declaration *declared = CT_NEW(it->r->module->arena, ct_declaration);
-  *declared = (ct_declaration){type, parameter_names(it, type)};
+  *declared = (ct_declaration){type, parameter_names(it, type),
+                               ct_optional(it, "llvm.emit_c_interface") != NULL};
   func->declared = declared;
 }
 

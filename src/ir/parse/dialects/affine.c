@@ -1,7 +1,4 @@
 // affine.c: affine loops, conditions and maps, as index arithmetic and structured ops.
-#include <math.h>
-#include <string.h>
-
 #include "ir/parse/dialects/dialects.h"
 
 static ct_affine_map *add_map(ct_reader *r, ct_text_op *op, const char *key) {
@@ -205,15 +202,6 @@ static unsigned take_bounds(ct_import *it, const char *side, ct_opcode extreme, 
   return (unsigned)groups.len;
 }
 
-static ct_value *neutral(ct_import *it, ct_opcode code, const ct_type *type) {
-  ct_builder *b = &it->b;
-  if (code == CT_OP_COUNT || type->kind == CT_PTR) ct_reject(it, "cannot reduce in this way");
-  for (ct_combiner combiner = CT_ADD; combiner <= CT_MIN; combiner++)
-    if (code == ct_combining_op(combiner, type)) return ct_identity(b, combiner, type);
-  if (type->kind == CT_FLOAT) return ct_constf(b, type, NAN);
-  return ct_consti(b, type, code == CT_OP_ANDI || code == CT_OP_MINUI ? -1 : 0);
-}
-
 static void lower_parallel(ct_import *it) {
   ct_ranges ranges;
   ranges.rank = take_bounds(it, "lower", CT_OP_MAXSI, ranges.lower);
@@ -230,7 +218,7 @@ static void lower_parallel(ct_import *it) {
   CT_EACH(i, *kinds) {
     if (it->result_types.items[i]->kind != CT_TEXT_SCALAR) ct_reject(it, "reduces only scalars");
     CT_PUSH(it->arena, &inits,
-            neutral(it, ct_update_in(it, kinds->items[i]), it->result_types.items[i]->plain));
+            ct_neutral(it, ct_update_in(it, kinds->items[i]), it->result_types.items[i]->plain));
   }
   ct_nest nest = ct_open_nest(&it->b, &ranges, inits);
   ct_value_vec next = ct_inline_yielding(it, 0, &nest.b, ct_nest_args(it, &nest, NULL),

@@ -1,7 +1,6 @@
 // arith.c: the ops of arith, math, index and ub that are not ours as they stand.
 // All become straight-line code, so that they may be in a kernel.
 #include <math.h>
-#include <string.h>
 
 #include "ir/parse/dialects/dialects.h"
 #include "ir/signature.h"
@@ -114,6 +113,15 @@ ct_opcode ct_update_in(const ct_import *it, const ct_attribute *kind) {
   return codes[kind->kind == CT_ATTRIBUTE_INTEGER
                    ? ct_integer_in(it->r, kind, 0, CT_COUNT(codes) - 1)
                    : ct_word_in(it->r, kind, words)];
+}
+
+ct_value *ct_neutral(ct_import *it, ct_opcode code, const ct_type *type) {
+  ct_builder *b = &it->b;
+  if (code == CT_OP_COUNT || type->kind == CT_PTR) ct_reject(it, "cannot reduce in this way");
+  for (ct_combiner combiner = CT_ADD; combiner <= CT_MIN; combiner++)
+    if (code == ct_combining_op(combiner, type)) return ct_identity(b, combiner, type);
+  if (type->kind == CT_FLOAT) return ct_constf(b, type, NAN);
+  return ct_consti(b, type, code == CT_OP_ANDI || code == CT_OP_MINUI ? -1 : 0);
 }
 
 static ct_value *take_number(ct_import *it, ct_type_kind kind) {

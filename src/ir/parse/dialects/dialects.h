@@ -24,6 +24,8 @@ ct_value *ct_apply(const ct_import *it, ct_builder *b, ct_opcode code, ct_value 
 // The op of one of arith's kinds of atomic update, given as a number or a word; CT_OP_COUNT
 // assigns.
 ct_opcode ct_update_in(const ct_import *it, const ct_attribute *kind);
+ct_value *ct_neutral(ct_import *it, ct_opcode code,
+                     const ct_type *type);  // where a reduction starts
 
 // scf.c. Adds a syntax's `(%i, %j)` to the arguments of `entry`.
 void ct_read_induction_names(ct_reader *r, ct_text_block *entry);

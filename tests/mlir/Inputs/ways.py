@@ -1,0 +1,105 @@
+"""The ways to run a `main` that takes nothing and gives doubles.
+
+As a command, checks that each way gives what the file's EXPECT line says, to the digits shown.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops"
+# What docs/mlir.md gives for the output of --emit-mlir.
+LOWER_EXPORT = [
+    "--convert-scf-to-cf",
+    "--convert-math-to-libm",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+]
+LOWER_ALL = [
+    "--convert-elementwise-to-linalg",
+    "--lower-vector-mask",
+    BUFFERIZE,
+    "--convert-bufferization-to-memref",
+    "--convert-linalg-to-loops",
+    "--scf-forall-to-for",
+    "--lower-vector-multi-reduction",
+    "--lower-affine",
+    "--convert-vector-to-scf",
+    "--expand-realloc",
+    "--memref-expand",
+    "--expand-strided-metadata",
+    "--lower-affine",
+    "--convert-math-to-funcs",
+    "--math-expand-ops=ops=clampf",
+    "--arith-expand",
+    "--convert-vector-to-llvm",
+    *LOWER_EXPORT,
+]
+
+
+def run(text, *command):
+    done = subprocess.run(command, input=text, text=True, capture_output=True, check=False)
+    if done.returncode:
+        sys.exit(f"{' '.join(command)}: exit status {done.returncode}\n{done.stderr[:3000]}")
+    return done.stdout
+
+
+def numbers(text):
+    return [float(word) for word in text.split()]
+
+
+def interpreted(text, *options):
+    return numbers(run(text, "cotan", "opt", "-", "--interpret", *options))
+
+
+def compiled(text):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "case.mlir")
+        path.write_text(text)
+        return numbers(run("", "cotan", "run", str(path)))
+
+
+def by_runner(text, count, passes):
+    """MLIR prints few digits of a double, so this prints the bits."""
+    types = ", ".join(["f64"] * count)
+    lines = [f"func.func @show() {{\n%r:{count} = call @main() : () -> ({types})"]
+    for i in range(count):
+        lines += [f"%b{i} = arith.bitcast %r#{i} : f64 to i64", f"vector.print %b{i} : i64"]
+    passes = [name for name in passes if name != BUFFERIZE or "tensor<" in text]
+    lowered = run("\n".join([text, *lines, "return\n}"]), "mlir-opt", *passes)
+    libraries = Path(shutil.which("mlir-runner")).resolve().parents[1] / "lib"
+    utilities = min(libraries.glob("libmlir_c_runner_utils.so*"))
+    options = ["-O0", "-e", "show", "--entry-point-result=void", f"--shared-libs={utilities}"]
+    words = run(lowered, "mlir-runner", *options).split()
+    return [memoryview(int(w).to_bytes(8, sys.byteorder, signed=True)).cast("d")[0] for w in words]
+
+
+def exported(text, count):
+    standard = run(text, "cotan", "opt", "-", "--emit-mlir")
+    if stray := re.search(r'(?m)(^ *|= |["{,] ?)(cotan|linalg|enzyme)\.\w+', standard):
+        sys.exit(f"the output of --emit-mlir has {stray[0]}")
+    return by_runner(standard, count, [BUFFERIZE, *LOWER_EXPORT])
+
+
+def every_way(text, count):
+    yield "interpreted", interpreted(text, "--passes=default")
+    yield "compiled", compiled(text)
+    if shutil.which("mlir-runner"):
+        yield "exported", exported(text, count)
+
+
+def main(path):
+    text = Path(path).read_text()
+    words = re.search(r"// EXPECT: (.*)", text)[1].split()
+    slack = [10.0 ** -len(w.partition(".")[2]) if len(w) > 6 else 1e-12 for w in words]
+    for way, found in every_way(text, len(words)):
+        gaps = [abs(value - float(word)) for value, word in zip(found, words, strict=True)]
+        if not all(gap <= most for gap, most in zip(gaps, slack, strict=True)):
+            sys.exit(f"{way}: expected {words}, found {found}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
