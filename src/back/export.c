@@ -116,7 +116,7 @@ static void redirect(ct_op *op) {
 static void hoist_slot(ct_op *op) {
   int64_t bytes;
   if (!op->align) op->align = DEFAULT_ALIGN;
-  if (!op->block->parent || !ct_int_value(ct_operand(op, 0), &bytes)) return;
+  if (!ct_int_value(ct_operand(op, 0), &bytes)) return;
   ct_builder top = ct_builder_before(op->block->func->body->first);
   op->operands.items[0] = ct_index(&top, bytes);
   ct_move(op, top.block, top.before);

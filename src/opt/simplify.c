@@ -10,8 +10,9 @@ typedef struct {
   ct_arena *arena;
   ct_block *body;
   ct_mapping replaced;
-  ct_map computed;  // by hash; a later op takes the place of one that is out of scope
-  bool wants_more;  // a loop has turned out to hand a value round unchanged
+  ct_map computed;    // by hash; a later op takes the place of one that is out of scope
+  bool wants_more;    // a loop has turned out to hand a value round unchanged
+  ct_op *first_save;  // of the stack, directly in the body
 } simplifier;
 
 static void simplify_block(simplifier *s, ct_block *block);
@@ -121,8 +122,18 @@ static void simplify_loop(simplifier *s, ct_op *op) {
   CT_EACH(i, op->results) s->wants_more |= *ct_yielded(op->regions[0], i) == ct_carried_arg(op, i);
 }
 
+// A slot of fixed size lasts as long as its function, also if its size has only now become known.
+static void keep_fixed_slot(simplifier *s, ct_op *op) {
+  if (op->block != s->body) return;
+  if (op->code == CT_OP_STACK_SAVE && !s->first_save) s->first_save = op;
+  if (op->code != CT_OP_ALLOCA || !s->first_save || !ct_is(ct_operand(op, 0), CT_OP_CONSTANT))
+    return;
+  ct_move(op, s->body, s->first_save);
+}
+
 static void simplify_op(simplifier *s, ct_op *op) {
   CT_EACH(i, op->operands) op->operands.items[i] = ct_mapped(&s->replaced, ct_operand(op, i));
+  keep_fixed_slot(s, op);
   if (op->code == CT_OP_IF) {
     simplify_if(s, op);
   } else if (ct_is_loop(op)) {

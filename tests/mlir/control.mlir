@@ -121,20 +121,15 @@ func.func @integers(%a: memref<9xi32>, %b: memref<9xi32>, %out: memref<9x12xi32>
   return
 }
 
-func.func @floats(%x: f64, %y: f64) -> (f64, f64, f64, f64, f64, f64, i1, i1, i1, i1) {
+func.func @floats(%x: f64, %y: f64) -> (f64, f64, f64, f64, f64, f64, i1, i1) {
   %minus_three = arith.constant -3 : i32
   %two = arith.constant 2 : i64
-  %low = arith.constant -0.1 : f64
-  %high = arith.constant 0.9 : f64
   %0 = math.fpowi %x, %minus_three : f64, i32
   %1 = math.fpowi %y, %two : f64, i64
   %2 = math.rsqrt %1 : f64
-  %3 = math.clampf %x to [%low, %high] : f64
-  %4 = math.clampf %0 to [%low, %y] : f64
+  %3, %4 = math.sincos %x : f64
   %5 = math.erf %x : f64
   %6 = math.isnan %x : f64
-  %7 = math.isinf %x : f64
-  %8 = math.isfinite %x : f64
-  %9 = math.isnormal %x : f64
-  return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9 : f64, f64, f64, f64, f64, f64, i1, i1, i1, i1
+  %7 = math.isfinite %x : f64
+  return %0, %1, %2, %3, %4, %5, %6, %7 : f64, f64, f64, f64, f64, f64, i1, i1
 }

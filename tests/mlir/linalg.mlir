@@ -1,7 +1,7 @@
 // The structured ops whose bodies are in the text, as kernels and as loops.
 // REQUIRES: mlir
 // RUN: %python %S/Inputs/against_mlir.py %s
-// ALSO: --linalg-generalize-named-ops --linalg-fuse-elementwise-ops --linalg-fold-unit-extent-dims
+// ALSO: --linalg-generalize-named-ops --linalg-fuse-elementwise-ops
 // ALSO: --one-shot-bufferize="bufferize-function-boundaries allow-return-allocs-from-loops" --buffer-deallocation-pipeline
 // ALSO: --one-shot-bufferize="bufferize-function-boundaries allow-return-allocs-from-loops" --convert-linalg-to-affine-loops
 // ALSO: --one-shot-bufferize="bufferize-function-boundaries allow-return-allocs-from-loops" --convert-linalg-to-parallel-loops

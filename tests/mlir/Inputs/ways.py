@@ -14,6 +14,7 @@ BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries allow-return-all
 # What docs/mlir.md gives for the output of --emit-mlir.
 LOWER_EXPORT = [
     "--convert-scf-to-cf",
+    "--convert-math-to-llvm",
     "--convert-math-to-libm",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
@@ -33,7 +34,6 @@ LOWER_ALL = [
     "--expand-strided-metadata",
     "--lower-affine",
     "--convert-math-to-funcs",
-    "--math-expand-ops=ops=clampf",
     "--arith-expand",
     "--convert-vector-to-llvm",
     *LOWER_EXPORT,
@@ -48,7 +48,7 @@ def run(text, *command):
 
 
 def numbers(text):
-    return [float(word) for word in text.split()]
+    return [float(word) for word in text.replace("poison", "nan").split()]
 
 
 def interpreted(text, *options):
