@@ -287,16 +287,17 @@ static cotan_status check_addresses(const cotan_instance *m, size_t from, size_t
   return COTAN_OK;
 }
 
-cotan_status cotan_call_plain(cotan_instance *m, size_t function, const int64_t *sizes,
-                              const void *const *addresses, const char *may_keep) {
+cotan_status cotan_begin_plain(cotan_instance *m, size_t function, const int64_t *sizes,
+                               const void *const *addresses, const char *may_keep) {
   if (!m) return no_instance();
   const cotan_library *library = &m->tables->library;
   begin(m, &library->functions[function]);
   EACH_SLOT(i, m->first_input, m->first_state) {
     cotan_slot *s = &m->slots[i];
     s->place = (char *)addresses[i - m->first_input];
-    s->is_kept = !s->place && (i < m->first_output ? s->port->role == COTAN_SEED
-                                                   : may_keep[i - m->first_output] == '1');
+    s->is_kept =
+        !s->place && (i < m->first_output ? s->port->role == COTAN_SEED
+                                          : !may_keep || may_keep[i - m->first_output] == '1');
   }
   cotan_forget_symbols(m);
   COTAN_TRY(bind_values(m));
@@ -307,9 +308,18 @@ cotan_status cotan_call_plain(cotan_instance *m, size_t function, const int64_t 
   COTAN_TRY(measure_all(m));
   COTAN_TRY(check_addresses(m, m->first_input, m->first_output));
   COTAN_TRY(learn_sizes(m));
-  COTAN_TRY(check_addresses(m, m->first_input, m->first_state));
+  return check_addresses(m, m->first_input, m->first_state);
+}
+
+cotan_status cotan_finish_plain(cotan_instance *m) {
   COTAN_TRY(run(m));
   return deliver(m);
+}
+
+cotan_status cotan_call_plain(cotan_instance *m, size_t function, const int64_t *sizes,
+                              const void *const *addresses, const char *may_keep) {
+  COTAN_TRY(cotan_begin_plain(m, function, sizes, addresses, may_keep));
+  return cotan_finish_plain(m);
 }
 
 const DLTensor *cotan_output(cotan_instance *m, const char *name) {

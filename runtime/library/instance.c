@@ -67,6 +67,11 @@ void cotan_destroy(cotan_instance *m) {
     free(m->slots[i].kept.bytes);
     free(m->slots[i].staging.bytes);
   }
+  for (cotan_tape *tape = m->tapes, *older; tape; tape = older) {
+    older = tape->older;
+    free(tape->memory.bytes);
+    free(tape);
+  }
   if (m->workspace) m->tables->code->close(m->workspace);
   if (m->mapping) munmap(m->mapping, m->mapped_bytes);
   free(m->symbols);

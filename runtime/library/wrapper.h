@@ -50,12 +50,21 @@ typedef struct {
   int axis;
 } cotan_origin;
 
+typedef struct cotan_tape {
+  struct cotan_tape *older, *next_free;
+  const void *owner;  // the instance, while the tape is in use
+  cotan_buffer memory;
+  int64_t *sizes;
+  void **table;  // laid out as that of "grad"
+} cotan_tape;
+
 typedef struct {
   const cotan_tables *tables;
   bool checks;
   void *workspace;
   void *mapping;  // of the file of weights
   size_t mapped_bytes;
+  cotan_tape *tapes, *free_tapes;
 
   const cotan_function *function;  // of the call at hand, or of the last one
   bool has_results;
@@ -115,11 +124,30 @@ COTAN_PRIVATE cotan_status cotan_call(cotan_instance *m, const char *function,
                                       const DLTensor *const *inputs, size_t input_count,
                                       const DLTensor *const *outputs, size_t output_count);
 // For the typed functions. `sizes` has the symbols that only shapes give, and `addresses` the
-// inputs and then the outputs. A null output stays in the instance, if `may_keep` has a '1' for it.
+// inputs and then the outputs. A null output stays in the instance, if `may_keep` has a '1' for it,
+// or is null itself.
 COTAN_PRIVATE cotan_status cotan_call_plain(cotan_instance *m, size_t function,
                                             const int64_t *sizes, const void *const *addresses,
                                             const char *may_keep);
+// The same in two steps: all that comes before the run, and the rest.
+COTAN_PRIVATE cotan_status cotan_begin_plain(cotan_instance *m, size_t function,
+                                             const int64_t *sizes, const void *const *addresses,
+                                             const char *may_keep);
+COTAN_PRIVATE cotan_status cotan_finish_plain(cotan_instance *m);
 COTAN_PRIVATE const DLTensor *cotan_output(cotan_instance *m, const char *name);
+
+// ---- sweeps.c ----
+
+// These take the addresses of "value", and those of "grad" that follow its inputs.
+COTAN_PRIVATE cotan_status cotan_forward(cotan_instance *m, const int64_t *sizes,
+                                         const void *const *addresses, const char *may_keep,
+                                         cotan_tape **out);
+COTAN_PRIVATE cotan_status cotan_backward(cotan_instance *m, cotan_tape *tape,
+                                          const void *const *addresses, const char *may_keep);
+// Takes a shadow or null for each input and output of "value". Those of the outputs are the seeds,
+// and become zero. Those of the inputs gain the gradients.
+COTAN_PRIVATE cotan_status cotan_adjoint(cotan_instance *m, cotan_tape *tape, void *const *shadows);
+COTAN_PRIVATE void cotan_discard(cotan_instance *m, cotan_tape *tape);
 
 // ---- instance.c, weights.c, safetensors.c, processor.c ----
 

@@ -177,6 +177,16 @@ static ct_status select_inputs(ct_job *job) {
                   p->entry.func->display);
 }
 
+// Whether a second run gives the same results, and does nothing else.
+static bool is_repeatable(const ct_module *module) {
+  CT_EACH(i, module->symbols) {
+    const ct_symbol *s = module->symbols.items[i];
+    bool allocates = ct_is_one_of(s->name, "malloc calloc aligned_alloc free");
+    if (s->is_variable ? !s->is_constant : s->origin || (!s->body && !allocates)) return false;
+  }
+  return true;
+}
+
 ct_status ct_make_package(ct_job *job) {
   const ct_options *o = &job->options;
   ct_package *p = &job->package;
@@ -196,6 +206,7 @@ ct_status ct_make_package(ct_job *job) {
   ct_describe_functions(p);
   ct_build_bodies(p);
   CT_TRY(ct_prune(p->module));
+  p->has_sweeps = p->by[CT_GRAD].len && is_repeatable(p->module);
   ct_report_time(&job->trace, "import", start);
   return job->trace.verify_each ? ct_verify(p->module) : CT_OK;
 }

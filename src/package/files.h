@@ -23,6 +23,16 @@ void ct_write_template(FILE *out, const ct_package *p, const char *text);  // "@
 // `shared_types` is the text of runtime/library/types.h.
 void ct_write_header(FILE *out, const ct_package *p, const char *shared_types, bool embeds_weights);
 
+// The parameters of the backward call are those of "grad" that are seeds or derivatives.
+static inline bool ct_goes_backward(const cotan_port *port) {
+  return port && (port->role == COTAN_SEED || port->role == COTAN_DERIVATIVE);
+}
+
+// ---- rule.c ----
+
+bool ct_offers_rule(const ct_package *p);
+void ct_write_rule(FILE *out, const ct_package *p);
+
 // ---- wrapper.c ----
 
 // The tables, the public functions, and with them the files of runtime/library. If `embedded` is

@@ -64,6 +64,7 @@ ct_c_function ct_typed_function(const ct_package *p, size_t function) {
   ct_c_function c = {.kept = kept};
   ct_map taken = {0};
   fresh_name(arena, &taken, "instance");
+  fresh_name(arena, &taken, "tape");
   for (size_t i = 0; i < p->library.symbol_count; i++) {
     const cotan_symbol *s = &p->library.symbols[i];
     if (s->source == 'i' && !is_given_as_number(f, i))
@@ -135,7 +136,7 @@ static const char uniform[] =
     "/* All of them, as a safetensors file. */\n"
     "cotan_status @_save_weights(@_instance *instance, const char *path);\n"
     "cotan_status @_load_weights(@_instance *instance, const char *path);\n\n"
-    "#ifdef __cplusplus\n}\n#endif\n\n#endif\n";
+    "#ifdef __cplusplus\n}\n#endif\n";
 
 static const char *const purposes[CT_KINDS] = {
     [CT_VALUE] = "The results.",
@@ -182,6 +183,21 @@ static void describe_parameter(FILE *out, const ct_package *p, const ct_c_parame
   else (void)fprintf(out, "from %" PRId64 " to %" PRId64, s->least, s->most);
 }
 
+static void declare(FILE *out, const ct_package *p, const char *head, const ct_c_function *c,
+                    bool goes_backward) {
+  long line_start = ftell(out);
+  (void)fputs("cotan_status ", out);
+  ct_write_template(out, p, head);
+  CT_EACH(i, c->parameters) {
+    const ct_c_parameter *parameter = &c->parameters.items[i];
+    if (goes_backward && !ct_goes_backward(parameter->port)) continue;
+    bool fits =
+        (size_t)(ftell(out) - line_start) + strlen(parameter->type) + strlen(parameter->name) < 96;
+    if (!fits) line_start = ftell(out);
+    (void)fprintf(out, ",%s%s%s", fits ? " " : "\n    ", parameter->type, parameter->name);
+  }
+}
+
 static void declare_function(FILE *out, const ct_package *p, size_t function) {
   const cotan_function *f = &p->library.functions[function];
   ct_c_function c = ct_typed_function(p, function);
@@ -192,15 +208,22 @@ static void declare_function(FILE *out, const ct_package *p, size_t function) {
   for (size_t i = 0; i < f->output_count; i++)
     if (c.kept[i] == '1') describe_port(out, p, quoted_name(p, &f->outputs[i]), &f->outputs[i], "");
   (void)fputs(" */\n", out);
-  size_t column = (size_t)fprintf(out, "cotan_status %s_%s(%s_instance *instance", p->prefix,
-                                  f->name, p->prefix);
-  CT_EACH(i, c.parameters) {
-    const ct_c_parameter *parameter = &c.parameters.items[i];
-    bool fits = column + strlen(parameter->type) + strlen(parameter->name) < 96;
-    column = (fits ? column : 0) + (size_t)fprintf(out, ",%s%s%s", fits ? " " : "\n    ",
-                                                   parameter->type, parameter->name);
-  }
+  declare(out, p, ct_format(p->module->arena, "@_%s(@_instance *instance", f->name), &c, false);
   (void)fputs(");\n", out);
+}
+
+static void declare_sweeps(FILE *out, const ct_package *p) {
+  ct_c_function value = ct_typed_function(p, CT_VALUE), grad = ct_typed_function(p, CT_GRAD);
+  ct_write_template(out, p,
+                    "\n/* @_grad in two calls, for when the seeds depend on the results. The first "
+                    "gives a tape,\n"
+                    "   which the second or @_discard uses up. Any number may wait, while the "
+                    "weights stay the same. */\n"
+                    "typedef struct @_tape @_tape;\n");
+  declare(out, p, "@_forward(@_instance *instance", &value, false);
+  ct_write_template(out, p, ",\n    @_tape **tape);\n");
+  declare(out, p, "@_backward(@_instance *instance, @_tape *tape", &grad, true);
+  ct_write_template(out, p, ");\nvoid @_discard(@_instance *instance, @_tape *tape);\n");
 }
 
 static void list_weights(FILE *out, const ct_package *p, bool embeds_weights) {
@@ -234,6 +257,9 @@ void ct_write_header(FILE *out, const ct_package *p, const char *shared_types,
                 COTAN_LIBRARY_VERSION);
   ct_write_template(out, p, instances);
   for (size_t i = 0; i < p->library.function_count; i++) declare_function(out, p, i);
+  if (p->has_sweeps) declare_sweeps(out, p);
   list_weights(out, p, embeds_weights);
   ct_write_template(out, p, uniform);
+  if (ct_offers_rule(p)) ct_write_rule(out, p);
+  (void)fputs("\n#endif\n", out);
 }

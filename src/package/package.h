@@ -22,6 +22,7 @@ typedef struct {
   cotan_port *inputs, *outputs;  // one for each of the entry's
   size_t *states;                // by input: the output that replaces this weight, plus 1
   cotan_library library;
+  bool has_sweeps;  // the gradient can also be taken in a forward call and a backward call
   const void **weights;
   ct_function_kind kinds[CT_KINDS];  // of the library's functions, and their
   ct_func *bodies[CT_KINDS];

@@ -15,7 +15,7 @@ static const char opening[] =
     "#pragma GCC visibility pop\n"
     "#include \"call.c\"\n#include \"checks.c\"\n#include \"instance.c\"\n#include \"ports.c\"\n"
     "#include \"processor.c\"\n#include \"safetensors.c\"\n#include \"symbols.c\"\n"
-    "#include \"weights.c\"\n\n"
+    "#include \"sweeps.c\"\n#include \"weights.c\"\n\n"
     "extern const cotan_code @_code_ __attribute__((visibility(\"hidden\")));\n"
     "static const char *const no_names[] = {0};\n"
     "static bool is_set_up;\n";
@@ -131,24 +131,61 @@ static void write_embedding(FILE *out, const ct_package *p, const char *file) {
   (void)fputs("  0};\n", out);
 }
 
-static void write_typed(FILE *out, const ct_package *p, size_t function) {
+// A function up to its last parameter, and then its arrays of sizes and addresses.
+static void write_arguments(FILE *out, const ct_package *p, size_t function, const char *head,
+                            const char *tail, bool goes_backward) {
   const cotan_function *f = &p->library.functions[function];
   ct_c_function c = ct_typed_function(p, function);
   if (c.parameters.len > MOST_OPTIMIZED_PARAMETERS)
     (void)fputs("__attribute__((optnone, noinline))\n", out);
-  (void)fprintf(out, "cotan_status %s_%s(%s_instance *m", p->prefix, f->name, p->prefix);
-  CT_EACH(i, c.parameters) (void)fprintf(out, ", %sa%zu", c.parameters.items[i].type, i);
+  ct_write_template(out, p, head);
+  CT_EACH(i, c.parameters) {
+    if (!goes_backward || ct_goes_backward(c.parameters.items[i].port))
+      (void)fprintf(out, ", %sa%zu", c.parameters.items[i].type, i);
+  }
+  ct_write_template(out, p, tail);
   (void)fputs(") {\n  const int64_t sizes[] = {", out);
   size_t next = 0;
   for (; next < c.parameters.len && c.parameters.items[next].symbol; next++)
-    (void)fprintf(out, "a%zu, ", next);
+    if (!goes_backward) (void)fprintf(out, "a%zu, ", next);
   (void)fputs("0};\n  const void *addresses[] = {", out);
-  for (size_t i = 0; i < f->input_count; i++)
-    (void)fprintf(out, "%sa%zu, ", f->inputs[i].rank ? "" : "&", next++);
-  for (size_t i = 0; i < f->output_count; i++)
-    (void)(c.kept[i] == '1' ? fputs("0, ", out) : fprintf(out, "a%zu, ", next++));
-  (void)fprintf(out, "0};\n  return cotan_call_plain(OWN, %zu, sizes, addresses, \"%s\");\n}\n",
-                function, c.kept);
+  for (size_t i = 0; i < f->input_count; i++, next++)
+    if (!goes_backward || ct_goes_backward(&f->inputs[i]))
+      (void)fprintf(out, "%sa%zu, ", f->inputs[i].rank ? "" : "&", next);
+  char *kept = ct_format(p->module->arena, "%s", c.kept);
+  for (size_t i = 0; i < f->output_count; next += c.kept[i++] != '1') {
+    if (goes_backward && !ct_goes_backward(&f->outputs[i])) kept[i] = '1';
+    (void)(kept[i] == '1' ? fputs("0, ", out) : fprintf(out, "a%zu, ", next));
+  }
+  (void)fprintf(out, "0};\n  const char *kept = \"%s\";\n", kept);
+}
+
+static void write_typed(FILE *out, const ct_package *p, size_t function) {
+  const char *name = p->library.functions[function].name;
+  write_arguments(out, p, function,
+                  ct_format(p->module->arena, "cotan_status @_%s(@_instance *m", name), "", false);
+  (void)fprintf(out, "  return cotan_call_plain(OWN, %zu, sizes, addresses, kept);\n}\n", function);
+}
+
+static void write_sweeps(FILE *out, const ct_package *p) {
+  write_arguments(out, p, CT_VALUE, "cotan_status @_forward(@_instance *m", ", @_tape **tape",
+                  false);
+  ct_write_template(
+      out, p,
+      "  cotan_tape *made = 0;\n"
+      "  cotan_status status = cotan_forward(OWN, sizes, addresses, kept, tape ? &made : 0);\n"
+      "  if (tape) *tape = (@_tape *)made;\n  return status;\n}\n");
+  write_arguments(out, p, CT_GRAD, "cotan_status @_backward(@_instance *m, @_tape *tape", "", true);
+  ct_write_template(
+      out, p,
+      "  return cotan_backward(OWN, (cotan_tape *)tape, addresses, kept);\n}\n"
+      "void @_discard(@_instance *m, @_tape *tape) { cotan_discard(OWN, (cotan_tape *)tape); }\n");
+  if (ct_offers_rule(p))
+    ct_write_template(
+        out, p,
+        "__attribute__((visibility(\"default\")))\n"
+        "cotan_status @_adjoint_(@_instance *m, @_tape *tape, void *const *shadows) {\n"
+        "  return cotan_adjoint(OWN, (cotan_tape *)tape, shadows);\n}\n");
 }
 
 void ct_write_wrapper(FILE *out, const ct_package *p, const char *embedded) {
@@ -165,4 +202,5 @@ void ct_write_wrapper(FILE *out, const ct_package *p, const char *embedded) {
                 p->features, embedded ? "elements" : "0");
   ct_write_template(out, p, functions);
   for (size_t i = 0; i < library->function_count; i++) write_typed(out, p, i);
+  if (p->has_sweeps) write_sweeps(out, p);
 }

@@ -1,0 +1,152 @@
+// sweeps.c: a gradient in two calls. The forward call keeps its inputs and the state that it began
+// with on a tape, and the backward call runs the whole gradient from those. So only a function
+// without side effects may have them. Tapes belong to the instance, which uses them again.
+#include <stdlib.h>
+#include <string.h>
+
+#include "wrapper.h"
+
+enum { VALUE, GRAD, GRAIN = 16 };
+
+static cotan_status take_tape(cotan_instance *m, cotan_tape **out) {
+  if (!m->free_tapes) {
+    m->free_tapes = calloc(1, sizeof *m->free_tapes);
+    if (!m->free_tapes) return cotan_refuse(COTAN_NO_MEMORY, "there is no memory for a tape");
+    m->free_tapes->older = m->tapes;
+    m->tapes = m->free_tapes;
+  }
+  *out = m->free_tapes;
+  m->free_tapes = (*out)->next_free;
+  (*out)->owner = m;
+  return COTAN_OK;
+}
+
+void cotan_discard(cotan_instance *m, cotan_tape *tape) {
+  if (!m || !tape || tape->owner != m) return;
+  tape->owner = NULL;
+  tape->next_free = m->free_tapes;
+  m->free_tapes = tape;
+}
+
+// With no `memory` it only counts the bytes.
+static void *take_bytes(char *memory, size_t *used, const void *from, size_t bytes) {
+  char *place = memory ? memory + *used : NULL;
+  *used += (bytes / GRAIN + 1) * GRAIN;
+  if (place && from && bytes) memcpy(place, from, bytes);
+  return place;
+}
+
+static size_t record(const cotan_instance *m, cotan_tape *t, const int64_t *sizes, char *memory) {
+  const cotan_library *library = &m->tables->library;
+  const cotan_function *grad = &library->functions[GRAD];
+  size_t used = 0, size_count = 0;
+  for (size_t i = 0; i < library->symbol_count; i++)
+    size_count += library->symbols[i].source == 'i' && !m->origins[i].port;
+  t->sizes = take_bytes(memory, &used, sizes, size_count * sizeof *sizes);
+  t->table = (void **)take_bytes(
+      memory, &used, NULL,
+      (m->first_input + grad->input_count + grad->output_count) * sizeof(void *));
+  for (size_t i = 1; i < m->first_output; i++) {
+    if (i < m->first_input && m->slots[i].port->role != COTAN_STATE) continue;
+    void *copy = take_bytes(memory, &used, i < m->first_input ? m->table[i] : m->slots[i].place,
+                            m->bytes[i]);
+    if (memory) t->table[i] = copy;
+  }
+  return used;
+}
+
+cotan_status cotan_forward(cotan_instance *m, const int64_t *sizes, const void *const *addresses,
+                           const char *may_keep, cotan_tape **out) {
+  if (!out) return cotan_refuse(COTAN_BAD_ARGUMENT, "expected a place for the tape, got null");
+  *out = NULL;
+  COTAN_TRY(cotan_begin_plain(m, VALUE, sizes, addresses, may_keep));
+  cotan_tape *tape = NULL;
+  COTAN_TRY(take_tape(m, &tape));
+  cotan_status status = cotan_reserve(&tape->memory, record(m, tape, sizes, NULL));
+  if (status == COTAN_OK) record(m, tape, sizes, tape->memory.bytes);
+  if (status == COTAN_OK) status = cotan_finish_plain(m);
+  if (status == COTAN_OK) *out = tape;
+  else cotan_discard(m, tape);
+  return status;
+}
+
+static void exchange_state(cotan_instance *m, cotan_tape *tape) {
+  for (size_t i = 1; i < m->first_input; i++) {
+    if (m->slots[i].port->role != COTAN_STATE) continue;
+    void *present = m->table[i];
+    m->table[i] = tape->table[i];
+    tape->table[i] = present;
+  }
+}
+
+static cotan_status check_tape(const cotan_instance *m, const cotan_tape *tape) {
+  if (m && tape && tape->owner == m) return COTAN_OK;
+  cotan_refuse(COTAN_BAD_ARGUMENT, "expected an unused tape, and the instance that made it");
+  return COTAN_BAD_ARGUMENT;
+}
+
+// The state that the gradient gives goes to the tape's copy, and so changes nothing.
+static cotan_status run_gradient(cotan_instance *m, cotan_tape *tape, const char *may_keep) {
+  for (size_t i = 1; i < m->first_input; i++)
+    if (m->slots[i].port->role == COTAN_STATE) COTAN_TRY(cotan_own_weight(m, i));
+  exchange_state(m, tape);
+  cotan_status status = cotan_call_plain(
+      m, GRAD, tape->sizes, (const void *const *)tape->table + m->first_input, may_keep);
+  exchange_state(m, tape);
+  return status;
+}
+
+cotan_status cotan_backward(cotan_instance *m, cotan_tape *tape, const void *const *addresses,
+                            const char *may_keep) {
+  COTAN_TRY(check_tape(m, tape));
+  const cotan_function *functions = m->tables->library.functions;
+  size_t first = functions[VALUE].input_count,
+         end = functions[GRAD].input_count + functions[GRAD].output_count;
+  for (size_t i = first; i < end; i++)
+    tape->table[m->first_input + i] = (void *)addresses[i - first];
+  cotan_status status = run_gradient(m, tape, may_keep);
+  cotan_discard(m, tape);
+  return status;
+}
+
+// ---- The reverse rule for `cotan cc` ----
+
+static bool is_real(const cotan_port *port) { return port->dtype.code == kDLFloat; }
+
+static cotan_status add_gradient(const cotan_instance *m, const cotan_port *input, void *shadow) {
+  for (size_t i = m->first_output; i < m->first_state; i++) {
+    const cotan_slot *s = &m->slots[i];
+    if (s->port->role != COTAN_DERIVATIVE ||
+        strcmp(s->port->name + strlen("grad."), input->name) != 0)
+      continue;
+    for (size_t k = 0; input->dtype.bits == 32 && k < m->bytes[i] / sizeof(float); k++)
+      ((float *)shadow)[k] += ((const float *)s->tensor.data)[k];
+    for (size_t k = 0; input->dtype.bits == 64 && k < m->bytes[i] / sizeof(double); k++)
+      ((double *)shadow)[k] += ((const double *)s->tensor.data)[k];
+    return COTAN_OK;
+  }
+  return cotan_refuse(
+      COTAN_BAD_ARGUMENT,
+      "a derivative passes through the input '%s'; build the library '%s' with --grad by it",
+      input->name, m->tables->library.name);
+}
+
+cotan_status cotan_adjoint(cotan_instance *m, cotan_tape *tape, void *const *shadows) {
+  COTAN_TRY(check_tape(m, tape));
+  const cotan_function *value = &m->tables->library.functions[VALUE], *grad = value + GRAD;
+  void **seeds = tape->table + m->first_input + value->input_count;
+  size_t seed_count = 0;
+  bool has_seed = false;
+  for (size_t i = 0; i < value->output_count; i++)
+    if (is_real(&value->outputs[i]))
+      has_seed |= (seeds[seed_count++] = shadows[value->input_count + i]) != NULL;
+  for (size_t i = 0; i < grad->output_count; i++) seeds[seed_count + i] = NULL;
+  cotan_status status = has_seed ? run_gradient(m, tape, NULL) : COTAN_OK;
+  for (size_t i = 0; status == COTAN_OK && i < seed_count; i++)
+    if (seeds[i]) memset(seeds[i], 0, m->bytes[m->first_input + value->input_count + i]);
+  for (size_t i = 0; has_seed && status == COTAN_OK && i < value->input_count; i++)
+    if (shadows[i] && is_real(&value->inputs[i]))
+      status = add_gradient(m, &value->inputs[i], shadows[i]);
+  cotan_discard(m, tape);
+  return status;
+}
