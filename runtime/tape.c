@@ -60,9 +60,8 @@ __attribute__((destructor)) static void at_unload(void) {
 static void *checked(void *memory) {
   if (!memory)
     cotan_fail(
-        "error: out of memory for the tape of a derivative; if it steps through arrays that the "
-        "caller "
-        "gives it, name them with cotan_checkpoint, and else lower COTAN_TAPE_BUDGET");
+        "error: out of memory for the tape of a derivative. The manual's page memory.md says which "
+        "loops are taped whole; for any other, lower COTAN_TAPE_BUDGET");
   return memory;
 }
 

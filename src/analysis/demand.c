@@ -1,6 +1,8 @@
 // demand.c: spread each level of need backwards through values and regions, the highest first.
 #include "analysis/demand.h"
 
+#include <string.h>
+
 typedef struct {
   const ct_memory *m;
   bool *values, *regions;  // those with at least
@@ -54,25 +56,21 @@ static void expose(finder *f, const ct_region *region, ct_map *seen) {
   CT_EACH(i, region->slots) expose(f, region->slots.items[i].target.region, seen);
 }
 
-// A minimum or maximum is continuous, so rounding may decide between its operands.
-static bool is_extremum(const ct_op *op) {
-  if (op->code != CT_OP_SELECT || !ct_is(ct_operand(op, 0), CT_OP_CMPF)) return false;
-  const ct_op *test = ct_operand(op, 0)->op;
-  size_t first = ct_operand(op, 1) == ct_operand(test, 0) ? 1 : 2;
-  return ct_operand(op, first) == ct_operand(test, 0) &&
-         ct_operand(op, 3 - first) == ct_operand(test, 1);
+static bool has_kink(ct_opcode code) {
+  return code == CT_OP_ABSF || code == CT_OP_COPYSIGN || code == CT_OP_REMF ||
+         !strcmp(ct_ops[code].partials, "extremum");
 }
 
-// Whether a change in the last bit of this operand may make the result jump.
+// Whether a change in the last bit of this operand may make the result, or its derivative, jump.
 static bool decides(const ct_op *op, size_t operand) {
   // A test that only guards the end of the program decides nothing that a derivative goes through.
   if (op->code == CT_OP_IF)
     return !ct_is_dead_end(op->regions[0]) && !ct_is_dead_end(op->regions[1]);
-  if (op->code == CT_OP_SELECT) return !operand && !is_extremum(op);
+  if (op->code == CT_OP_SELECT) return !operand;
   if (op->code == CT_OP_CMPF) return false;  // its users tell
   if (ct_operand(op, operand)->type->kind != CT_FLOAT) return true;
   if (ct_ops[op->code].form > CT_FORM_CAST) return false;
-  return op->code == CT_OP_REMF || !ct_flows_to_result(op, operand);
+  return has_kink(op->code) || !ct_flows_to_result(op, operand);
 }
 
 // Even a test that decides nothing must end the program just when it would without derivatives.

@@ -8,7 +8,7 @@ typedef enum {
   CT_FOR_NOBODY,
   CT_FOR_DERIVATIVE,  // a partial derivative reads it
   CT_FOR_CALLER,      // it reaches a result that the caller uses, or memory that the caller needs
-  CT_FOR_DECISION,    // it reaches a call, an address, a branch, or a jump such as `floor`
+  CT_FOR_DECISION,    // it reaches a call, an address, a branch, a kink, or a jump such as `floor`
 } ct_need;
 
 typedef struct {

@@ -59,7 +59,7 @@ static double fast_root(const double *x) {
 // BYTES: run_time.c:[[#@LINE+1]]:{{.*}} cannot add two derivatives in memory of unknown type: {{.*}} of its own type
 static void copy(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
 
-// HUGE: cotan: error: out of memory for the tape of a derivative; {{.*}} lower COTAN_TAPE_BUDGET
+// HUGE: cotan: error: out of memory for the tape of a derivative. {{.*}} lower COTAN_TAPE_BUDGET
 static double iterate(double x, size_t count) {
   for (size_t i = 0; i < count; i++) x *= x;
   return x;

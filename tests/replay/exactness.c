@@ -20,6 +20,16 @@ static double branches(const double *x, int n) {
   return (sum > 0.5 ? 5 * x[0] : 3 * x[0]) + floor(sum) * x[1];
 }
 
+// Every term is at its kink, where the derivative of `fabs` is zero.
+static double misfit(const double *p, const double *y, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double e = exp(*p * i);
+    sum += fabs(e - y[i]) + (e > y[i] ? e : y[i]);
+  }
+  return sum;
+}
+
 static void read_back(const double *x, double *out, int n) {
   out[0] = x[0];
   for (int i = 1; i < n; i++) out[i] = out[i - 1] * x[1];
@@ -42,5 +52,11 @@ int main(int argc, char **argv) {
   __enzyme_autodiff((void *)read_back, x, dx, enzyme_dupnoneed, out, dout, n);
   check_array("read_back", dx, (double[]){pow(x[1], N - 1), (N - 1) * pow(x[1], N - 2)}, 2,
               TOL_EXACT);
+
+  volatile double rate = 0.0137;
+  double p = rate, dp = 0;
+  for (int i = 0; i < n; i++) out[i] = exp(rate * i);
+  __enzyme_autodiff((void *)misfit, &p, &dp, enzyme_const, out, n);
+  check_close("misfit", dp, 0, 0);
   return check_done();
 }
