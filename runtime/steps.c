@@ -218,7 +218,7 @@ static size_t replay(cotan_steps *s) {
   s->has_advanced = s->count > 1 && times(s->count, s->each) > most(room, 2 * size);
   if (s->has_advanced) {
     size_t wanted = (s->count / most(1, room / 2 / s->each)) + 1,
-           affordable = s->made - s->kept + (room / 2 / size) + 1;
+           affordable = (less_by(s->budget / 4 * 3 / size, s->kept) / 2) + 1;
     s->count /= least(s->count, most(2, least(wanted, affordable)));
     return ADVANCE;
   }
