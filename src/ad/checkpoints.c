@@ -106,6 +106,21 @@ static void locate(ct_ad *ad, ct_replay *r, const ct_extent *extent) {
   CT_PUSH(ad->arena, &r->places, bytes);
 }
 
+// The flag is the result of a branch, so that it becomes an operand of the call and is not folded.
+static void print_once(ct_replay *r) {
+  if (!r->steps.prints.len) return;
+  ct_builder b = ct_builder_before(r->steps.loop);
+  ct_value *yes = ct_consti(&b, &ct_i1, 1);
+  ct_op *source = ct_if(&b, yes);
+  CT_EACH_BLOCK(arm, source) ct_add_operand(ct_insert(arm, NULL, CT_OP_YIELD, b.loc), yes);
+  r->is_first_run = ct_add_result(source, &ct_i1);
+  CT_EACH(i, r->steps.prints) {
+    b = ct_builder_before(r->steps.prints.items[i]);
+    ct_builder guarded = ct_when(&b, r->is_first_run);
+    ct_move(r->steps.prints.items[i], guarded.block, guarded.before);
+  }
+}
+
 static bool is_used(const ct_ad *ad, const ct_op *marker) {
   CT_EACH(i, ad->replays) {
     CT_EACH(k, ad->replays.items[i].steps.extents) {
@@ -152,6 +167,7 @@ bool ct_choose_replays(ct_ad *ad) {
   }
   CT_EACH(i, ad->replays) {
     ct_replay *r = &ad->replays.items[i];
+    print_once(r);
     r->call = ct_outline_loop(ad->arena, r->steps.loop);
     r->driver = r->call->block->parent;
     CT_PUSH(ad->arena, &m->funcs, r->call->symbol);

@@ -30,6 +30,7 @@ typedef struct {
   ct_op *call, *driver;  // the loop as a call, and the `while` round that
   ct_block *plain;       // the callee with twins, but without a tape
   ct_value *handle, *state;
+  ct_value *is_first_run;  // an operand of the call, if the loop prints
 } ct_replay;
 
 typedef struct {

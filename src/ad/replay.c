@@ -143,7 +143,8 @@ static ct_mapping load_operands(const ct_ad *ad, ct_builder *b, const ct_replay 
   ct_mapping operands = {.arena = ad->arena};
   for (size_t i = 2; i < r->call->operands.len; i++) {
     ct_value *v = ct_operand(r->call, i), *here;
-    if (v->op || v->owner != r->driver->regions[0]) here = ct_recalled(ad, b, v);
+    if (v == r->is_first_run) here = ct_zero(b, &ct_i1);
+    else if (v->op || v->owner != r->driver->regions[0]) here = ct_recalled(ad, b, v);
     else if (is_state(r, v->index))
       here = ct_load(b, v->type, ct_field(b, state, state_offset(r, v->index)), 8);
     else here = ct_zero(b, v->type);

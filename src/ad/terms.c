@@ -249,7 +249,10 @@ bool ct_choose_terms(ct_ad *ad) {
   CT_EACH(i, found) {
     const candidate *c = &found.items[i];
     c->loop->flags |=
-        CT_REFOLDED | (has_own_elements(c) && !c->footprint.callees.len ? CT_INDEPENDENT : 0);
+        CT_REFOLDED | (has_own_elements(c) && !c->footprint.callees.len && !c->footprint.prints.len
+                           ? CT_INDEPENDENT
+                           : 0);
+    CT_EACH(k, c->footprint.prints) c->footprint.prints.items[k]->flags |= CT_ONCE;
     CT_EACH(k, c->outputs) c->outputs.items[k]->flags |= CT_ONCE;
     CT_EACH(k, c->scratch) make_private(c, c->scratch.items[k]);
     changed |= c->scratch.len > 0;

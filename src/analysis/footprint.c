@@ -33,11 +33,22 @@ static bool note_access(ct_footprint *f, ct_op *op, bool in_callee) {
   return !(op->flags & CT_VOLATILE);
 }
 
+static bool is_idle_print(const ct_op *op) {
+  if (op->code != CT_OP_CALL || !op->symbol->only_prints) return false;
+  CT_EACH_NESTED(user, op->block) {
+    CT_EACH(i, user->operands) {
+      if (ct_operand(user, i)->op == op) return false;
+    }
+  }
+  return true;
+}
+
 static bool note_ops(ct_footprint *f, const ct_block *block, bool in_callee) {
   CT_EACH_LIVE(op, block) {
     if (ct_has_rule(op) || op->code == CT_OP_TAPE_RELEASE || (op->flags & CT_CATCHES)) return false;
-    if (ct_is_opaque(op) && !ct_is_extent_marker(op) &&
-        (ct_own_effects(op) & (CT_READS | CT_WRITES)))
+    if (!in_callee && is_idle_print(op)) CT_PUSH(f->m->arena, &f->prints, op);
+    else if (ct_is_opaque(op) && !ct_is_extent_marker(op) &&
+             (ct_own_effects(op) & (CT_READS | CT_WRITES)))
       return false;
     if ((ct_read_address(op) || ct_written_address(op)) && !note_access(f, op, in_callee))
       return false;

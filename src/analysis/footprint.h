@@ -14,6 +14,7 @@ typedef struct {
   unsigned char *marks;  // by region
   ct_map callees;
   ct_op_vec accesses, lifetimes;
+  ct_op_vec prints;  // calls that a second run must leave out
 } ct_footprint;
 
 // False if the loop cannot run twice: it has effects that we cannot see or repeat, or it makes,

@@ -143,6 +143,7 @@ bool ct_find_steps(const ct_memory *m, ct_op *loop, ct_steps *out) {
   *out = (ct_steps){.loop = loop};
   search s = {.m = m, .steps = out, .overwritten = CT_NEW_ARRAY(m->arena, bool, m->regions.len)};
   if (!ct_find_footprint(m, loop, &s.footprint) || !meet_later_writes(&s)) return false;
+  out->prints = s.footprint.prints;
   for (ct_op *op = loop->block->func->body->first; op != loop;
        op = ct_live_next(loop->block->func->body, op))
     if ((ct_is_allocation(op) || ct_is_extent_marker(op)) && !ct_is_in_loop(op))

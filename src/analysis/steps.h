@@ -19,6 +19,7 @@ typedef struct {
   CT_VEC(ct_extent) extents;
   bool is_overwritten;   // an extent is written after the loop
   ct_op_vec taken_back;  // later writes that must be undone before the loop runs again
+  ct_op_vec prints;
 } ct_steps;
 
 // Whether `loop`, which stands in the root and in no other loop, can be run again.

@@ -81,7 +81,7 @@ enum {
   CT_PRIVATE = 1 << 21,      // a write that only loads of its group, in its own function, can see
   CT_CALLS = 1 << 22,        // a FOREIGN op that calls through a pointer
   CT_REFOLDED = 1 << 23,  // a loop whose iterations run again inside its reverse loop, or that loop
-  CT_ONCE = 1 << 24,      // a store that this second run leaves out
+  CT_ONCE = 1 << 24,      // a store or a print that this second run leaves out
   // A loop whose iterations meet only in carried sums, and in additions to memory that it does not
   // otherwise touch. What an iteration allocates is its own.
   CT_INDEPENDENT = 1 << 25,
@@ -170,6 +170,7 @@ struct ct_symbol {
   const char *features;  // of that target, or null
   const struct ct_declaration *declared;  // in MLIR text; passes leave it as it was
   bool is_variable;
+  bool only_prints;  // a function whose one effect is output, so a second run may leave it out
   bool stays_apart;  // a function that LLVM must not inline, so that its callers stay small
   bool is_public;    // a function that stays when nothing calls it
 

@@ -25,6 +25,22 @@ static double shuffled_decay(double *u, double rate) {
   return u[7];
 }
 
+// Its snapshots are so large that replays must nest.
+static double large_state(double rate, int n) {
+  double *u = malloc(n * sizeof *u), *next = malloc(n * sizeof *next);
+  for (int i = 0; i < n; i++) u[i] = next[i] = 1;
+  for (int t = 0; t < STEPS / 4; t++) {
+    for (int i = 0; i < n; i++) next[i] = u[i] * (1 - rate);
+    double *swap = u;
+    u = next;
+    next = swap;
+  }
+  double result = u[7];
+  free(u);
+  free(next);
+  return result;
+}
+
 static double until_small(double rate) {
   double u = 1;
   for (long t = 0; u > 0.5; t++) u *= 1 - rate;
@@ -62,6 +78,10 @@ int main(void) {
   for (int i = 0; i < N; i++) u[i] = 1, du[i] = d = 0;
   cotan_grad(shuffled_decay, cotan_dup(u, du), cotan_wrt(rate, &d));
   check_close("shuffled_decay", d, -STEPS * pow(1 - rate, STEPS - 1), 1e-9);
+
+  d = 0;
+  cotan_grad(large_state, cotan_wrt(rate, &d), 16 * N);
+  check_close("large_state", d, -0.25 * STEPS * pow(1 - rate, (0.25 * STEPS) - 1), 1e-9);
 
   d = 0, rate = 0x1p-24;
   double end = cotan_grad(until_small, cotan_wrt(rate, &d));

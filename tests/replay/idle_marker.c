@@ -9,7 +9,7 @@ static double noisy(double *u, double rate, int steps) {
   cotan_checkpoint(u, sizeof *u);
   for (int t = 0; t < steps; t++) {
     *u *= rate;
-    puts("step");
+    srand((unsigned)t);
   }
   return *u;
 }

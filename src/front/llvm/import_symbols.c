@@ -119,6 +119,7 @@ ct_symbol *ct_symbol_for(ct_importer *im, LLVMValueRef global) {
   const ct_llvm_rule *rule = ct_rule_of(im->job, global);
   symbol->is_inactive = (rule && rule->is_inactive) || ct_has_prefix(symbol->name, "cotan_real_");
   if (!symbol->is_variable) symbol->summary = summary_of(symbol, global, rule);
+  symbol->only_prints = symbol->summary == CT_OBSERVES && ct_only_prints(ct_name_of(global));
   return symbol;
 }
 

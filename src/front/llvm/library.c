@@ -82,6 +82,12 @@ ct_summary ct_library_summary(const char *name) {
   return CT_UNKNOWN;
 }
 
+bool ct_only_prints(const char *name) {
+  return is_listed(
+      "printf fprintf __printf_chk __fprintf_chk puts fputs putchar putc fputc fwrite fflush ",
+      name);
+}
+
 bool ct_points_into_argument(const char *name) { return is_listed("__dynamic_cast memchr ", name); }
 
 bool ct_is_library_function(LLVMValueRef function) {
