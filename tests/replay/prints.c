@@ -27,7 +27,7 @@ static double powers(double x, int terms) {
   for (int t = 0; t < terms; t++) {
     double power = 1;
     for (int i = 0; i < terms / 250; i++) power *= x;
-    if (t % 500 == 0) (void)fprintf(stdout, "term %d\n", t);
+    if (t % 500 == 0) printf("term %d\n", t);
     sum += power;
   }
   return sum;
