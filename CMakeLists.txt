@@ -69,5 +69,7 @@ foreach(source ${unit_sources})
   add_dependencies(unit-tests unit-${name})
 endforeach()
 
+include(cmake/fuzz.cmake)
+
 file(GENERATE OUTPUT test-settings.json
   CONTENT "{\"llvm\": \"${COTAN_LLVM}\", \"asan_runtime\": \"${asan_runtime}\"}\n")

@@ -5,18 +5,21 @@
 #   make test      all tests, or TESTS="tests/api ..."
 #   make test-full also real models against PyTorch, which it installs; it downloads them
 #   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10"
+#   make fuzz      fuzz a reader of tests/fuzz, by default FUZZER=mlir for FUZZ_SECONDS=600
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
 #
 # BUILD=dir picks the build folder. SANITIZE=ON, with a new folder, builds under ASan and UBSan.
 BUILD ?= build
 SANITIZE ?= OFF
+FUZZER ?= mlir
+FUZZ_SECONDS ?= 600
 DEMO = examples/lotka_volterra
 
 # The shell looks for LLVM, since set-up may have installed it only just now.
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all demo test test-full bench lint format clean
+.PHONY: all demo test test-full bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: setup-build
@@ -38,6 +41,12 @@ test-full: setup-torch
 bench: setup-bench all
 	@$(TOOLS) python3 bench/peers --cc "$(BUILD)/bin/cotan cc" --baseline clang \
 	  $(if $(ENZYME),--enzyme "$(ENZYME)") $(BENCH)
+
+fuzz: setup-test all
+	@$(TOOLS) ninja -C "$(BUILD)" fuzz-$(FUZZER)
+	@mkdir -p "$(BUILD)/fuzz/$(FUZZER).corpus"
+	"$(BUILD)/fuzz/$(FUZZER)" -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=25 \
+	  -artifact_prefix="$(BUILD)/fuzz/" "$(BUILD)/fuzz/$(FUZZER).corpus" $(wildcard tests/$(FUZZER)) $(SEEDS)
 
 lint: setup-lint all
 	@$(TOOLS) python3 scripts/lint.py --build "$(BUILD)" $(FILES)

@@ -50,7 +50,7 @@ def passes(*command: str | Path) -> bool:
 
 
 def is_tidy(source: Path, build: str) -> bool:
-    if source.is_relative_to("tests/unit") or source.parts[0] in ("src", "plugin"):
+    if source.parts[0] in ("src", "plugin") or source.parent.name in ("unit", "fuzz"):
         return passes("clang-tidy", "--quiet", "-p", build, source)
     return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS)
 

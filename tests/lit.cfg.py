@@ -20,7 +20,7 @@ llvm = Path(settings["llvm"])
 config.name = "cotan"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".cpp", ".mlir", ".test"]
-config.excludes = ["Inputs", "unit", "support"]
+config.excludes = ["Inputs", "unit", "support", "fuzz"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "tests")
 

@@ -15,6 +15,13 @@ typedef struct {
   const ct_attribute *label;
 } ct_reversal;
 
+// A memref.alloca in a loop.
+typedef struct {
+  ct_op *loop;
+  ct_loc loc;
+  bool is_dynamic;
+} ct_local;
+
 typedef struct {
   ct_reader *r;
   ct_func *func;
@@ -23,6 +30,7 @@ typedef struct {
   CT_VEC(ct_reversal) reversals;
   ct_map sizes;       // of tensors, by value
   ct_map agreements;  // pairs of sizes, to the block that has checked them
+  CT_VEC(ct_local) locals;
 
   // What the ops around the one at hand have set.
   struct ct_context {
@@ -124,6 +132,9 @@ void ct_lower_elementwise(ct_import *it, ct_lowering *lower_scalars);
 // outline.c. Code is built in a new function as if it were in place, and then gets parameters.
 ct_builder ct_open_function(ct_import *it);
 ct_value_vec ct_close_function(ct_import *it, ct_builder *inside, ct_value_vec results);
+
+// dialects/memref.c. Ends the lives of the locals, once their loops are whole.
+void ct_end_locals(ct_importer *im);
 
 // facts.c
 void ct_import_facts(ct_import *it, ct_op *op);

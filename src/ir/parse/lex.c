@@ -62,6 +62,16 @@ static const char *excerpt(const ct_reader *r, ct_loc loc) {
   return ct_format(r->arena, "%s\n%s^", shown, indent);
 }
 
+void ct_add_excerpt(const ct_reader *r, ct_message *message) {
+  size_t length = strlen(r->file);
+  if (strncmp(message->text, r->file, length) != 0 || message->text[length] != ':') return;
+  char *rest;
+  ct_loc loc = {.line = (unsigned)strtoul(message->text + length + 1, &rest, 10)};
+  loc.column = (unsigned)strtoul(rest + 1, NULL, 10);
+  if (loc.column)
+    message->text = ct_format(r->module->diag->arena, "%s\n%s", message->text, excerpt(r, loc));
+}
+
 void ct_complain(ct_reader *r, ct_loc loc, const char *format, ...) {
   va_list args;
   va_start(args, format);

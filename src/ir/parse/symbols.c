@@ -161,6 +161,7 @@ static void define(ct_importer *im, ct_symbol *symbol, const ct_text_op *text) {
   im->func = symbol;
   im->context = (struct ct_context){.returned = &symbol->declared->type->results};
   ct_import_body(im, symbol, &text->regions.items[0], text->loc);
+  ct_end_locals(im);
 }
 
 // A memref.global that is only loaded from and stored to by name is reached in no other way.
@@ -220,9 +221,11 @@ ct_status ct_parse(ct_module *module, const char *file, const char *text, size_t
   ct_reader r = {.module = module, .arena = ct_arena_create()};
   ct_open_reader(&r, file, text, length);
   ct_status status = try_import(&r);
+  size_t earlier = module->diag->messages.len;
+  if (status == CT_OK) status = ct_verify(module);
+  if (status == CT_OK) find_escapes(module);
+  if (module->diag->messages.len > earlier)
+    ct_add_excerpt(&r, &module->diag->messages.items[earlier]);
   ct_arena_destroy(r.arena);
-  CT_TRY(status);
-  CT_TRY(ct_verify(module));
-  find_escapes(module);
-  return CT_OK;
+  return status;
 }

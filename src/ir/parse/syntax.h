@@ -162,6 +162,7 @@ ct_loc ct_here(const ct_reader *r);
 // Reports the error with its line and a caret.
 _Noreturn void ct_complain(ct_reader *r, ct_loc loc, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+void ct_add_excerpt(const ct_reader *r, ct_message *message);  // to one that starts with its place
 _Noreturn void ct_expected(ct_reader *r, const char *what);
 void ct_descend(ct_reader *r);  // the caller takes `depth` down again
 

@@ -30,17 +30,19 @@ UNARY = "exp abs ceil floor negf round tanh erf reciprocal square copy"
 BINARY = "add sub mul div max min"
 
 
-def size(letter, is_plain):
+def size(letter: str, is_plain: bool) -> int:
     if letter.islower():
         return SIZES[letter]
     stride, dilation = (1, 1) if is_plain else (STRIDES[letter], DILATIONS[letter])
     return (size(letter.lower(), True) - 1) * stride + (SIZES[WINDOWS[letter]] - 1) * dilation + 1
 
 
-def function(name, line, kind, is_plain):
+def function(name: str, line: str, kind: str, is_plain: bool) -> str:
     scalar = "i32" if "0" in line or "unsigned" in name else "f64"
     types = [
-        f"{kind}<{''.join(f'{size(c, is_plain)}x' for c in axes)}{scalar}>" if axes != "0" else scalar
+        f"{kind}<{''.join(f'{size(c, is_plain)}x' for c in axes)}{scalar}>"
+        if axes != "0"
+        else scalar
         for axes in line.split(",")
     ]
     names = [f"%a{i}" for i in range(len(types))]
@@ -59,11 +61,11 @@ def function(name, line, kind, is_plain):
     return f"func.func @{name}.tensor({params}) -> {types[-1]} {{\n{body}\n}}\n"
 
 
-def pairs(text):
+def pairs(text: str) -> list[tuple[str, str]]:
     return list(zip(text.split()[::2], text.split()[1::2], strict=True))
 
 
-def main(family):
+def main(family: str) -> None:
     rows = {
         "products": pairs(PRODUCTS),
         "convolutions": pairs(CONVOLUTIONS),

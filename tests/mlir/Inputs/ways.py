@@ -5,9 +5,11 @@ As a command, checks that each way gives what the file's EXPECT line says, to th
 
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops"
@@ -40,29 +42,29 @@ LOWER_ALL = [
 ]
 
 
-def run(text, *command):
+def run(text: str, *command: str) -> str:
     done = subprocess.run(command, input=text, text=True, capture_output=True, check=False)
     if done.returncode:
         sys.exit(f"{' '.join(command)}: exit status {done.returncode}\n{done.stderr[:3000]}")
     return done.stdout
 
 
-def numbers(text):
+def numbers(text: str) -> list[float]:
     return [float(word) for word in text.replace("poison", "nan").split()]
 
 
-def interpreted(text, *options):
+def interpreted(text: str, *options: str) -> list[float]:
     return numbers(run(text, "cotan", "opt", "-", "--interpret", *options))
 
 
-def compiled(text):
+def compiled(text: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.mlir")
         path.write_text(text)
         return numbers(run("", "cotan", "run", str(path)))
 
 
-def by_runner(text, count, passes):
+def by_runner(text: str, count: int, passes: list[str]) -> list[float]:
     """MLIR prints few digits of a double, so this prints the bits."""
     types = ", ".join(["f64"] * count)
     lines = [f"func.func @show() {{\n%r:{count} = call @main() : () -> ({types})"]
@@ -70,30 +72,30 @@ def by_runner(text, count, passes):
         lines += [f"%b{i} = arith.bitcast %r#{i} : f64 to i64", f"vector.print %b{i} : i64"]
     passes = [name for name in passes if name != BUFFERIZE or "tensor<" in text]
     lowered = run("\n".join([text, *lines, "return\n}"]), "mlir-opt", *passes)
-    libraries = Path(shutil.which("mlir-runner")).resolve().parents[1] / "lib"
+    libraries = Path(shutil.which("mlir-runner") or "").resolve().parents[1] / "lib"
     utilities = min(libraries.glob("libmlir_c_runner_utils.so*"))
     options = ["-O0", "-e", "show", "--entry-point-result=void", f"--shared-libs={utilities}"]
     words = run(lowered, "mlir-runner", *options).split()
-    return [memoryview(int(w).to_bytes(8, sys.byteorder, signed=True)).cast("d")[0] for w in words]
+    return [struct.unpack("d", struct.pack("q", int(word)))[0] for word in words]
 
 
-def exported(text, count):
+def exported(text: str, count: int) -> list[float]:
     standard = run(text, "cotan", "opt", "-", "--emit-mlir")
     if stray := re.search(r'(?m)(^ *|= |["{,] ?)(cotan|linalg|enzyme)\.\w+', standard):
         sys.exit(f"the output of --emit-mlir has {stray[0]}")
     return by_runner(standard, count, [BUFFERIZE, *LOWER_EXPORT])
 
 
-def every_way(text, count):
+def every_way(text: str, count: int) -> Iterator[tuple[str, list[float]]]:
     yield "interpreted", interpreted(text, "--passes=default")
     yield "compiled", compiled(text)
     if shutil.which("mlir-runner"):
         yield "exported", exported(text, count)
 
 
-def main(path):
+def main(path: str) -> None:
     text = Path(path).read_text()
-    words = re.search(r"// EXPECT: (.*)", text)[1].split()
+    words = re.findall(r"// EXPECT: (.*)", text)[0].split()
     slack = [10.0 ** -len(w.partition(".")[2]) if len(w) > 6 else 1e-12 for w in words]
     for way, found in every_way(text, len(words)):
         gaps = [abs(value - float(word)) for value, word in zip(found, words, strict=True)]

@@ -66,6 +66,51 @@ static void lower_alloc(ct_import *it) {
 static void lower_alloca(ct_import *it) {
   it->im->context.keeps_locals &= it->b.block != it->im->func->body;
   lower_alloc(it);
+  const ct_block *block = it->b.block;
+  while (block->parent && !ct_is_loop(block->parent)) block = ct_outer(block);
+  if (block->parent)
+    CT_PUSH(it->arena, &it->im->locals,
+            (ct_local){block->parent, it->text->loc, it->operands.len > 0});
+}
+
+// What memref.alloca takes in the body of a loop lasts for one iteration.
+static void give_back_stack(ct_op *loop) {
+  ct_block *body = loop->regions[0];
+  if (body->first->code == CT_OP_STACK_SAVE && body->last->prev->code == CT_OP_STACK_RESTORE)
+    return;
+  ct_builder first = ct_builder_before(body->first), last = ct_builder_before(body->last);
+  ct_value *height = ct_add_result(ct_build(&first, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr);
+  ct_build(&last, CT_OP_STACK_RESTORE, CT_VALUES(height));
+}
+
+// Looks through views, and through so many choices.
+static bool is_local_to(const ct_op *loop, const ct_value *pointer, unsigned choices) {
+  while (ct_is(pointer, CT_OP_OFFSET)) pointer = ct_operand(pointer->op, 0);
+  if (pointer->type != &ct_ptr || !ct_is_inside(loop, pointer)) return false;
+  for (size_t i = 0; choices && i < 2; i++) {
+    ct_value **source = ct_is(pointer, CT_OP_SELECT) ? &pointer->op->operands.items[1 + i]
+                        : ct_is(pointer, CT_OP_IF)
+                            ? ct_yielded(pointer->op->regions[i], pointer->index)
+                            : NULL;
+    if (source && is_local_to(loop, *source, choices - 1)) return true;
+  }
+  return ct_is(pointer, CT_OP_ALLOCA);
+}
+
+// MLIR leaves a local undefined after its iteration, though its own lowering happens to keep it.
+void ct_end_locals(ct_importer *im) {
+  enum { MOST_CHOICES = 8 };
+  CT_EACH(i, im->locals) {
+    ct_local local = im->locals.items[i];
+    CT_EACH(k, local.loop->results) {
+      if (is_local_to(local.loop, *ct_yielded(local.loop->regions[0], k), MOST_CHOICES))
+        ct_complain(
+            im->r, local.loc,
+            "stack memory lasts for one iteration, but this loop hands some on; use memref.alloc");
+    }
+    if (local.is_dynamic) give_back_stack(local.loop);
+  }
+  im->locals.len = 0;
 }
 
 static void lower_dealloc(ct_import *it) {

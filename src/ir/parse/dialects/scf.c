@@ -274,8 +274,11 @@ void ct_lower_arms(ct_import *it, ct_value *condition, const char *end) {
 // Each case is an `if` in the `else` of the one before, so it counts towards the nesting.
 static void lower_index_switch(ct_import *it) {
   size_t count = it->text->regions.len - 1;
-  if (count >= CT_MAX_NESTING)
-    ct_reject(it, "needs a default, and fewer than %d cases", CT_MAX_NESTING);
+  size_t depth = count;
+  for (const ct_block *block = it->b.block; block->parent; block = ct_outer(block)) depth++;
+  if (!it->text->regions.len) ct_reject(it, "needs a default");
+  if (depth >= CT_MAX_NESTING)
+    ct_reject(it, "is nested more than %d deep, with one level for each case", CT_MAX_NESTING);
   ct_numbers cases = ct_required_numbers(it, "cases", count);
   ct_value *index = ct_take_scalar(it, &ct_i64);
   ct_builder b = it->b;
