@@ -52,6 +52,11 @@ def passes(*command: str | Path) -> bool:
 def is_tidy(source: Path, build: str) -> bool:
     if source.parts[0] in ("src", "plugin") or source.parent.name in ("unit", "fuzz"):
         return passes("clang-tidy", "--quiet", "-p", build, source)
+    if source == Path("examples/library/relax.c"):  # its header is generated
+        folder = f"{build}/cluster"
+        options = ["--arg", "positions:in[atoms,3]", "--grad", "positions", "-o", folder]
+        passes(f"{build}/bin/cotan", "build", source.with_name("cluster.c"), *options)
+        return passes("clang-tidy", "--quiet", source, "--", f"-I{folder}")
     return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS)
 
 

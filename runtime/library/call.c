@@ -44,15 +44,13 @@ static cotan_status measure_all(cotan_instance *m) {
   return COTAN_OK;
 }
 
-// A seed or a Jacobian has the sizes of a result. If only a run reveals those, the value runs
+// Seeds and derivatives have the sizes of results. If only a run reveals those, the value runs
 // first.
 static cotan_status learn_sizes(cotan_instance *m) {
   const cotan_function *f = m->function;
   bool is_needed = false;
-  EACH_SLOT(i, m->first_input, m->first_state) {
-    if (m->slots[i].port->role != COTAN_RESULT) is_needed = is_needed || is_revealed(m, i);
-  }
-  if (!is_needed) return COTAN_OK;
+  EACH_SLOT(i, m->first_output, m->first_state) is_needed = is_needed || is_revealed(m, i);
+  if (!is_needed || f == m->tables->library.functions) return COTAN_OK;
   begin(m, m->tables->library.functions);
   COTAN_TRY(measure_all(m));
   EACH_SLOT(i, m->first_input, m->first_output) m->table[i] = m->slots[i].place;

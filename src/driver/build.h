@@ -21,7 +21,7 @@ typedef struct {
   const char *folder, *entry, *name, *init, *target, *wrapper_level, *results_folder;
   ct_words inputs, seeds, tangents;
   bool is_static, embeds_weights, is_debug, interprets, wants_value_alone;
-  unsigned long repeats;
+  unsigned long repeats, threads;
 } ct_options;
 
 typedef struct {

@@ -142,7 +142,7 @@ ct_status ct_write_kernels(const ct_job *job) {
   ct_words join = {0};
   CT_ADD_WORDS(job->arena, &join, CT_LLVM_BIN "/ld.lld", "-r", "-o", "kernels.o");
   pid_t workers[MOST_SHARDS] = {0};
-  size_t at_once = count_processors();
+  size_t at_once = job->options.threads ? job->options.threads : count_processors();
   for (size_t started = 0, finished = 0; finished < s.count;) {
     if (started == s.count || started - finished == at_once) {
       CT_TRY(ct_finish_tool(job, workers[finished++], "cannot compile a part of the kernels"));

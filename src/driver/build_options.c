@@ -17,7 +17,6 @@ typedef struct {
 } option_row;
 
 #define AT(field) offsetof(ct_options, field)
-#define NOWHERE SIZE_MAX
 
 // clang-format off
 static const option_row rows[] = {
@@ -48,7 +47,7 @@ static const option_row rows[] = {
   {"tangent", "V",   CT_RUN, LIST, AT(tangents), "the next direction for --jvp or --hvp; ones by default"},
   {"value",   NULL,  CT_RUN, SWITCH, AT(wants_value_alone), "none of the derivatives that a built library has"},
   {"output",  "DIR", CT_RUN, TEXT, AT(results_folder), "write DIR/result0.npy, ..., and DIR/grad.NAME.npy"},
-  {"threads", "N",   ALL,    COUNT, NOWHERE,     "use at most N threads; kernels run on one"},
+  {"threads", "N",   ALL,    COUNT, AT(threads), "compile on at most N processors; kernels run on one"},
   {"repeat",  "N",   CT_RUN, COUNT, AT(repeats), "run N times more, and print median_ms=... on standard error"},
 };
 // clang-format on
@@ -99,8 +98,7 @@ static int take_option(ct_job *job, const option_row *row, const char *value) {
   if (!(row->verbs & job->options.verb))
     return misused(job, "%s is not an option of this command", name);
   if (row->value && !*value) return misused(job, "%s needs a value", name);
-  unsigned long count = 0;
-  void *field = row->field == NOWHERE ? (void *)&count : (char *)&job->options + row->field;
+  void *field = (char *)&job->options + row->field;
   if (row->form == FLAG)
     value = ct_format(job->arena, "%s%s%s", name, row->name[1] ? "=" : "", value);
   if (row->form == SWITCH) *(bool *)field = true;

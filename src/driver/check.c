@@ -94,18 +94,18 @@ typedef struct {
 } sample;
 
 static sample combine(const checker *c, const char *word) {
-  sample s = {0};
+  long double sum = 0, squares = 0;
   CT_EACH(i, c->names) {
     const DLTensor *t = output(c, word, c->names.items[i]), *factors = c->factors.items[i];
     if (ct_tensor_count(t) != ct_tensor_count(factors)) return (sample){NAN, 0};
     for (size_t k = ct_tensor_count(t); k-- > 0;) {
       double factor = ct_element_of(factors, k);
       long double term = factor != 0 ? (long double)factor * ct_element_of(t, k) : 0;
-      s.sum += term;
-      s.noise = hypot(s.noise, (double)term * c->epsilon);
+      sum += term;
+      squares += term * term;
     }
   }
-  return s;
+  return (sample){sum, (double)(sqrtl(squares) * c->epsilon)};
 }
 
 static sample evaluate(checker *c) {

@@ -83,7 +83,8 @@ static ct_status link_kernels(ct_job *job, const char *path) {
     command = ct_link_command_for(job, path, objects);
   else
     CT_ADD_WORDS(job->arena, &command, (CT_LLVM_BIN "/ld.lld"), "--threads=1", "-shared", "-o",
-                 path, objects.items[0], library_that_has("cbrt"), library_that_has("fopencookie"));
+                 path, objects.items[0], library_that_has("cbrt"),
+                 library_that_has("gnu_get_libc_version"));
   return ct_finish_tool(job, ct_start_tool(job, command, NULL), CT_CANNOT_LINK);
 }
 

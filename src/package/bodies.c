@@ -8,6 +8,7 @@ typedef struct {
   ct_package *p;
   ct_arena *arena;
   ct_builder b;
+  ct_function_kind kind;
   const cotan_function *function;
   ct_value *table, *symbols_address;
   ct_value **symbols;
@@ -47,7 +48,8 @@ static ct_value *read_next(body *y, const cotan_port *port, const ct_type *type)
   return ct_cast_tensor(&y->b, ct_tensor_at(&y->b, address, type->element, &shape), type);
 }
 
-static void read_inputs(body *y, ct_function_kind kind) {
+static void read_inputs(body *y) {
+  ct_function_kind kind = y->kind;
   const ct_package *p = y->p;
   const ct_func *entry = p->entry.func;
   CT_RESERVE(y->arena, &y->arguments, entry->params.len + 1);
@@ -83,7 +85,9 @@ static void read_places(body *y) {
 }
 
 // The wrapper made room by the sizes that the entry declares, which a faulty model can belie.
-static void check_sizes(body *y, const cotan_port *port, ct_value *tensor, bool reveals) {
+// Gives whether they hold without a check.
+static bool check_sizes(body *y, const cotan_port *port, ct_value *tensor, bool reveals) {
+  bool is_sure = true;
   for (unsigned i = 0; i < tensor->type->rank; i++) {
     ct_value *size = ct_dim(&y->b, tensor, i);
     int64_t symbol = port->shape[i].symbol;
@@ -92,11 +96,14 @@ static void check_sizes(body *y, const cotan_port *port, ct_value *tensor, bool 
       continue;
     }
     ct_value *declared = size_value(y, port->shape[i]);
-    if (size == declared) continue;
+    ct_value *differs = size == declared ? NULL : ct_compare(&y->b, CT_NE, size, declared);
+    if (!differs || ct_is_int(differs, 0)) continue;
     ct_fail_when(
-        &y->b, ct_compare(&y->b, CT_NE, size, declared),
+        &y->b, differs,
         ct_format(y->arena, "'%s' does not have its declared size on axis %u", port->name, i));
+    is_sure = false;
   }
+  return is_sure;
 }
 
 static void write_output(body *y, size_t output, const cotan_port *port, ct_value *value) {
@@ -105,8 +112,8 @@ static void write_output(body *y, size_t output, const cotan_port *port, ct_valu
     ct_store(&y->b, value, place, 0);
     return;
   }
-  if (port->role == COTAN_RESULT || port->role == COTAN_STATE)
-    check_sizes(y, port, value, y->function == y->p->library.functions);
+  bool is_gradient = port->role == COTAN_DERIVATIVE && y->kind != CT_JVP;
+  bool surely_fits = is_gradient || check_sizes(y, port, value, y->kind == CT_VALUE);
   if (!place) {
     ct_shape shape = ct_shape_of(&y->b, value);
     ct_value *count = ct_element_count(&y->b, &shape);
@@ -114,7 +121,8 @@ static void write_output(body *y, size_t output, const cotan_port *port, ct_valu
     place = ct_reserve(&y->b, CT_OP_TAPE_ALLOC, bytes, 16);
     ct_store(&y->b, place, slot_address(y, y->first_output + output), 0);
   }
-  ct_write_tensor(&y->b, value, place)->flags |= CT_PRIVATE;
+  // A private write may happen where the tensor is computed, which is ahead of the check.
+  ct_write_tensor(&y->b, value, place)->flags |= surely_fits ? CT_PRIVATE : 0;
 }
 
 // What a derivative gives: the entry's results, and then all else in the order of the ports.
@@ -330,7 +338,8 @@ static outcome jacobian(body *y) {
   return o;
 }
 
-static outcome compute(body *y, ct_function_kind kind) {
+static outcome compute(body *y) {
+  ct_function_kind kind = y->kind;
   const ct_package *p = y->p;
   ct_value **arguments = y->arguments.items;
   switch (kind) {
@@ -346,7 +355,7 @@ static outcome compute(body *y, ct_function_kind kind) {
 
 static ct_func *build_body(ct_package *p, const cotan_function *function, ct_function_kind kind) {
   ct_func *func = add_function(p, function->name);
-  body y = {.p = p, .arena = p->module->arena, .function = function};
+  body y = {.p = p, .arena = p->module->arena, .kind = kind, .function = function};
   func->is_public = true;
   CT_PUSH(y.arena, &func->params, &ct_ptr);
   y.b = (ct_builder){.block = ct_add_body(func), .loc = func->loc};
@@ -355,9 +364,9 @@ static ct_func *build_body(ct_package *p, const cotan_function *function, ct_fun
   y.symbols = CT_NEW_ARRAY(y.arena, ct_value *, p->library.symbol_count);
   for (size_t i = 0; i < p->library.symbol_count; i++)
     y.symbols[i] = ct_load(&y.b, &ct_i64, symbol_address(&y, (int64_t)i), 0);
-  read_inputs(&y, kind);
+  read_inputs(&y);
   read_places(&y);
-  write_outputs(&y, compute(&y, kind));
+  write_outputs(&y, compute(&y));
   ct_build(&y.b, CT_OP_RETURN, 0, NULL);
   return func;
 }
