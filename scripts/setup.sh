@@ -18,7 +18,8 @@ conda_done=$conda_prefix/.complete
 conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=22 clang-tools=22
                 lit cmocka cmake ninja jansson libzip"
 torch_packages="python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy pip"
-model_packages="transformers==5.27.1 timm==1.0.32"
+model_packages="transformers==5.27.1 timm==1.0.32
+                onnx==1.21.0 onnxruntime==1.32.0 onnxscript==0.7.2"
 ruff_version=0.14.0
 
 say() { echo "cotan: $*" >&2; }

@@ -75,6 +75,7 @@ features = {
     "qemu": has_tools("qemu-aarch64", "qemu-x86_64"),
     "aarch64-libc": Path("/usr/aarch64-linux-gnu/lib/libc.so").exists(),
     "numpy": bool(numpy),
+    "onnx": (build / "generated/onnx.pb-c.h").exists(),
     "adolc": has_header("adolc/adolc.h"),
     "eigen": has_header("eigen3/Eigen/Core"),
     "blas": has_header("cblas.h"),

@@ -134,8 +134,6 @@ ct_tensor *ct_nn_log_softmax(ct_nn *n, ct_tensor *x, unsigned axes);
 ct_tensor *ct_nn_arg_extreme(ct_nn *n, ct_tensor *x, ct_combiner combiner, unsigned axis,
                              bool takes_last);
 ct_tensor *ct_nn_cumulative(ct_nn *n, ct_tensor *x, ct_combiner combiner, unsigned axis);
-// The indices of the first `count` elements in a stable sort, in which NaN is the largest.
-ct_tensor *ct_nn_argsort(ct_nn *n, ct_tensor *x, unsigned axis, bool descends, ct_value *count);
 
 // Its results are in the wide dtype, and keep the reduced axes.
 typedef struct {
@@ -153,6 +151,11 @@ ct_tensor *ct_nn_batch_norm(ct_nn *n, ct_tensor *x, ct_tensor *scale, ct_tensor 
                             ct_tensor *mean, ct_tensor *variance, double epsilon);
 ct_tensor *ct_nn_group_norm(ct_nn *n, ct_tensor *x, ct_value *groups, ct_tensor *scale,
                             ct_tensor *bias, double epsilon);
+
+// sort.c
+
+// The indices of the first `count` elements in a stable sort, in which NaN is the largest.
+ct_tensor *ct_nn_argsort(ct_nn *n, ct_tensor *x, unsigned axis, bool descends, ct_value *count);
 
 // contractions.c
 

@@ -151,40 +151,6 @@ ct_tensor *ct_nn_cumulative(ct_nn *n, ct_tensor *x, ct_combiner combiner, unsign
   return ct_nn_cast(n, reordered(n, y, combiner), x->dtype);
 }
 
-static ct_value *is_less(ct_builder *b, ct_value *x, ct_value *y, ct_dtype dtype) {
-  if (!ct_nn_is_float(dtype))
-    return ct_compare(b, ct_nn_is_unsigned(dtype) ? CT_ULT : CT_SLT, x, y);
-  ct_value *is_number = ct_compare(b, CT_F_ORD, x, x);
-  return ct_binary(b, CT_OP_ANDI, is_number, ct_compare(b, CT_F_ULT, x, y));
-}
-
-// An element's place is the number of those that go before it, so this takes quadratic time.
-ct_tensor *ct_nn_argsort(ct_nn *n, ct_tensor *x, unsigned axis, bool descends, ct_value *count) {
-  unsigned rank = x->shape.rank;
-  ct_shape box = x->shape, shape = x->shape;
-  ct_value *at[CT_MAX_RANK];
-  ct_nn_check(n, ct_nn_holds(n, count, CT_ULE, box.sizes[axis]),
-              "it asks for more elements than there are");
-  x = ct_nn_widen(n, x);
-  ct_nn_push(n, &box, box.sizes[axis]);
-  ct_nn_kernel k = ct_nn_open(n, &box);
-  for (unsigned i = 0; i < rank; i++) at[i] = k.index[i == axis ? rank : i];
-  ct_value *pair[2];
-  pair[descends] = ct_nn_read(&k, x, at);
-  pair[!descends] = ct_nn_read(&k, x, k.index);
-  ct_value *wins = is_less(&k.b, pair[0], pair[1], x->dtype),
-           *holds = ct_not(&k.b, is_less(&k.b, pair[1], pair[0], x->dtype));
-  wins = ct_select(&k.b, ct_compare(&k.b, CT_SLT, at[axis], k.index[axis]), holds, wins);
-  ct_tensor *places =
-      ct_nn_close_reduction(&k, CT_I64, CT_ADD, 1U << rank, ct_resize(&k.b, wins, &ct_i64, false));
-  shape.sizes[axis] = count;
-  k = ct_nn_open(n, &x->shape);
-  for (unsigned i = 0; i < rank; i++)
-    at[i] = i == axis ? ct_nn_read(&k, places, k.index) : k.index[i];
-  ct_value *mask = ct_nn_within(&k, at[axis], count);
-  return ct_nn_close_into(&k, ct_nn_full(n, CT_I64, 0, &shape), CT_SET, mask, k.index[axis], at);
-}
-
 static ct_tensor *inverse_deviation(ct_nn *n, ct_tensor *variance, double epsilon) {
   return ct_nn_unary(n, CT_NN_RSQRT, ct_nn_with(n, CT_NN_ADD, variance, epsilon));
 }

@@ -5,9 +5,17 @@
 
 enum { NEWEST_OPSET = 26, DEEPEST_GRAPH = 48, MOST_NODES = 1 << 18 };
 
-static const ct_onnx_operator *const tables[] = {
-    ct_onnx_math,      ct_onnx_shapes,    ct_onnx_indexing,  ct_onnx_layers,   ct_onnx_control,
-    ct_onnx_recurrent, ct_onnx_attention, ct_onnx_quantized, ct_onnx_sampling, ct_onnx_signals};
+const ct_onnx_operator *const ct_onnx_tables[] = {ct_onnx_math,
+                                                  ct_onnx_shapes,
+                                                  ct_onnx_indexing,
+                                                  ct_onnx_layers,
+                                                  ct_onnx_control,
+                                                  ct_onnx_recurrent,
+                                                  ct_onnx_attention,
+                                                  ct_onnx_quantized,
+                                                  ct_onnx_sampling,
+                                                  ct_onnx_signals,
+                                                  NULL};
 
 // They change nothing for the types that we take, or only allow less precision.
 static const char *const ignored_attributes[] = {"saturate", "round_mode", "stash_type",
@@ -117,8 +125,8 @@ static _Noreturn void refuse_gaps(const survey *s) {
 
 void ct_onnx_check_operators(ct_onnx_importer *im) {
   ct_nn *n = im->n;
-  for (size_t i = 0; i < CT_COUNT(tables); i++)
-    for (const ct_onnx_operator *row = tables[i]; row->name; row++)
+  for (size_t i = 0; ct_onnx_tables[i]; i++)
+    for (const ct_onnx_operator *row = ct_onnx_tables[i]; row->name; row++)
       ct_onnx_enter(n->arena, &im->operators, row->name, (void *)row);
   for (size_t i = 0; i < im->model->n_functions; i++) {
     Onnx__FunctionProto *function = im->model->functions[i];

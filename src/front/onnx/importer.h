@@ -101,5 +101,6 @@ typedef struct {
 extern const ct_onnx_operator ct_onnx_math[], ct_onnx_shapes[], ct_onnx_indexing[],
     ct_onnx_layers[], ct_onnx_control[], ct_onnx_recurrent[], ct_onnx_attention[],
     ct_onnx_quantized[], ct_onnx_sampling[], ct_onnx_signals[];
+extern const ct_onnx_operator *const ct_onnx_tables[];  // all of these, and a null
 
 #endif

@@ -44,7 +44,7 @@ def tokens(batch: int, length: int) -> Inputs:
 
 
 def resnet(scratch: Path) -> bool:
-    import timm  # noqa: PLC0415
+    import timm
 
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     x = torch.randn(1, 3, 224, 224, requires_grad=True)
@@ -72,7 +72,7 @@ def at_several_sizes(path: Path, scratch: Path, oracle: Callable[[Inputs], np.nd
 
 
 def minilm(scratch: Path) -> bool:
-    from transformers import AutoModel  # noqa: PLC0415
+    from transformers import AutoModel
 
     model = AutoModel.from_pretrained(MINILM).eval()
 
