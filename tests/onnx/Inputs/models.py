@@ -132,7 +132,9 @@ def axes() -> bytes:
 
 def scales() -> bytes:
     nodes = [node("a = Resize x _ fixed"), node("y = Resize a _ scales")]
-    return model(graph([*X, port("scales", [1], FLOAT)], nodes, "y", tensor("fixed", [1], [2], FLOAT)))
+    return model(
+        graph([*X, port("scales", [1], FLOAT)], nodes, "y", tensor("fixed", [1], [2], FLOAT))
+    )
 
 
 def vision() -> bytes:
@@ -172,7 +174,9 @@ def stored(**entries: str) -> bytes:
 
 
 def single(text: str, *initializers: bytes, opset: int = 20, **attributes: int) -> bytes:
-    return model(graph([port("x", [2])], [node(text, **attributes)], "y", *initializers), opset=opset)
+    return model(
+        graph([port("x", [2])], [node(text, **attributes)], "y", *initializers), opset=opset
+    )
 
 
 def faulty() -> dict[str, bytes]:
