@@ -42,7 +42,9 @@ static void shadow_store(ct_ad *ad, ct_builder *b, ct_op *op) {
   if (op->code == CT_OP_ACCUMULATE) {
     if (holds_tangent) accumulate_tangent(ad, b, op, to);
   } else if (holds_tangent || holds_twin) {
-    ct_write_shadow(ad, b, to, ct_shadow(ad, b, value));
+    // An integer is its own twin, so a count in the user's shadow survives beside pointers.
+    bool is_own_twin = !ct_has_shadow(ad, value) && !ct_may_be_float(contents);
+    ct_write_shadow(ad, b, to, is_own_twin ? value : ct_shadow(ad, b, value));
   } else if (contents == CT_HOLDS_INT) {
     ct_mirror(b, to, value);
   }
