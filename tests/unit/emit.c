@@ -207,7 +207,7 @@ TEST(a_function_has_the_processor_of_its_like) {
                                     "declare void @new() \"target-features\"=\"+avx2,+sse2\"\n");
   assert_true(ct_has_only_sse(&(ct_func){.like = LLVMGetNamedFunction(target, "old")}));
   assert_false(ct_has_only_sse(&(ct_func){.like = LLVMGetNamedFunction(target, "new")}));
-  assert_false(ct_has_only_sse(&(ct_func){0}));
+  assert_false(ct_has_only_sse(&(ct_func){.module = &(ct_module){0}}));
   LLVMContextDispose(context);
 }
 

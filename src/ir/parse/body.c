@@ -185,24 +185,49 @@ ct_text_block *ct_target(const ct_import *it, size_t i) {
   return block_named(it->im, it->b.block->func, it->text->targets.items[i]);
 }
 
-// Each block is listed after one that branches to it, and so after all that dominate it. Those that
-// nothing reaches come last.
-static ct_text_region in_dominance_order(ct_importer *im, const ct_text_region *region) {
-  ct_text_region order = {0};
-  size_t done = 0;
+static void list_after_definers(ct_reader *r, const ct_map *definers, ct_text_block *block,
+                                ct_text_region *order) {
+  if (!block || block->is_listed) return;
+  block->is_listed = true;
+  ct_descend(r);
+  CT_EACH(i, block->ops) {
+    const ct_name_vec *uses = &block->ops.items[i]->operands;
+    CT_EACH(k, *uses)
+      list_after_definers(r, definers, ct_map_get(definers, (uintptr_t)uses->items[k].atom), order);
+  }
+  r->depth--;
+  CT_PUSH(r->arena, order, block);
+}
+
+// A block that nothing reaches may use the values of any other.
+static void list_unreached(ct_reader *r, const ct_text_region *region, ct_text_region *order) {
+  ct_map definers = {0};
   CT_EACH(i, *region) {
-    if (!region->items[i]->is_listed) CT_PUSH(im->r->arena, &order, region->items[i]);
-    region->items[i]->is_listed = true;
-    for (; done < order.len; done++) {
-      const ct_text_block *block = order.items[done];
-      const ct_text_op *end = block->ops.len && !i ? block->ops.items[block->ops.len - 1] : NULL;
-      for (size_t k = 0; end && k < end->targets.len; k++) {
-        ct_text_block *target = block_named(im, block->imported->func, end->targets.items[k]);
-        if (!target->is_listed) CT_PUSH(im->r->arena, &order, target);
-        target->is_listed = true;
-      }
+    ct_text_block *block = region->items[i];
+    for (size_t k = 0; !block->is_listed && k < block->ops.len; k++) {
+      const ct_name_vec *names = &block->ops.items[k]->results;
+      CT_EACH(n, *names) ct_map_put(r->arena, &definers, (uintptr_t)names->items[n].atom, block);
     }
   }
+  CT_EACH(i, *region) list_after_definers(r, &definers, region->items[i], order);
+}
+
+// Each block is listed after one that branches to it, and so after all that dominate it.
+static ct_text_region in_dominance_order(ct_importer *im, const ct_text_region *region) {
+  ct_text_region order = {0};
+  if (!region->len) return order;
+  CT_PUSH(im->r->arena, &order, region->items[0]);
+  region->items[0]->is_listed = true;
+  CT_EACH(i, order) {
+    const ct_text_block *block = order.items[i];
+    const ct_text_op *end = block->ops.len ? block->ops.items[block->ops.len - 1] : NULL;
+    for (size_t k = 0; end && k < end->targets.len; k++) {
+      ct_text_block *target = block_named(im, block->imported->func, end->targets.items[k]);
+      if (!target->is_listed) CT_PUSH(im->r->arena, &order, target);
+      target->is_listed = true;
+    }
+  }
+  list_unreached(im->r, region, &order);
   return order;
 }
 
