@@ -45,6 +45,21 @@ static ct_tensor *bilinear(ct_nn *n, ct_node *c) {
   return ct_argument(c, "bias") ? add(n, y, ct_arg_as(c, "bias", c->dtype)) : y;
 }
 
+static ct_tensor *trilinear(ct_nn *n, ct_node *c) {
+  static const char *const missing[] = {"expand1", "expand2", "expand3"};
+  ct_tensor *product = NULL;
+  for (size_t i = 0; i < CT_COUNT(missing); i++) {
+    ct_tensor *x = nth(c, i);
+    size_t rank = rank_of(x) + ct_arg_sizes(c, missing[i]).len;
+    ct_nn_require(n, rank <= CT_MAX_RANK, "it needs too many axes");
+    if (rank > rank_of(x)) x = ct_nn_unsqueeze(n, x, ct_arg_axes(c, missing[i], (unsigned)rank));
+    product = product ? multiply(n, product, x) : x;
+  }
+  ct_pt2_ignore(c, "unroll_dim");
+  bool sums = ct_arg_sizes(c, "sumdim").len;
+  return sums ? sum_over(n, product, ct_arg_axes(c, "sumdim", rank_of(product))) : product;
+}
+
 static ct_tensor *einsum(ct_nn *n, ct_node *c) {
   ct_tensor_vec operands = ct_arg_tensors(c, "tensors");
   CT_EACH(i, operands) operands.items[i] = ct_nn_cast(n, operands.items[i], c->dtype);
@@ -140,7 +155,7 @@ const ct_operator ct_product_operators[] = {
   {"outer ger", outer},                     {"linalg_vecdot", dot_along},
   {"einsum", einsum},                       {"tensordot", tensordot},
   {"linalg_cross", cross},                  {"cross", cross, true},
-  {"trace", trace},
+  {"trace", trace},                         {"_trilinear", trilinear},
   {"scaled_dot_product_attention", attention},
   {"_scaled_dot_product_flash_attention_for_cpu", attention, true},
   {0},

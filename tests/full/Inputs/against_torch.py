@@ -24,6 +24,7 @@ class Subject:
     dynamic: Any = None
     further: Sequence[tuple[Any, ...]] = ()  # inputs of other sizes, for the same library
     labels: Mapping[str, str] | None = None  # what to call some results and gradients
+    survives_decomposing: bool = True  # which drops no_grad, and moves some kinks
 
 
 def cotan(*arguments: str | Path) -> None:
@@ -121,8 +122,8 @@ def check(subject: Subject, decomposes: bool, folder: Path) -> bool:
     cotan("build", folder / "model.pt2", "--grad", ",".join(by), "-o", folder / "built")
     is_good = True
     for inputs in (subject.example, *subject.further):
-        # Decomposing drops no_grad and moves some kinks, so that program is its own oracle.
-        oracle = copy.deepcopy(program.module() if decomposes else subject.module)
+        is_changed = decomposes and not subject.survives_decomposing
+        oracle = copy.deepcopy(program.module() if is_changed else subject.module)
         named = dict(zip(names, inputs, strict=True))
         wanted, options = expectations(oracle, named, folder)
         for name, value in named.items():

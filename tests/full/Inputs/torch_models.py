@@ -139,10 +139,11 @@ def message_passing() -> Subject:
 
 
 def resnet() -> Subject:
+    """A small image: a large one often has a ReLU so near its kink that rounding picks the side."""
     import timm
 
     model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True)
-    return Subject(model.eval(), (torch.randn(1, 3, 224, 224),))
+    return Subject(model.eval(), (torch.randn(1, 3, 96, 96),))
 
 
 def pretrained(kind: str, name: str) -> Any:

@@ -53,7 +53,8 @@ def subject(family: Callable[[], list[Case]]) -> Subject:
         labels |= {f"result{result_count + i}": label for i in range(count)}
         labels |= {f"grad.x_{len(inputs) + i}": label for i in range(len(own))}
         inputs, result_count = inputs + own, result_count + count
-    return Subject(Family(cases), tuple(inputs), labels=labels)
+    survives = family not in (arithmetic, activations, reductions, losses, control)
+    return Subject(Family(cases), tuple(inputs), labels=labels, survives_decomposing=survives)
 
 
 def arithmetic() -> list[Case]:
@@ -302,14 +303,6 @@ def mutation() -> list[Case]:
         m |= x > 1
         return x.masked_fill_(m, 2).unsqueeze_(0), m
 
-    def unseen(x: Tensor) -> Any:
-        y = x + 1
-        with torch.no_grad():
-            scale = x.exp()
-            y[0].mul_(3)
-        y.detach()[1].add_(x[2].detach())
-        return y * y * scale + x.detach() * x
-
     def of_an_input(x: Tensor) -> Any:
         return x.add_(1) * 2
 
@@ -317,7 +310,6 @@ def mutation() -> list[Case]:
         (through_views, M, V),
         (copies_or_views, M),
         (subscripts, M, PICKS, MASK),
-        (unseen, M),
         (of_an_input, M),
     ]
 
@@ -335,6 +327,14 @@ def control() -> list[Case]:
         torch._check(count <= 3)
         return x[:count] * count, x * x.max().item()
 
+    def unseen(x: Tensor) -> Any:
+        y = x + 1
+        with torch.no_grad():
+            scale = x.exp()
+            y[0].mul_(3)
+        y.detach()[1].add_(x[2].detach())
+        return y * y * scale + x.detach() * x
+
     def mixed(x: Tensor) -> Any:
         with torch.autocast("cpu", torch.bfloat16):
             return x.detach() @ x.detach().T
@@ -344,6 +344,7 @@ def control() -> list[Case]:
         (branches, -TIES, V),
         (loop, M, V),
         (numbers, M, PICKS),
+        (unseen, M),
         (mixed, M),
     ]
 
