@@ -158,6 +158,19 @@ static ct_tensor *diag_embed(ct_nn *n, ct_node *c) {
   return set_diagonal(n, c, ct_nn_full(n, ct_self(c)->dtype, 0, &shape), ct_self(c), -2, -1);
 }
 
+// The matrix with this diagonal, or the diagonal of this matrix.
+static ct_tensor *diag(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_self(c);
+  int64_t offset = ct_arg_int(c, "diagonal", 0);
+  ct_shape shape = ct_result_shape(c);
+  ct_nn_require(n, rank_of(x) + shape.rank == 3 && shape.rank % 3, "it needs a vector or a matrix");
+  ct_tensor *steps = ct_nn_iota(n, (rank_of(x) == 1 ? x->shape : shape).sizes[0]);
+  ct_tensor *places[2] = {plus(n, steps, offset < 0 ? -(double)offset : 0)};
+  places[1] = plus(n, steps, offset > 0 ? (double)offset : 0);
+  if (rank_of(x) == 2) return ct_nn_index(n, x, 0, 2, places);
+  return ct_nn_index_put(n, ct_nn_full(n, x->dtype, 0, &shape), 0, 2, places, x, CT_SET);
+}
+
 // Splits the last three axes into `parts`, puts those in `order`, and gives the declared shape.
 static ct_tensor *regrouped(ct_nn *n, ct_node *c, ct_value *const parts[5],
                             const unsigned order[5]) {
@@ -244,6 +257,7 @@ const ct_operator ct_copy_operators[] = {
   {"diagonal_scatter", diagonal_scatter},    {"diag_embed", diag_embed},
   {"pixel_shuffle", pixel_shuffle},          {"pixel_unshuffle", pixel_unshuffle},
   {"channel_shuffle", channel_shuffle},      {"diff", differences},
+  {"diag", diag},
   {"broadcast_tensors", broadcast_all},      {"meshgrid", broadcast_all, true},
   {0},
 };

@@ -317,8 +317,10 @@ ct_variable_vec ct_pt2_run_graph(ct_importer *importer, const json_t *graph,
   ct_nn_require(n, names.len == arguments.len, "a graph takes %zu inputs and is given %zu",
                 names.len, arguments.len);
   CT_EACH(i, names) {
-    if (names.items[i] && arguments.items[i])
-      put(n->arena, &scope->variables, names.items[i], arguments.items[i]);
+    ct_variable *v = arguments.items[i];
+    if (!names.items[i] || !v) continue;
+    if (!v->meta) v->meta = meta_of(scope, names.items[i]);
+    put(n->arena, &scope->variables, names.items[i], v);
   }
   const char *subject = n->subject;
   const ct_loc *loc = n->b.loc;

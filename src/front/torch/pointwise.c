@@ -83,6 +83,18 @@ static ct_tensor *is_infinity(ct_nn *n, ct_node *c) {
   return ct_nn_with(n, CT_NN_EQ, as_real(n, ct_self(c)), c->variant < 0 ? -INFINITY : INFINITY);
 }
 
+static ct_tensor *is_close(ct_nn *n, ct_node *c) {
+  ct_dtype dtype = ct_nn_is_float(common(c)) ? common(c) : CT_F32;
+  ct_tensor *x = nth(c, 0, dtype), *y = nth(c, 1, dtype), *gap = magnitude(n, subtract(n, x, y));
+  double relative = ct_arg_real(c, "rtol", 1e-5), absolute = ct_arg_real(c, "atol", 1e-8);
+  ct_tensor *holds = ct_nn_binary(n, CT_NN_LE, gap, ct_nn_line(n, magnitude(n, y), relative, absolute));
+  holds = ct_nn_binary(n, CT_NN_AND, holds, is_finite(n, gap));
+  holds = ct_nn_binary(n, CT_NN_OR, holds, ct_nn_binary(n, CT_NN_EQ, x, y));
+  if (!ct_arg_flag(c, "equal_nan", false)) return holds;
+  x = is_nan(n, x);
+  return ct_nn_binary(n, CT_NN_OR, holds, ct_nn_binary(n, CT_NN_AND, x, is_nan(n, y)));
+}
+
 static ct_tensor *where(ct_nn *n, ct_node *c) {
   ct_tensor *condition = ct_arg_as(c, "condition", CT_BOOL), *x = ct_arg_as(c, "self", c->dtype);
   return ct_nn_where(n, condition, x, ct_arg_as(c, "other", c->dtype));
@@ -292,7 +304,7 @@ const ct_operator ct_pointwise_operators[] = {
   {"isposinf", is_infinity, 1},            {"isneginf", is_infinity, -1},
   {"isfinite", finiteness},                {"nan_to_num", nan_to_num},
   {"where", where},                        {"masked_fill", masked_fill},
-  {"clamp clamp_min clamp_max clip", clamp},
+  {"clamp clamp_min clamp_max clip", clamp}, {"isclose", is_close},
 
   {"neg negative", unary, CT_NN_NEG},      {"abs absolute", unary, CT_NN_ABS},
   {"sign sgn", unary, CT_NN_SIGN},         {"reciprocal", unary, CT_NN_RECIPROCAL},

@@ -1,7 +1,7 @@
 // vision.c: convolutions, pools and resampling. A row's variant is its number of spatial axes.
 #include "front/torch/node.h"
 
-enum { AXES = 7, TRANSPOSED = 8, SAME_OR_VALID = 16 };
+enum { AXES = 7, TRANSPOSED = 8, SAME_OR_VALID = 16, BICUBIC = 32 };
 
 static unsigned spatial_rank(const ct_node *c) { return c->variant & AXES; }
 
@@ -127,8 +127,12 @@ static ct_tensor *adaptive_max(ct_nn *n, ct_node *c) {
 
 static double scale_of(ct_node *c, unsigned axis) {
   static const char *const names[] = {"scales_d", "scales_h", "scales_w"};
-  const json_t *factors = ct_get(ct_argument(c, "scale_factors"), "as_floats");
-  if (factors) return json_number_value(json_array_get(factors, axis));
+  const json_t *factors = ct_argument(c, "scale_factors");
+  if (factors) {
+    const json_t *factor = json_array_get(ct_get(factors, "as_floats"), axis);
+    ct_nn_require(c->importer->n, json_is_number(factor), "it needs constant scale factors");
+    return json_number_value(factor);
+  }
   return ct_arg_real(c, spatial_rank(c) == 1 ? "scales" : names[3 - spatial_rank(c) + axis], 0);
 }
 
@@ -156,6 +160,13 @@ static ct_tensor *linear(ct_nn *n, ct_node *c) {
 }
 static ct_tensor *cubic(ct_nn *n, ct_node *c) {
   return resample(n, c, (ct_nn_resampling){.filter = CT_CUBIC, .cubic_a = -0.75});
+}
+
+static ct_tensor *antialiased(ct_nn *n, ct_node *c) {
+  ct_nn_resampling how = {.filter = c->variant & BICUBIC ? CT_CUBIC : CT_LINEAR, .cubic_a = -0.5};
+  how.antialiases = how.excludes_outside = true;
+  ct_nn_require(n, !ct_arg_flag(c, "align_corners", false), "align_corners is not supported");
+  return resample(n, c, how);
 }
 
 // The box of all patches of an image: batch, channel, place in the patch, and place of the patch.
@@ -283,6 +294,7 @@ const ct_operator ct_vision_operators[] = {
   {"upsample_nearest2d", nearest, 2},         {"_upsample_nearest_exact2d", nearest_exact, 2},
   {"upsample_nearest3d", nearest, 3},         {"_upsample_nearest_exact3d", nearest_exact, 3},
   {"upsample_bicubic2d", cubic, 2},           {"grid_sampler grid_sampler_2d", grid_sample},
+  {"_upsample_bilinear2d_aa", antialiased, 2}, {"_upsample_bicubic2d_aa", antialiased, 2 | BICUBIC},
   {"im2col", to_patches},                     {"col2im", from_patches},
   {0},
 };

@@ -74,6 +74,7 @@ def arithmetic() -> list[Case]:
         (lambda x: (x.clamp(-1, 1), x.clamp(min=0), x.clamp_max(0.5), x.clamp(1, -1)), KINKS),
         (lambda x, y: (x.clamp(y, y + 1), x.clamp_min(y)), M, V),
         (lambda x: (x.isnan(), x.isinf(), x.isfinite(), x.nan_to_num(1, 2), x.isneginf()), ODD),
+        (lambda x: (x.isclose(x + 0.1, 0.1), x.isclose(-x, equal_nan=True)), ODD),
         (lambda x: (torch.where(x > 0, x, 2.0), x.masked_fill(x < 0, -math.inf)), M),
         (lambda x: ((x + 1).acosh(), torch.xlogy(x, x), x.round(decimals=1)), UNIT + 0.01),
     ]
@@ -134,7 +135,7 @@ def shapes() -> list[Case]:
         ),
         (lambda x: (F.pad(x, (1, -1, 0, 2), value=3), x.tril(), x.triu(1), x.diag_embed(1)), M),
         (lambda x, y: (x.select_scatter(y, 0, -1), x.slice_scatter(x[:, :2], 1, 0, 4, 2)), M, V),
-        (lambda x, y: x.diagonal_scatter(y[:3], 1), M, V),
+        (lambda x, y: (x.diagonal_scatter(y[:3], 1), x.diag(-1), y.diag(2)), M, V),
         (lambda x: (F.pixel_shuffle(x, 2), F.pixel_unshuffle(x[:, :, 1:], 2)), IMAGE),
         (lambda x: F.channel_shuffle(x, 2), IMAGE),
         (lambda x, y: torch.meshgrid(x, y, indexing="xy"), V, (3,)),
@@ -226,7 +227,7 @@ def vision() -> list[Case]:
         ]
         return [F.grid_sample(x, grid, *way) for way in ways]
 
-    resize, volume = F.interpolate, (1, 2, 3, 4, 5)
+    resize, volume, smooth = F.interpolate, (1, 2, 3, 4, 5), ("bilinear", "bicubic")
     return [
         (nn.Conv1d(3, 2, 2, padding="same", dilation=3), CUBE),
         (nn.Conv2d(4, 6, (3, 2), (2, 1), (1, 2), groups=2), IMAGE),
@@ -240,10 +241,11 @@ def vision() -> list[Case]:
         (lambda x: (F.adaptive_avg_pool2d(x, 1), F.adaptive_avg_pool2d(x, (3, 4))), IMAGE),
         (lambda x: (F.adaptive_max_pool2d(x, (3, 4), True), F.adaptive_avg_pool1d(x[0], 4)), IMAGE),
         (lambda x: [resize(x, (7, 4), mode=m) for m in ("nearest", "nearest-exact")], IMAGE),
-        (lambda x: [resize(x, scale_factor=1.5, mode=m) for m in ("bilinear", "bicubic")], IMAGE),
+        (lambda x: [resize(x, scale_factor=1.5, mode=m) for m in smooth], IMAGE),
         (lambda x: resize(x, (8, 3), mode="bilinear", align_corners=True), IMAGE),
         (lambda x: (resize(x, 6, mode="trilinear"), resize(x[0, 0], 9, mode="linear")), volume),
         (lambda x: F.fold(F.unfold(x, 2, 2, 1, 2) ** 2, (5, 6), 2, 2, 1, 2), IMAGE),
+        (lambda x: [resize(x, (3, 8), mode=m, antialias=True) for m in smooth], IMAGE),
         (sampled, IMAGE, (2, 3, 3, 2)),
     ]
 
