@@ -87,7 +87,8 @@ static ct_tensor *is_close(ct_nn *n, ct_node *c) {
   ct_dtype dtype = ct_nn_is_float(common(c)) ? common(c) : CT_F32;
   ct_tensor *x = nth(c, 0, dtype), *y = nth(c, 1, dtype), *gap = magnitude(n, subtract(n, x, y));
   double relative = ct_arg_real(c, "rtol", 1e-5), absolute = ct_arg_real(c, "atol", 1e-8);
-  ct_tensor *holds = ct_nn_binary(n, CT_NN_LE, gap, ct_nn_line(n, magnitude(n, y), relative, absolute));
+  ct_tensor *holds =
+      ct_nn_binary(n, CT_NN_LE, gap, ct_nn_line(n, magnitude(n, y), relative, absolute));
   holds = ct_nn_binary(n, CT_NN_AND, holds, is_finite(n, gap));
   holds = ct_nn_binary(n, CT_NN_OR, holds, ct_nn_binary(n, CT_NN_EQ, x, y));
   if (!ct_arg_flag(c, "equal_nan", false)) return holds;

@@ -183,7 +183,13 @@ def whisper() -> Any:
 
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 WAVES = {"conv_dim": (8, 8), "conv_kernel": (6, 3), "conv_stride": (3, 2), **TINY}
-WINDOWS = {"image_size": 32, "embed_dim": 8, "depths": (2, 1), "num_heads": (2, 2), "window_size": 4}
+WINDOWS = {
+    "image_size": 32,
+    "embed_dim": 8,
+    "depths": (2, 1),
+    "num_heads": (2, 2),
+    "window_size": 4,
+}
 SUBJECTS: dict[str, Callable[[], Subject]] = {
     **{f.__name__: f for f in (mobilenet, llama, unet, lstm, message_passing)},
     **{f.__name__: f for f in (resnet, minilm, distilgpt2)},
