@@ -22,7 +22,7 @@ static int hex_digit(char c) {
 static void advance(ct_reader *r, const char *from) {
   for (r->cursor.at = from;; r->cursor.at++) {
     if (r->cursor.at[0] == '/' && r->cursor.at[1] == '/')
-      r->cursor.at += strcspn(r->cursor.at, "\n");
+      r->cursor.at += strcspn(r->cursor.at, "\r\n");
     if (!is_in(*r->cursor.at, " \t\r\n")) return;
     if (*r->cursor.at != '\n') continue;
     r->cursor.line++;

@@ -131,10 +131,11 @@ ct_shape ct_apply_map(const ct_import *it, ct_builder *b, const ct_affine_map *m
 // The results of the map under `key`, for as many operands as it has inputs.
 static ct_value_vec take_applied(ct_import *it, const char *key) {
   const ct_affine_map *map = ct_required(it, key, CT_ATTRIBUTE_MAP)->map;
-  ct_value_vec inputs = {0}, results = {0};
-  while (inputs.len < map->inputs) CT_PUSH(it->arena, &inputs, ct_take_scalar(it, &ct_i64));
+  ct_value **inputs = CT_NEW_ARRAY(it->arena, ct_value *, map->inputs);
+  ct_value_vec results = {0};
+  for (size_t i = 0; i < map->inputs; i++) inputs[i] = ct_take_scalar(it, &ct_i64);
   CT_EACH(i, map->results)
-    CT_PUSH(it->arena, &results, ct_apply_affine(it, &it->b, &map->results.items[i], inputs.items));
+    CT_PUSH(it->arena, &results, ct_apply_affine(it, &it->b, &map->results.items[i], inputs));
   return results;
 }
 

@@ -190,7 +190,7 @@ static void call_loops(ct_import *it, const ct_structured *s, ct_value_vec yield
   ct_structured in_memory = *s;
   ct_view *views = CT_NEW_ARRAY(it->arena, ct_view, yielded.len);
   bool computes = is_pure(s->b.block);
-  in_memory.operands = (ct_item_vec){0};
+  in_memory.operands.items = CT_NEW_ARRAY(it->arena, ct_item, s->operands.len);
   CT_EACH(i, s->operands) {
     ct_item item = s->operands.items[i];
     computes &= item.type->kind != CT_TEXT_MEMREF;
@@ -205,7 +205,7 @@ static void call_loops(ct_import *it, const ct_structured *s, ct_value_vec yield
       ct_pack_view(view, memory.type, memory.parts);
       item = memory;
     }
-    CT_PUSH(it->arena, &in_memory.operands, item);
+    in_memory.operands.items[i] = item;
   }
   run_loops(it, &in_memory, &b, yielded);
   ct_value_vec results = {0};

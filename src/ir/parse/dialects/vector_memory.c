@@ -197,29 +197,33 @@ static ct_shape gathered_place(ct_import *it, const access *a, ct_value *offset)
   return place;
 }
 
-static access take_access(ct_import *it, int how) {
-  access a = {0};
-  if (how == STORES) a.values = ct_take(it, CT_TEXT_VECTOR);
-  a.t = take_transfer(it, how & INDEXED ? CT_TEXT_STORED : CT_TEXT_MEMREF);
+// A plain load has no values, but room for them.
+static access take_plain_access(ct_import *it, bool stores) {
+  access a = {.values = stores ? ct_take(it, CT_TEXT_VECTOR)
+                               : ct_new_item(it, ct_result_type(it, CT_TEXT_VECTOR))};
+  a.t = take_transfer(it, CT_TEXT_MEMREF);
+  lay_out(it, &a.t, a.values.type);
+  return a;
+}
+
+static access take_masked_access(ct_import *it, int how) {
+  access a = {.t = take_transfer(it, how & INDEXED ? CT_TEXT_STORED : CT_TEXT_MEMREF)};
   if (how & INDEXED) a.offsets = ct_take(it, CT_TEXT_VECTOR);
-  if (how & MASKED) {
-    a.mask = ct_take(it, CT_TEXT_VECTOR);
-    a.values = ct_take_typed(it, ct_type_like(it->r, a.mask.type, ct_scalar_in(a.t.base.type)));
-    if (ct_scalar_in(a.mask.type) != &ct_i1) ct_reject(it, "needs a mask of i1");
-  }
+  a.mask = ct_take(it, CT_TEXT_VECTOR);
+  a.values = ct_take_typed(it, ct_type_like(it->r, a.mask.type, ct_scalar_in(a.t.base.type)));
+  if (ct_scalar_in(a.mask.type) != &ct_i1) ct_reject(it, "needs a mask of i1");
   if ((how & INDEXED) &&
       (!ct_same_dims(a.offsets.type, a.mask.type) || ct_scalar_in(a.offsets.type)->kind != CT_INT))
     ct_reject(it, "needs an integer offset for each lane");
-  if (!(how & (INDEXED | PACKED)))
-    lay_out(it, &a.t, how ? a.values.type : ct_result_type(it, CT_TEXT_VECTOR));
-  else a.t.vector = a.values.type;
+  if (how & (INDEXED | PACKED)) a.t.vector = a.values.type;
+  else lay_out(it, &a.t, a.values.type);
   return a;
 }
 
 static void lower_access(ct_import *it) {
   ct_builder *b = &it->b;
   int how = it->text->spelling->variant;
-  access a = take_access(it, how);
+  access a = how & MASKED ? take_masked_access(it, how) : take_plain_access(it, how & STORES);
   ct_item result = ct_new_item(it, how & STORES ? a.t.base.type : a.t.vector);
   ct_value **outer = ct_outer_mask(it, a.t.vector->count), *used = ct_index(b, 0);
   for (size_t i = 0; (how & STORES) && i < ct_part_count(result.type); i++)
@@ -227,12 +231,12 @@ static void lower_access(ct_import *it) {
   for (size_t i = 0; i < a.t.vector->count; i++) {
     ct_value *mask = how & MASKED ? a.mask.parts[i] : ct_consti(b, &ct_i1, 1);
     if (outer) mask = ct_binary(b, CT_OP_ANDI, mask, outer[i]);
-    ct_shape place = how & (INDEXED | PACKED)
-                         ? gathered_place(it, &a, how & PACKED ? used : a.offsets.parts[i])
+    ct_shape place = a.offsets.parts || (how & PACKED)
+                         ? gathered_place(it, &a, a.offsets.parts ? a.offsets.parts[i] : used)
                          : place_of_lane(it, &a.t, i, &mask);
     if (how & PACKED) used = ct_binary(b, CT_OP_ADDI, used, ct_resize(b, mask, &ct_i64, false));
     if (how & STORES) write_if(b, result, place.sizes, mask, a.values.parts[i]);
-    else result.parts[i] = read_if(b, a.t.base, place.sizes, mask, how ? a.values.parts[i] : NULL);
+    else result.parts[i] = read_if(b, a.t.base, place.sizes, mask, a.values.parts[i]);
   }
   if (result.type->kind != CT_TEXT_MEMREF) ct_give_item(it, result);
 }
