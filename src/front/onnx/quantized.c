@@ -79,7 +79,7 @@ static ct_tensor *integer_product(node *o) {
 }
 
 static ct_tensor *linear_product(node *o) {
-  enum { LEFT_SCALE = 1, RIGHT_SCALE = 4, SCALE = 6, ZERO, BIAS };
+  enum { LEFT_SCALE = 1, RIGHT_SCALE = 4, SCALE = 6, ZERO = 7, BIAS = 8 };
   ct_nn *n = o->n;
   ct_nn_require(n, o->variant == CONV || input(o, ZERO)->dtype == CT_U8,
                 "only uint8 results are supported, since ONNX's definitions disagree on the "

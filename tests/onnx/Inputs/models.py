@@ -95,7 +95,7 @@ def branch() -> bytes:
 
 
 def powers() -> bytes:
-    """Multiplies by x up to `most` times, while the product is below 20. Gives the last, and all."""
+    """Multiplies by x up to `most` times, while that stays below 20. Gives the last, and all."""
     steps = [node("next = Mul product x"), node("again = Less next limit")]
     body = graph("i go product", steps, "again next next", tensor("limit", [], [20]))
     starts = [tensor("yes", [], [True], BOOL), tensor("one", [], [1])]

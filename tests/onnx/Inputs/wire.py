@@ -1,4 +1,4 @@
-"""ONNX's messages as bytes, so that the tests need no package. The numbers are those of onnx.proto."""
+"""ONNX's messages as bytes, so that the tests need no package. Tags are those of onnx.proto."""
 
 import struct
 from collections.abc import Sequence
