@@ -1,7 +1,7 @@
 # One libFuzzer program for each file of tests/fuzz. They link a second copy of the readers, built
 # with coverage, ASan and UBSan, ahead of the compiler.
 set(fuzzed_sources ${sources})
-list(FILTER fuzzed_sources INCLUDE REGEX "/src/(base|ir|front)/")
+list(FILTER fuzzed_sources INCLUDE REGEX "/src/(base|ir|front)/|/runtime/library/")
 list(FILTER fuzzed_sources EXCLUDE REGEX "/src/(front/llvm/|base/runtime_bitcode)")
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${fuzzed_sources})
 set_target_properties(fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

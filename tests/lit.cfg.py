@@ -58,7 +58,10 @@ def has_tools(*names: str) -> bool:
 
 def has_numpy(python: str) -> bool:
     probe = [python, "-c", "import numpy"]
-    return Path(python).exists() and not subprocess.run(probe, capture_output=True, check=False).returncode
+    return (
+        Path(python).exists()
+        and not subprocess.run(probe, capture_output=True, check=False).returncode
+    )
 
 
 numpy = next(filter(has_numpy, [sys.executable, "/usr/bin/python3"]), "")

@@ -6,19 +6,20 @@
 
 #include "wrapper.h"
 
-enum { VALUE, GRAD, GRAIN = 16 };
+enum { VALUE, GRAD };  // among the functions
+enum { GRAIN = 16 };
 
-static cotan_status take_tape(cotan_instance *m, cotan_tape **out) {
+static cotan_tape *take_tape(cotan_instance *m) {
   if (!m->free_tapes) {
     m->free_tapes = calloc(1, sizeof *m->free_tapes);
-    if (!m->free_tapes) return cotan_refuse(COTAN_NO_MEMORY, "there is no memory for a tape");
+    if (!m->free_tapes) return NULL;
     m->free_tapes->older = m->tapes;
     m->tapes = m->free_tapes;
   }
-  *out = m->free_tapes;
-  m->free_tapes = (*out)->next_free;
-  (*out)->owner = m;
-  return COTAN_OK;
+  cotan_tape *tape = m->free_tapes;
+  m->free_tapes = tape->next_free;
+  tape->owner = m;
+  return tape;
 }
 
 void cotan_discard(cotan_instance *m, cotan_tape *tape) {
@@ -60,8 +61,8 @@ cotan_status cotan_forward(cotan_instance *m, const int64_t *sizes, const void *
   if (!out) return cotan_refuse(COTAN_BAD_ARGUMENT, "expected a place for the tape, got null");
   *out = NULL;
   COTAN_TRY(cotan_begin_plain(m, VALUE, sizes, addresses, may_keep));
-  cotan_tape *tape = NULL;
-  COTAN_TRY(take_tape(m, &tape));
+  cotan_tape *tape = take_tape(m);
+  if (!tape) return cotan_refuse(COTAN_NO_MEMORY, "there is no memory for a tape");
   cotan_status status = cotan_reserve(&tape->memory, record(m, tape, sizes, NULL));
   if (status == COTAN_OK) record(m, tape, sizes, tape->memory.bytes);
   if (status == COTAN_OK) status = cotan_finish_plain(m);

@@ -209,7 +209,7 @@ static verdict judge(checker *c, const probe *p, double at, sample middle, doubl
   double size = fmax(fabs(claimed), fabs(best->slope));
   if (isfinite(size) && fabs(claimed - best->slope) <= c->tolerance * size && best->gap <= size / 8)
     return AGREES;
-  difference rungs[MOST_RUNGS];
+  difference rungs[MOST_RUNGS] = {0};
   size_t count = climb_down(c, p, at, middle, claimed, rungs), chosen = 0;
   for (size_t i = 0; i + 2 < count; i++) {
     rungs[i].error = fabs(rungs[i].slope - rungs[i + 1].slope) +
@@ -350,7 +350,7 @@ static bool are_close(const checker *c, const DLTensor *a, const DLTensor *b) {
 
 static void compare_outputs(checker *c, const cotan_function *f, ct_tensor_vec first,
                             const char *when) {
-  for (size_t i = 0; !c->has_failed && i < f->output_count; i++) {
+  for (size_t i = 0; i < first.len && i < f->output_count; i++) {
     if (!ct_is_real(f->outputs[i].dtype) ||
         are_close(c, first.items[i], output(c, NULL, f->outputs[i].name)))
       continue;

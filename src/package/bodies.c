@@ -156,6 +156,7 @@ static outcome run_entry(body *y) {
   for (const ct_op *op = entry->body->first; op != end; op = op->next)
     ct_clone(&y->b, op, &mapping);
   outcome o = {0};
+  CT_RESERVE(y->arena, &o.results, end->operands.len + 1);
   CT_EACH(i, end->operands) CT_PUSH(y->arena, &o.results, ct_mapped(&mapping, ct_operand(end, i)));
   return o;
 }
@@ -187,6 +188,7 @@ static outcome reverse(ct_builder *b, ct_func *func, ct_positions by, ct_positio
   ct_op *op = ask(b, func, CT_REVERSE, by, of);
   ct_value **adjoints = CT_NEW_ARRAY(arena, ct_value *, func->params.len);
   outcome o = {0};
+  CT_RESERVE(arena, &o.results, func->results.len + 1);
   CT_EACH(i, func->params) ct_add_operand(op, arguments[i]);
   CT_EACH(i, of) ct_add_operand(op, seeds[i]);
   CT_EACH(i, func->results) CT_PUSH(arena, &o.results, ct_add_result(op, func->results.items[i]));
@@ -203,6 +205,7 @@ static outcome forward(ct_builder *b, ct_func *func, ct_positions by, ct_positio
   ct_op *op = ask(b, func, CT_FORWARD, by, of);
   ct_value **tangent_of = CT_NEW_ARRAY(arena, ct_value *, func->params.len);
   outcome o = {0};
+  CT_RESERVE(arena, &o.results, func->results.len + 1);
   CT_EACH(i, by) tangent_of[by.items[i]] = tangents[i];
   CT_EACH(i, func->params) {
     ct_add_operand(op, arguments[i]);
