@@ -50,6 +50,9 @@ def passes(*command: str | Path) -> bool:
 
 
 def is_tidy(source: Path, build: str) -> bool:
+    if source.name == "declared.cpp":  # LLVM keeps the operands of metadata ahead of their node
+        bounds = "--checks=-clang-analyzer-security.ArrayBound"
+        return passes("clang-tidy", "--quiet", bounds, "-p", build, source)
     if source.parts[0] in ("src", "plugin") or source.parent.name in ("unit", "fuzz"):
         return passes("clang-tidy", "--quiet", "-p", build, source)
     if source == Path("examples/library/relax.c"):  # its header is generated

@@ -46,11 +46,11 @@ static cotan_status adopt(cotan_instance *m, const void *const *found) {
 static cotan_status map_file(const char *path, void **mapping, size_t *length) {
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return cannot("read", path);
-  struct stat info;
+  struct stat info = {0};
   cotan_status status = fstat(fd, &info) ? cannot("read", path) : COTAN_OK;
-  if (status == COTAN_OK && (!S_ISREG(info.st_mode) || !info.st_size))
+  if (status == COTAN_OK && (!S_ISREG(info.st_mode) || !info.st_size)) {
     status = cotan_refuse(COTAN_BAD_FILE, "'%s' is not a safetensors file", path);
-  if (status == COTAN_OK) {
+  } else if (status == COTAN_OK) {
     *length = (size_t)info.st_size;
     *mapping = mmap(NULL, *length, PROT_READ, MAP_PRIVATE, fd, 0);
     if (*mapping == MAP_FAILED) status = cannot("map", path);
@@ -98,7 +98,8 @@ cotan_status cotan_open_weights(cotan_instance *m, const char *path) {
     COTAN_TRY(cotan_measure(m, 1 + i));
   }
   if (path) return cotan_load_weights(m, path);
-  if (m->tables->weights || !library->weight_count) return adopt(m, m->tables->weights);
+  if (!library->weight_count) return COTAN_OK;
+  if (m->tables->weights) return adopt(m, m->tables->weights);
   char beside[PATH_MAX + COTAN_TEXT];
   (void)snprintf(beside, sizeof beside, "%s%s.safetensors", home_folder, library->name);
   return cotan_load_weights(m, beside);
