@@ -52,6 +52,7 @@ static ct_status prepare_interpreter(ct_loaded *l, const cotan_code **out) {
   ct_job *job = l->job;
   const ct_package *p = &job->package;
   if (job->options.init) return ct_error(job->diag, NULL, "the interpreter cannot run --init");
+  p->module->options.tape_budget = 0;  // it has no run-time support for replaying loops
   ct_trace trace = job->trace;
   // As an oracle it runs few passes, but some derivatives are only made of code in memory.
   trace.skipped = has_requests(p->module) ? "fuse,vectorize,vector-math,split-large"
