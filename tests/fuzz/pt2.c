@@ -95,6 +95,7 @@ static bool mutate_entry(zip_t *zip, zip_uint64_t index, unsigned *seed) {
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
   void *copy = malloc(size + 1);  // libzip frees what it rewrites
   if (!copy) return size;
+  // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the source owns the copy
   zip_source_t *source = zip_source_buffer_create(memcpy(copy, data, size), size, 1, NULL);
   zip_t *zip = below(&seed, 16) ? zip_open_from_source(source, 0, NULL) : NULL;
   const char *name = below(&seed, 8) ? "model.json" : "model_weights_config.json";

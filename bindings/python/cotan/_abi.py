@@ -1,12 +1,12 @@
 """The C types of a built library, as its header has them, and tensors in those types."""
 
 import ctypes as c
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 VERSION = 1
 INPUT, SEED, TANGENT, RESULT, DERIVATIVE, PARAMETER, CONSTANT, STATE = range(8)
 CPU, FLOAT, BFLOAT = 1, 2, 4
@@ -130,7 +130,7 @@ def tensor_for(port: Port, value: Any) -> Tensor:
         value = np.asarray(value)
         if wanted.kind == "f" or (not is_bfloat and np.array_equal(value.astype(wanted), value)):
             value = value.astype(wanted, casting="same_kind" if wanted.kind == "f" else "unsafe")
-    array = np.require(value, requirements="CA")
+    array = np.require(value, requirements=("C", "A"))
     if array.dtype.kind not in CODES or not array.dtype.isnative:
         raise TypeError(f"'{port.names()[0]}' cannot be an array of {array.dtype}")
     dtype = DataType(CODES[array.dtype.kind], 8 * array.itemsize, 1)

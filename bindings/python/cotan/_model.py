@@ -157,7 +157,7 @@ class Model:
         if len(given) != len(ports):
             raise TypeError(f"'{function}' takes {[port.names()[0] for port in ports]}")
         pointers = [
-            None if value is None else ctypes.pointer(abi.tensor_for(port, value))
+            abi.TensorPointer() if value is None else ctypes.pointer(abi.tensor_for(port, value))
             for port, value in zip(ports, given, strict=True)
         ]
         table = (abi.TensorPointer * len(pointers))(*pointers)

@@ -120,6 +120,7 @@ static ct_tensor *while_loop(ct_nn *n, ct_node *c) {
   size_t count = variables_from(n, c, 2, 3).len;
   ct_variable_vec start = snapshots(n, c, variables_from(n, c, 2, 4)),
                   inner = snapshots(n, c, start);
+  ct_nn_require(n, count && start.items && inner.items, "it needs something to carry");
   const ct_builder outside = n->b;
   ct_op *loop = ct_build(&n->b, CT_OP_WHILE, 0, NULL);
   n->b = ct_builder_in(ct_add_region(loop), &outside);

@@ -33,7 +33,7 @@ def cotan(*arguments: str | Path) -> None:
 
 def as_array(value: Any) -> np.ndarray:
     tensor = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().numpy()
+    return np.asarray((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach())
 
 
 def save(path: Path, value: Any) -> str:
