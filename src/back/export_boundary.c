@@ -151,6 +151,7 @@ static const char *join(writer *w, const ct_text_type *type, const char ***parts
 
 static name_vec translate(writer *w, name_vec values, const ct_text_type_vec *types, bool splits) {
   name_vec result = {0};
+  CT_RESERVE(w->arena, &values, 1);  // so that even an empty list has an address
   const char **parts = values.items;
   CT_EACH(i, *types) {
     if (splits) split(w, values.items[i], types->items[i], &result);
