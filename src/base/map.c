@@ -9,7 +9,7 @@ struct ct_map_entry {
 uintptr_t ct_hash_word(uintptr_t hash, uintptr_t word) {
   uint64_t mixed = (hash ^ word) * 0x9e3779b97f4a7c15U;
   mixed ^= mixed >> 29;
-  return mixed ? mixed : 1;
+  return mixed ? mixed : 2;  // not 1, or probing with the word 1 would stay there
 }
 
 uintptr_t ct_hash_text(const char *text) {

@@ -29,7 +29,7 @@ typedef struct {
 static uintptr_t key_of(const ct_map *map, const char *name) {
   uintptr_t key = ct_hash_text(name);
   for (const entry *e; (e = ct_map_get(map, key)) && strcmp(e->name, name) != 0;)
-    key = ct_hash_word(key, 1);
+    key = (key + 2) | 1;
   return key;
 }
 

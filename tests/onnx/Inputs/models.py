@@ -200,6 +200,7 @@ def faulty() -> dict[str, bytes]:
         "attribute": single("y = Relu x", slope=2),
         "future": single("y = Relu x", opset=99),
         "mismatch": single("y = Add x w", tensor("w", [3], [1, 2, 3])),
+        "names": single("y = Relu x", *(ints(name, 1) for name in ("", " e", "\x01", "\x01e"))),
         "mixed": single("y = Add x w", ints("w", 1, 2)),
         "short": single("y = Add x w", tensor("w", [2], [1])),
         "huge": single("y = Expand x w", ints("w", 2**40, 2**40, 2)),
