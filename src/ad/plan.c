@@ -100,7 +100,7 @@ static void connect_value(const planner *p, ct_network *network, const ct_value 
   ct_connect(network, needed, recomputed,
              times * (SAVE_COST + (SAVE_COST_PER_BYTE * v->type->size)));
   ct_connect(network, recomputed, CT_SINK, cost < CT_UNCUTTABLE ? times * cost : cost);
-  for (size_t i = 0; cost < CT_UNCUTTABLE && i < v->op->operands.len; i++)
+  for (size_t i = 0; v->op && cost < CT_UNCUTTABLE && i < v->op->operands.len; i++)
     if (node_of(p, ct_operand(v->op, i)))
       ct_connect(network, recomputed, node_of(p, ct_operand(v->op, i)), CT_UNCUTTABLE);
 }

@@ -4,6 +4,8 @@
 // In the lanes' own memory every offset is multiplied by their number, so an element is a vector.
 #include <string.h>
 
+#include <assert.h>
+
 #include "back/lanes.h"
 
 enum { LINE_BYTES = 64 };
@@ -114,6 +116,7 @@ static void prefetch(ct_lanes *l, LLVMValueRef address, int64_t distance) {
 
 static void access_records(ct_lanes *l, const record *r) {
   const ct_op *op = r->fields[0];
+  assert(op);
   unsigned length = l->count * r->width;
   LLVMTypeRef type = LLVMVectorType(ct_emit_type(l->e, ct_accessed_type(op)), length);
   LLVMValueRef mask = LLVMConstNull(LLVMVectorType(ct_emit_type(l->e, &ct_i1), length));

@@ -106,7 +106,7 @@ static void inline_call(specializer *s, ct_op *call, ct_mapping *replaced) {
     inherit(ct_clone(is_fixed_alloca(op) ? &top : &b, op, &values), call);
   }
   if (stack) ct_build(&b, CT_OP_STACK_RESTORE, CT_VALUES(stack));
-  CT_EACH(i, call->results) {
+  for (size_t i = 0; body->last && i < call->results.len; i++) {
     ct_map_value(replaced, call->results.items[i], ct_mapped(&values, ct_operand(body->last, i)));
   }
   ct_erase(call);

@@ -13,7 +13,9 @@ enum { MOST_ELEMENTS = 2000, MOST_STEPS = 30000 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-static size_t below(unsigned *seed, size_t count) { return (size_t)rand_r(seed) % count; }
+static size_t below(unsigned *seed, size_t count) {
+  return count ? (size_t)rand_r(seed) % count : 0;
+}
 
 static bool is_small(const ct_type *type) {
   double count = 1;

@@ -14,7 +14,7 @@ static ct_tensor *reshaped(ct_nn *n, ct_tensor *x, const ct_shape *shape) {
 
 ct_tensor *ct_nn_reshape(ct_nn *n, ct_tensor *x, const ct_shape *shape) {
   ct_value *one = ct_nn_int(n, 1), *count = ct_nn_product(n, &x->shape, 0, x->shape.rank);
-  ct_value *is_open[CT_MAX_RANK], *has_open = ct_zero(&n->b, &ct_i1);
+  ct_value *is_open[CT_MAX_RANK] = {0}, *has_open = ct_zero(&n->b, &ct_i1);
   ct_shape own = {0};
   for (unsigned i = 0; i < shape->rank; i++) {
     is_open[i] = ct_nn_holds(n, shape->sizes[i], CT_EQ, ct_nn_int(n, -1));
