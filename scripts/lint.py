@@ -1,4 +1,4 @@
-"""Checks the sources with clang-format, ruff and clang-tidy, or with --fix formats them."""
+"""Checks the sources with clang-format, ruff, mypy and clang-tidy; --fix formats them."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RUFF = str(ROOT / ".tools/venv/bin/ruff")
+MYPY = str(ROOT / ".tools/venv/bin/mypy")
 FOLDERS = [
     "bench",
     "bindings",
@@ -82,6 +83,10 @@ def main() -> int:
         results.append(passes(RUFF, "format", *([] if args.fix else ["--diff"]), *scripts))
     if scripts and not args.fix:
         results.append(passes(RUFF, "check", *scripts))
+    typed = [script for script in scripts if script.parts[0] in ("bindings", "scripts")]
+    if typed and not args.fix:
+        cache = f"--cache-dir={args.build}/mypy"
+        results.append(passes(MYPY, "--ignore-missing-imports", cache, *typed))
     if not args.fix:
         units = [source for source in sources if source.suffix in (".c", ".cpp")]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

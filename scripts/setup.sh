@@ -21,6 +21,7 @@ torch_packages="python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy pip"
 model_packages="transformers==5.27.1 timm==1.0.32
                 onnx==1.21.0 onnxruntime==1.32.0 onnxscript==0.7.2"
 ruff_version=0.14.0
+mypy_version=1.18.2
 
 say() { echo "cotan: $*" >&2; }
 fail() { say "error: $*"; exit 1; }
@@ -139,6 +140,7 @@ install_for() {
   [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
+  [ "$1" != lint ] || [ -x "$tools/venv/bin/mypy" ] || pip_install "mypy==$mypy_version"
 }
 
 case ${1:-} in
