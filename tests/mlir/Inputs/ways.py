@@ -61,7 +61,8 @@ def compiled(text: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.mlir")
         path.write_text(text)
-        return numbers(run("", "cotan", "run", str(path)))
+        # The cases, and what mlir-opt makes of them, leave buffers allocated.
+        return numbers(run("", "env", "ASAN_OPTIONS=detect_leaks=0", "cotan", "run", str(path)))
 
 
 def by_runner(text: str, count: int, passes: list[str]) -> list[float]:
