@@ -102,9 +102,6 @@ ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, cons
 ct_value *ct_stack_slot(const ct_ad *ad, const ct_builder *b, int64_t bytes);
 ct_value *ct_table(const ct_ad *ad, ct_builder *b);
 ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global);  // or null
-// Calls a function of runtime/, and gives its result if `type` is not null.
-ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
-                          ct_value *const *operands);
 
 // partials.c: `derivative` times the partial of an elementwise op by one operand.
 ct_value *ct_apply_partial(const ct_ad *ad, ct_builder *b, const ct_op *op, size_t operand,

@@ -158,11 +158,8 @@ static ct_value *own_copy(ct_builder *b, ct_value *v) {
 }
 
 static void require_same_shape(ct_builder *b, ct_value *v, ct_value *derivative) {
-  for (unsigned i = 0; i < v->type->rank; i++) {
-    ct_value *size = ct_dim(b, v, i);
-    ct_fail_when(b, ct_compare(b, CT_NE, size, ct_dim(b, derivative, i)),
-                 "a seed or a tangent must have the shape of its tensor");
-  }
+  ct_shape shape = ct_shape_of(b, v);
+  ct_require_shape(b, derivative, &shape);
 }
 
 // Gives the operands that follow the arguments.

@@ -37,6 +37,7 @@ bool ct_has_graph_rule(const ct_op *op);
 bool ct_passes_on(const ct_sweep *s, const ct_op *op);  // whether its float results vary
 ct_value *ct_derivative_or_zero(const ct_sweep *s, ct_builder *b, ct_value *v);
 void ct_add_derivative(ct_sweep *s, ct_builder *b, ct_value *v, ct_value *more);
+void ct_require_shape(ct_builder *b, ct_value *tensor, const ct_shape *shape);
 void ct_push_tangent(ct_sweep *s, ct_builder *b, const ct_op *op);
 void ct_pull_adjoint(ct_sweep *s, ct_builder *b, const ct_op *op);
 

@@ -121,3 +121,9 @@ void ct_pull_adjoint(ct_sweep *s, ct_builder *b, const ct_op *op) {
     if (ct_varies(s, ct_operand(op, i)) && flows(op, i))
       ct_add_derivative(s, b, ct_operand(op, i), adjoint_through(s, b, op, i, adjoint));
 }
+
+void ct_require_shape(ct_builder *b, ct_value *tensor, const ct_shape *shape) {
+  for (unsigned i = 0; i < shape->rank; i++)
+    ct_fail_when(b, ct_compare(b, CT_NE, shape->sizes[i], ct_dim(b, tensor, i)),
+                 "a seed or a tangent must have the shape of its tensor");
+}

@@ -58,12 +58,6 @@ static ct_shape pass_shape(lowering *l, ct_value *tensor) {
   return shape;
 }
 
-static void require_shape(ct_builder *b, ct_value *tensor, const ct_shape *shape) {
-  for (unsigned i = 0; i < shape->rank; i++)
-    ct_fail_when(b, ct_compare(b, CT_NE, shape->sizes[i], ct_dim(b, tensor, i)),
-                 "a seed or a tangent must have the shape of its tensor");
-}
-
 static void pass_argument(lowering *l, char activity) {
   ct_value *v = *l->given++;
   unsigned width = activity == 'c' ? 0 : l->request->width;
@@ -79,7 +73,7 @@ static void pass_argument(lowering *l, char activity) {
   ct_shape outside = ct_shape_of(&l->out, v);
   for (unsigned lane = 0; lane < width; lane++) {
     ct_value *start = activity == 'd' ? *l->given++ : ct_zeros_like(&l->out, v);
-    require_shape(&l->out, start, &outside);
+    ct_require_shape(&l->out, start, &outside);
     CT_PUSH(l->arena, &l->operands, copy_to_buffer(&l->out, start));
     if (activity == 'a') CT_PUSH(l->arena, &l->adjoints, l->operands.items[l->operands.len - 1]);
   }
@@ -117,11 +111,11 @@ static ct_value *pass_result(lowering *l, ct_value *v, size_t i) {
            *pointer = pass_buffer(l, buffer, 'd');
   ct_shape outside = ct_shape_of(&l->out, seed);
   for (unsigned lane = 0; lane < width; lane++) {
-    require_shape(&l->out, *l->given, &outside);
+    ct_require_shape(&l->out, *l->given, &outside);
     CT_PUSH(l->arena, &l->operands, copy_to_buffer(&l->out, *l->given++));
   }
   ct_shape shape = pass_shape(l, seed);
-  require_shape(&l->in, v, &shape);
+  ct_require_shape(&l->in, v, &shape);
   ct_write_tensor(&l->in, v, pointer);
   return ct_tensor_at(&l->out, buffer, v->type->element, &outside);
 }

@@ -71,19 +71,6 @@ ct_value *ct_global_twin(const ct_ad *ad, const ct_symbol *global) {
   return NULL;
 }
 
-ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
-                          ct_value *const *operands) {
-  ct_module *module = b->block->func->module;
-  ct_func *callee = ct_lookup(module, name);
-  if (!callee) {
-    callee = ct_add_symbol(module, name);
-    for (size_t i = 0; i < count; i++) CT_PUSH(module->arena, &callee->params, operands[i]->type);
-    if (type) CT_PUSH(module->arena, &callee->results, type);
-  }
-  ct_op *call = ct_call(b, callee, count, operands);
-  return type ? ct_result(call) : NULL;
-}
-
 ct_value *ct_sum_untyped(ct_builder *b, ct_value *x, ct_value *y) {
   ct_value *zero = ct_zero(b, x->type), *has_first = ct_compare(b, CT_NE, x, zero);
   ct_fail_when(b, ct_binary(b, CT_OP_ANDI, has_first, ct_compare(b, CT_NE, y, zero)),

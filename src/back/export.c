@@ -60,19 +60,6 @@ static void need(exporter *e, const char *text, const char *end) {
   }
 }
 
-static ct_value *call(ct_builder *b, const char *name, const ct_type *result, size_t count,
-                      ct_value *const *operands) {
-  ct_module *module = b->block->func->module;
-  ct_func *callee = ct_lookup(module, name);
-  if (!callee) {
-    callee = ct_add_symbol(module, name);
-    for (size_t i = 0; i < count; i++) CT_PUSH(module->arena, &callee->params, operands[i]->type);
-    if (result) CT_PUSH(module->arena, &callee->results, result);
-  }
-  ct_op *op = ct_call(b, callee, count, operands);
-  return result ? ct_result(op) : NULL;
-}
-
 static void fill(ct_builder *b, const ct_op *op) {
   ct_value *pointer = ct_operand(op, 0), *byte = ct_operand(op, 1), *count = ct_operand(op, 2),
            *index;
@@ -106,7 +93,7 @@ static void redirect(ct_op *op) {
   const char *name = allocates                 ? "cotan_malloc"
                      : op->flags & CT_DEFERRED ? "cotan_free_later"
                                                : "cotan_free";
-  call(&b, name, allocates ? &ct_ptr : NULL, 1, op->operands.items);
+  ct_call_runtime(&b, name, allocates ? &ct_ptr : NULL, 1, op->operands.items);
   op->symbol = op->prev->symbol;
   op->flags &= ~(unsigned)CT_DEFERRED;
   ct_erase(op->prev);
@@ -130,11 +117,14 @@ static bool replace(ct_builder *b, const ct_op *op, ct_value **result) {
     case CT_OP_SCALE: *result = scale(b, x[0], x[1]); return true;
     case CT_OP_ACCUMULATE: accumulate(b, op); return true;
     case CT_OP_MEMSET: fill(b, op); return true;
-    case CT_OP_TAPE_MARK: *result = call(b, "cotan_tape_mark", &ct_ptr, 0, NULL); return true;
-    case CT_OP_TAPE_RELEASE: call(b, "cotan_tape_release", NULL, 1, x); return true;
+    case CT_OP_TAPE_MARK:
+      *result = ct_call_runtime(b, "cotan_tape_mark", &ct_ptr, 0, NULL);
+      return true;
+    case CT_OP_TAPE_RELEASE: ct_call_runtime(b, "cotan_tape_release", NULL, 1, x); return true;
     case CT_OP_TAPE_ALLOC:
-      *result = call(b, "cotan_tape_alloc", &ct_ptr,
-                     CT_VALUES(x[0], ct_index(b, op->align ? op->align : DEFAULT_ALIGN)));
+      *result =
+          ct_call_runtime(b, "cotan_tape_alloc", &ct_ptr,
+                          CT_VALUES(x[0], ct_index(b, op->align ? op->align : DEFAULT_ALIGN)));
       return true;
     case CT_OP_OFFSET:
       if (op->imm < 0)

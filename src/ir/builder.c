@@ -198,3 +198,16 @@ void ct_fail_when(ct_builder *b, ct_value *condition, const char *text) {
   ct_build(&inside, CT_OP_UNREACHABLE, 0, NULL);
   ct_insert(branch->regions[1], NULL, CT_OP_YIELD, b->loc);
 }
+
+ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
+                          ct_value *const *operands) {
+  ct_module *module = b->block->func->module;
+  ct_func *callee = ct_lookup(module, name);
+  if (!callee) {
+    callee = ct_add_symbol(module, name);
+    for (size_t i = 0; i < count; i++) CT_PUSH(module->arena, &callee->params, operands[i]->type);
+    if (type) CT_PUSH(module->arena, &callee->results, type);
+  }
+  ct_op *call = ct_call(b, callee, count, operands);
+  return type ? ct_result(call) : NULL;
+}

@@ -63,6 +63,9 @@ ct_op *ct_clear(ct_builder *b, ct_value *pointer, ct_value *bytes);
 // ALLOCA or TAPE_ALLOC.
 ct_value *ct_reserve(ct_builder *b, ct_opcode code, ct_value *bytes, unsigned align);
 ct_op *ct_call(ct_builder *b, ct_func *callee, size_t count, ct_value *const *operands);
+// Calls a function of runtime/, and gives its result if `type` is not null.
+ct_value *ct_call_runtime(ct_builder *b, const char *name, const ct_type *type, size_t count,
+                          ct_value *const *operands);
 void ct_fail(ct_builder *b, const char *text);
 void ct_fail_when(ct_builder *b, ct_value *condition, const char *text);  // at b->loc
 
