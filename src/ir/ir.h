@@ -87,6 +87,8 @@ enum {
   CT_INDEPENDENT = 1 << 25,
   CT_SPARE =
       1 << 26,  // the copy of a lockstep loop for short or rare runs, which should stay small
+  CT_THREADED = 1 << 27,  // a FOR whose iterations may run on any thread, in any order
+  CT_FIXED = 1 << 28,     // the TENSOR_AT of a weight that is not trained
 };
 
 typedef enum {

@@ -4,10 +4,11 @@
 #include <string.h>
 
 const char *const ct_flag_words[] = {
-    "reassoc",  "nnan",   "ninf",       "nsz",      "arcp",        "contract", "afn",
-    "nsw",      "nuw",    "inbounds",   "volatile", "errno",       "catches",  "speculative",
-    "deferred", "stable", "restorable", "undo",     "any_order",   "lockstep", "unneeded",
-    "private",  "calls",  "refolded",   "once",     "independent", "spare",    NULL};
+    "reassoc",   "nnan",        "ninf",     "nsz",      "arcp",       "contract",
+    "afn",       "nsw",         "nuw",      "inbounds", "volatile",   "errno",
+    "catches",   "speculative", "deferred", "stable",   "restorable", "undo",
+    "any_order", "lockstep",    "unneeded", "private",  "calls",      "refolded",
+    "once",      "independent", "spare",    "threaded", "fixed",      NULL};
 const char *const ct_int_predicate_words[] = {"eq",  "ne",  "slt", "sle", "sgt", "sge",
                                               "ult", "ule", "ugt", "uge", NULL};
 const char *const ct_float_predicate_words[] = {"false", "oeq", "ogt", "oge",  "olt", "ole",
