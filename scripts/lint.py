@@ -28,6 +28,9 @@ USER_FLAGS = [
     "-isystem/usr/include/eigen3",
     "-Itests/support",
     "-Iruntime",
+    "-Isrc",
+    "-idirafter/usr/local/cuda/include",
+    "-idirafter.tools/cuda/include",
     "-D_GNU_SOURCE",
     "-Wno-unknown-attributes",
 ]

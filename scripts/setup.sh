@@ -20,6 +20,7 @@ conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=
 torch_packages="python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy pip"
 model_packages="transformers==5.27.1 timm==1.0.32
                 onnx==1.21.0 onnxruntime==1.32.0 onnxscript==0.7.2"
+cuda_packages="nvidia-cuda-nvcc==13.0.88 nvidia-cuda-runtime==13.0.96"
 ruff_version=0.14.0
 mypy_version=1.18.2
 
@@ -109,6 +110,15 @@ torch_install() {
   touch "$tools/torch/.complete"
 }
 
+# NVIDIA's assembler and headers, from its wheels, where there is no CUDA toolkit.
+cuda_install() {
+  ! have ptxas && [ ! -e "$tools/cuda/bin/ptxas" ] || return 0
+  for wheel in $cuda_packages; do
+    pip_install "$wheel" || { say "the tests that need $wheel will be skipped"; return 0; }
+  done
+  ln -sfn "$tools"/venv/lib/python3*/site-packages/nvidia/cu13 "$tools/cuda"
+}
+
 # Tests that need one of these are skipped by name without it.
 install_optional() {
   for tool in "$@"; do
@@ -139,6 +149,7 @@ install_for() {
   [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev
   [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+  [ "$1" = build ] || cuda_install
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
   [ "$1" != lint ] || [ -x "$tools/venv/bin/mypy" ] || pip_install "mypy==$mypy_version"
 }

@@ -27,6 +27,9 @@ config.test_exec_root = str(build / "tests")
 path = os.pathsep.join(
     [str(build / "bin"), str(llvm / "bin"), str(llvm / "libexec/llvm"), os.environ["PATH"]]
 )
+path += os.pathsep + str(tests.parent / ".tools/cuda/bin")
+ptxas = shutil.which("ptxas", path=path)
+cuda_include = Path(ptxas or "/usr/bin/ptxas").resolve().parent.parent / "include"
 config.environment.update(PATH=path, COTAN_VERIFY="1")
 
 # A plugin built under ASan loads into plain clang and lld only after ASan's runtime.
@@ -37,6 +40,8 @@ support = f"-I {shlex.quote(str(tests / 'support'))}"
 config.substitutions += [
     ("%cotan_cc", f"cotan cc {support}"),
     ("%cotan_cxx", f"cotan c++ {support}"),
+    ("%cuda_include", f"-idirafter {shlex.quote(str(cuda_include))}"),
+    ("%emulated", f"env LD_LIBRARY_PATH={shlex.quote(str(build / 'emulator'))}"),
     ("%plugin", shlex.quote(str(build / "lib/cotan/cotan-plugin.so"))),
     ("%preload", preload),
     ("%python", shlex.quote(sys.executable)),
@@ -71,6 +76,8 @@ features = {
     "mlir": all(
         (llvm / "bin" / f"mlir-{tool}").exists() for tool in ("opt", "translate", "runner")
     ),
+    "ptxas": bool(ptxas),
+    "cuda-headers": (cuda_include / "cuda_occupancy.h").exists(),
     "valgrind": has_tools("valgrind"),
     "cmake": has_tools("cmake", "ninja"),
     "gcc": has_tools("gcc", "g++"),
