@@ -15,4 +15,9 @@ ct_status ct_differentiate(ct_module *module);
 // Decides how each of those values comes back, and splits a function that has a TURN in two.
 ct_status ct_plan_saving(ct_func *func);
 
+// Whether computing it again would cost more than fetching it.
+static inline bool ct_is_slow(const ct_op *op) {
+  return ct_ops[op->code].libm || op->code == CT_OP_DIVF;
+}
+
 #endif

@@ -20,12 +20,11 @@ static bool calls_library(const ct_ad *ad, const ct_op *op) {
 
 static void profile_op(const ct_ad *ad, const ct_op *op, profile *p) {
   bool is_active = op->results.len && ct_active(ad, ct_result(op));
-  bool is_slow = ct_ops[op->code].libm || op->code == CT_OP_DIVF;
   p->is_active |= is_active;
   p->is_nested |= ct_is_loop(op) || ct_enters(op);
   p->writes |= ct_written_address(op) != NULL;
   p->is_costly |= calls_library(ad, op) && !ct_has_loop(op->block);
-  p->needs_tape |= is_active && (is_slow || op->regions[0]);
+  p->needs_tape |= is_active && (ct_is_slow(op) || op->regions[0]);
 }
 
 static profile profile_loop(const ct_ad *ad, const ct_op *loop, bool *is_sum) {

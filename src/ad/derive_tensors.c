@@ -29,20 +29,6 @@ static bool should_inline(const server *s, const ct_op *call) {
          !(call->flags & CT_CATCHES) && !ct_is_dead_end(callee->body);
 }
 
-static ct_value_vec inline_call(server *s, ct_op *call) {
-  const ct_block *body = call->symbol->body;
-  ct_builder b = ct_builder_before(call);
-  ct_mapping values = {.arena = s->arena};
-  ct_value_vec results = {0};
-  CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
-  for (const ct_op *op = body->first; op->next; op = op->next) ct_clone(&b, op, &values);
-  CT_EACH(i, body->last->operands)
-    CT_PUSH(s->arena, &results, ct_mapped(&values, ct_operand(body->last, i)));
-  s->inlined_ops += ((const notes *)ct_map_get(&s->notes, (uintptr_t)call->symbol))->size;
-  ct_erase(call);
-  return results;
-}
-
 static const char *request_fault(const ct_op *op) {
   const ct_request *r = op->request;
   if (r->mode != CT_FORWARD && r->mode != CT_REVERSE)
@@ -85,8 +71,10 @@ static ct_status visit_ops(server *s, ct_func *func) {
     CT_TRY(visit(s, op->symbol));
     ct_value_vec results = {0};
     if (op->code == CT_OP_DERIVATIVE) CT_TRY(serve(s, op, &results));
-    else if (should_inline(s, op)) results = inline_call(s, op);
     CT_EACH(i, results) ct_map_value(&replaced, op->results.items[i], results.items[i]);
+    if (op->code == CT_OP_DERIVATIVE || !should_inline(s, op)) continue;
+    s->inlined_ops += ((const notes *)ct_map_get(&s->notes, (uintptr_t)op->symbol))->size;
+    ct_inline_call(op, op, &replaced);
   }
   return CT_OK;
 }

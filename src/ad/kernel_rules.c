@@ -6,6 +6,7 @@
 // scatter. The points that tie for a maximum share its derivative equally, as in PyTorch's `amax`.
 #include <assert.h>
 
+#include "ad/ad.h"
 #include "ad/graph.h"
 
 // A copy of a kernel's body, with a sweep over that.
@@ -129,8 +130,7 @@ static bool varies_in_body(replica *r, const ct_op *op) {
 // A result that was dear to compute is read back from the kernel's own.
 static void reuse_result(replica *r, const ct_op *kernel) {
   const ct_op *last = r->value->op;
-  if (kernel->imm != CT_SET || !ct_is_inside(r->k.op, r->value) || !last ||
-      (!ct_ops[last->code].libm && last->code != CT_OP_DIVF))
+  if (kernel->imm != CT_SET || !ct_is_inside(r->k.op, r->value) || !last || !ct_is_slow(last))
     return;
   ct_builder first = ct_builder_before(last->next);
   for (size_t i = 0; i <= ct_result(kernel)->type->rank; i++) {  // these must come before it

@@ -129,8 +129,6 @@ static bool can_run_again(candidate *c) {
   return true;
 }
 
-static bool is_slow(const ct_op *op) { return ct_ops[op->code].libm || op->code == CT_OP_DIVF; }
-
 static bool has_state(const ct_ad *ad, const ct_op *loop) {
   CT_EACH(i, loop->results) {
     const ct_value *arg = ct_carried_arg(loop, i);
@@ -148,7 +146,7 @@ static bool has_large_tape(const candidate *c) {
     if (ct_is_loop(op) && has_state(c->ad, op)) return true;
     const ct_op *home = op;
     while (!ct_is_loop(home->block->parent)) home = home->block->parent;
-    if (home->block->parent != c->loop && is_slow(op) && ct_active(c->ad, ct_result(op)))
+    if (home->block->parent != c->loop && ct_is_slow(op) && ct_active(c->ad, ct_result(op)))
       return true;
   }
   return false;

@@ -89,14 +89,14 @@ static void free_name(ct_emitter *e, const char *name) {
 static LLVMValueRef call_libm(ct_emitter *e, const ct_op *op, ct_llvm_values x) {
   const ct_type *type = ct_result(op)->type;
   LLVMTypeRef wide = ct_emit_type(e, type->bits < 32 ? &ct_f32 : type);
-  CT_EACH(i, x) x.items[i] = ct_coerce(e, x.items[i], wide);
+  CT_EACH(i, x) x.items[i] = ct_coerce(e->builder, x.items[i], wide);
   const char *name = ct_format(e->arena, "%s%s", ct_ops[op->code].libm, libm_suffix(e, type));
   free_name(e, name);
   LLVMValueRef call = ct_licensed(ct_call_named(e, name, wide, x.len, x.items), op->flags);
   LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, ct_plain_attribute(e, "willreturn"));
   if (!(op->flags & CT_ERRNO))  // `memory` with the value zero is memory(none)
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, ct_plain_attribute(e, "memory"));
-  return ct_coerce(e, call, ct_emit_type(e, type));
+  return ct_coerce(e->builder, call, ct_emit_type(e, type));
 }
 
 static LLVMValueRef call_math(ct_emitter *e, const ct_op *op, ct_llvm_values x) {
@@ -135,7 +135,7 @@ LLVMValueRef ct_emit_arithmetic(ct_emitter *e, const ct_op *op) {
     case CT_OP_CONSTANT: return constant(e, op);
     case CT_OP_POISON: return LLVMGetPoison(type);
     case CT_OP_NULL: return LLVMConstNull(type);
-    case CT_OP_ADDRESS: return ct_coerce(e, ct_emit_symbol(e, op->symbol), type);
+    case CT_OP_ADDRESS: return ct_coerce(e->builder, ct_emit_symbol(e, op->symbol), type);
     case CT_OP_CMPI: return LLVMBuildICmp(b, int_predicates[op->imm], x[0], x[1], "");
     case CT_OP_CMPF:
       return ct_licensed(LLVMBuildFCmp(b, float_predicates[op->imm], x[0], x[1], ""), op->flags);

@@ -177,8 +177,9 @@ static bool follows_original(const ct_op *op) {
   if (LLVMIsAFunction(called) && called != op->symbol->origin) return false;
   size_t leaves = 0;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(op->origin); i++)
-    leaves += ct_leaf_count(LLVMTypeOf(LLVMGetOperand(op->origin, i)));
-  return leaves == op->operands.len && ct_leaf_count(LLVMTypeOf(op->origin)) == own_results(op);
+    leaves += ct_count_leaves(LLVMTypeOf(LLVMGetOperand(op->origin, i)), NULL);
+  return leaves == op->operands.len &&
+         ct_count_leaves(LLVMTypeOf(op->origin), NULL) == own_results(op);
 }
 
 static void pack_as_original(ct_emitter *e, const ct_op *op, call_site *site) {
@@ -186,7 +187,8 @@ static void pack_as_original(ct_emitter *e, const ct_op *op, call_site *site) {
   site->model = op->origin;
   site->type = LLVMGetCalledFunctionType(op->origin);
   for (unsigned i = 0; i < LLVMGetNumArgOperands(op->origin); i++)
-    CT_PUSH(e->arena, &site->args, ct_pack(e, LLVMTypeOf(LLVMGetOperand(op->origin, i)), &leaves));
+    CT_PUSH(e->arena, &site->args,
+            ct_join_leaves(e->builder, LLVMTypeOf(LLVMGetOperand(op->origin, i)), &leaves));
 }
 
 static LLVMTypeRef own_signature(ct_emitter *e, const ct_op *op) {
@@ -208,7 +210,7 @@ static void pack_for_callee(ct_emitter *e, const ct_op *op, call_site *site) {
   LLVMValueRef *leaves = ct_emitted_list(e, &op->operands, 0).items;
   const LLVMValueRef *end = leaves + op->operands.len;
   for (unsigned i = 0; i < count; i++)
-    CT_PUSH(e->arena, &site->args, ct_pack(e, params[i], &leaves));
+    CT_PUSH(e->arena, &site->args, ct_join_leaves(e->builder, params[i], &leaves));
   while (leaves < end) CT_PUSH(e->arena, &site->args, *leaves++);
 }
 
@@ -239,8 +241,9 @@ static ct_llvm_values foreign_operands(ct_emitter *e, const ct_op *op) {
   CT_RESERVE(e->arena, &operands, (size_t)LLVMGetNumOperands(op->origin));
   for (int i = 0; i < LLVMGetNumOperands(op->origin); i++) {
     LLVMValueRef old = LLVMGetOperand(op->origin, i);
-    LLVMValueRef fresh =
-        is_carried_as_it_is(op->origin, i) ? old : ct_pack(e, LLVMTypeOf(old), &leaves);
+    LLVMValueRef fresh = is_carried_as_it_is(op->origin, i)
+                             ? old
+                             : ct_join_leaves(e->builder, LLVMTypeOf(old), &leaves);
     CT_PUSH(e->arena, &operands, may_be_immediate(op->origin, old) ? old : fresh);
   }
   return operands;

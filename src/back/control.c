@@ -165,5 +165,5 @@ void ct_emit_body(ct_emitter *e) {
   LLVMValueRef *leaves = ct_emitted_list(e, &body->last->operands, 0).items;
   if (ct_is_dead_end(body)) LLVMBuildUnreachable(e->builder);
   else if (LLVMGetTypeKind(type) == LLVMVoidTypeKind) LLVMBuildRetVoid(e->builder);
-  else LLVMBuildRet(e->builder, ct_pack(e, type, &leaves));
+  else LLVMBuildRet(e->builder, ct_join_leaves(e->builder, type, &leaves));
 }

@@ -5,8 +5,8 @@
 #include <llvm-c/Core.h>
 
 #include "back/emit.h"
+#include "front/llvm/aggregates.h"
 
-typedef CT_VEC(LLVMValueRef) ct_llvm_values;
 typedef struct ct_lanes ct_lanes;
 
 typedef struct {
@@ -46,12 +46,8 @@ static inline LLVMBasicBlockRef ct_append_block(const ct_emitter *e, const char 
 
 // leaves.c: between our scalars and LLVM's types.
 LLVMTypeRef ct_emit_type(const ct_emitter *e, const ct_type *type);
-size_t ct_leaf_count(LLVMTypeRef type);
 // Those of `values` from `first` on.
 ct_llvm_values ct_emitted_list(ct_emitter *e, const ct_value_vec *values, size_t first);
-LLVMValueRef ct_coerce(ct_emitter *e, LLVMValueRef scalar, LLVMTypeRef type);
-// A value of `type` made of the leaves at `*leaves`, which moves past them.
-LLVMValueRef ct_pack(ct_emitter *e, LLVMTypeRef type, LLVMValueRef **leaves);
 // Gives the values at `*values`, which moves past them, the leaves of `whole`.
 void ct_unpack(ct_emitter *e, LLVMValueRef whole, ct_value ***values);
 

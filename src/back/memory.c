@@ -118,7 +118,7 @@ static LLVMValueRef release_tape(ct_emitter *e, LLVMValueRef mark) {
 static LLVMValueRef defer_free(ct_emitter *e, const ct_op *op, ct_llvm_values x) {
   LLVMValueRef args[] = {ct_emit_symbol(e, op->symbol), x.items[0], word(e, 0), word(e, 0)};
   for (size_t i = 1; i < x.len; i++)
-    args[i + 1] = ct_coerce(e, x.items[i], ct_emit_type(e, &ct_i64));
+    args[i + 1] = ct_coerce(e->builder, x.items[i], ct_emit_type(e, &ct_i64));
   return ct_call_named(e, "cotan_tape_defer", LLVMVoidTypeInContext(e->context), 4, args);
 }
 

@@ -35,9 +35,9 @@ bool ct_signature_fits(ct_arena *arena, LLVMTypeRef signature, size_t params, si
   LLVMTypeRef *types = CT_NEW_ARRAY(arena, LLVMTypeRef, count);
   LLVMGetParamTypes(signature, types);
   size_t leaves = 0;
-  for (unsigned i = 0; i < count; i++) leaves += ct_leaf_count(types[i]);
+  for (unsigned i = 0; i < count; i++) leaves += ct_count_leaves(types[i], NULL);
   return (LLVMIsFunctionVarArg(signature) ? leaves <= params : leaves == params) &&
-         ct_leaf_count(LLVMGetReturnType(signature)) == results;
+         ct_count_leaves(LLVMGetReturnType(signature), NULL) == results;
 }
 
 static LLVMValueRef find_named(const ct_emitter *e, const char *name) {
@@ -72,7 +72,7 @@ static void mark_restricted(ct_emitter *e, LLVMValueRef function, uint64_t restr
     LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(function, i));
     if ((restricted >> leaf & 1) && LLVMGetTypeKind(type) == LLVMPointerTypeKind)
       LLVMAddAttributeAtIndex(function, i + 1, ct_plain_attribute(e, "noalias"));
-    leaf += ct_leaf_count(type);
+    leaf += ct_count_leaves(type, NULL);
   }
 }
 

@@ -18,6 +18,10 @@ ct_status ct_prune(ct_module *module);
 void ct_reach(ct_arena *arena, ct_map *kept, ct_symbol *symbol);  // adds it, and all that it names
 ct_map ct_reached_symbols(ct_module *module);                     // from the public ones, as keys
 
+// Replaces `call` by its callee's ops, ahead of `before`, which is the call or the op after it, and
+// maps its results. The callee's fixed stack slots join those of the caller.
+void ct_inline_call(ct_op *call, ct_op *before, ct_mapping *replaced);
+
 // Copies of `root` and of the functions that it reaches, for one request's use alone, with small
 // callees inlined. The copy of `root` comes first.
 ct_symbol_vec ct_specialize(ct_arena *arena, ct_func *root, bool is_reverse);

@@ -69,49 +69,6 @@ static ct_func *copy_of(specializer *s, ct_func *func) {
   return copy;
 }
 
-static const ct_loc *called_from(ct_arena *arena, const ct_loc *loc, const ct_loc *call) {
-  if (!loc || !call) return loc ? loc : call;
-  ct_loc *copy = CT_NEW(arena, ct_loc);
-  *copy = *loc;
-  copy->caller = called_from(arena, loc->caller, call);
-  return copy;
-}
-
-static void inherit(ct_op *op, const ct_op *call) {
-  op->flags |= call->flags & CT_SPECULATIVE;
-  if (op->code == CT_OP_CALL || op->code == CT_OP_FOREIGN)  // what errors may point at
-    op->loc = called_from(ct_module_of(op)->arena, op->loc, call->loc);
-  CT_EACH_BLOCK(inner, op) {
-    CT_EACH_OP(nested, inner) inherit(nested, call);
-  }
-}
-
-static bool is_fixed_alloca(const ct_op *op) {
-  return op->code == CT_OP_ALLOCA && ct_is(ct_operand(op, 0), CT_OP_CONSTANT) && !op->block->parent;
-}
-
-// Puts the callee's ops after `call`. Its fixed stack slots join those of the caller.
-static void inline_call(specializer *s, ct_op *call, ct_mapping *replaced) {
-  const ct_block *body = call->symbol->body;
-  ct_mapping values = {.arena = s->arena};
-  CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
-  bool grows_stack = false;
-  CT_EACH_NESTED(op, body) grows_stack |= op->code == CT_OP_ALLOCA && !is_fixed_alloca(op);
-  ct_builder b = ct_builder_before(call->next),
-             top = ct_builder_before(call->block->func->body->first);
-  ct_value *stack = NULL;
-  if (grows_stack) stack = ct_add_result(ct_build(&b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr);
-  for (ct_op *op = body->first; op != body->last; op = op->next) {
-    if (is_fixed_alloca(op)) ct_clone(&top, ct_operand(op, 0)->op, &values);
-    inherit(ct_clone(is_fixed_alloca(op) ? &top : &b, op, &values), call);
-  }
-  if (stack) ct_build(&b, CT_OP_STACK_RESTORE, CT_VALUES(stack));
-  for (size_t i = 0; body->last && i < call->results.len; i++) {
-    ct_map_value(replaced, call->results.items[i], ct_mapped(&values, ct_operand(body->last, i)));
-  }
-  ct_erase(call);
-}
-
 // Features are listed as in "+avx,+fma,-sse4a".
 static bool has_features(const ct_func *caller, const ct_func *callee) {
   for (const char *f = callee->features; caller->features && f && (f = strchr(f, '+')); f++) {
@@ -145,7 +102,7 @@ static void expand(specializer *s, ct_func *func) {
   CT_EACH_NESTED(op, func->body) {
     CT_EACH(i, op->operands) op->operands.items[i] = resolved(&replaced, ct_operand(op, i));
     if (!is_followed(s, op)) continue;
-    if (should_inline(s, op)) inline_call(s, op, &replaced);
+    if (should_inline(s, op)) ct_inline_call(op, op->next, &replaced);
     else op->symbol = copy_of(s, op->symbol);
   }
 }

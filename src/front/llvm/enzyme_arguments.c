@@ -55,7 +55,7 @@ bool ct_take_enzyme_value(ct_enzyme_call *e, LLVMTypeRef type, ct_llvm_values *o
   }
   ct_llvm_values given = {0};
   while (given.len < leaves.len && has_value(e) && !peek(e)->in_memory)
-    ct_split_leaves(r, e->operands.items[e->next++].value, &given);
+    ct_split_leaves(r->arena, r->builder, e->operands.items[e->next++].value, &given);
   if (given.len != leaves.len) return false;
   CT_EACH(i, leaves) {
     LLVMValueRef value = convert(r, given.items[i], leaves.items[i].type);

@@ -1,6 +1,7 @@
 // import_values.c: types as lists of leaves, and constants. A constant is made at each use.
 #include <assert.h>
 
+#include "front/llvm/aggregates.h"
 #include "front/llvm/import.h"
 
 enum { MOST_LEAVES = 4096 };
@@ -24,30 +25,13 @@ static const ct_type *scalar_type(ct_importer *im, LLVMTypeRef type) {
   }
 }
 
-// The number of parts of an aggregate or a vector, or -1.
-static int64_t count_parts(LLVMTypeRef type) {
-  switch (LLVMGetTypeKind(type)) {
-    case LLVMVoidTypeKind:
-    case LLVMLabelTypeKind:
-    case LLVMMetadataTypeKind: return 0;
-    case LLVMStructTypeKind: return LLVMCountStructElementTypes(type);
-    case LLVMArrayTypeKind: return (int64_t)LLVMGetArrayLength2(type);
-    case LLVMVectorTypeKind: return LLVMGetVectorSize(type);
-    default: return -1;
-  }
-}
-
 static void add_leaves(ct_importer *im, ct_leaf_vec *leaves, LLVMTypeRef type, int64_t offset) {
-  int64_t parts = count_parts(type);
+  int64_t parts = ct_count_members(type);
   if (parts < 0) CT_PUSH(im->arena, leaves, (ct_leaf){scalar_type(im, type), offset});
   if (parts > MOST_LEAVES) im->obstacle = "holds a very large array in one value";
-  for (unsigned i = 0; i < parts && parts <= MOST_LEAVES; i++) {
-    bool is_struct = LLVMGetTypeKind(type) == LLVMStructTypeKind;
-    LLVMTypeRef part = is_struct ? LLVMStructGetTypeAtIndex(type, i) : LLVMGetElementType(type);
-    uint64_t at = is_struct ? LLVMOffsetOfElement(im->layout, type, i)
-                            : i * LLVMABISizeOfType(im->layout, part);
-    add_leaves(im, leaves, part, offset + (int64_t)at);
-  }
+  for (unsigned i = 0; i < parts && parts <= MOST_LEAVES; i++)
+    add_leaves(im, leaves, ct_member_type(type, i),
+               offset + (int64_t)ct_member_offset(im->layout, type, i));
 }
 
 ct_leaf_vec ct_leaves_in(ct_importer *im, LLVMTypeRef type) {
@@ -92,8 +76,8 @@ static ct_value_vec import_constant(ct_importer *im, LLVMValueRef constant) {
     LLVMValueRef instruction = ct_llvm_as_instruction(constant);
     values = ct_import_instruction(im, instruction);
     LLVMDeleteInstruction(instruction);
-  } else if (count_parts(type) >= 0) {
-    for (unsigned i = 0; i < count_parts(type) && i < MOST_LEAVES; i++)
+  } else if (ct_count_members(type) >= 0) {
+    for (unsigned i = 0; i < ct_count_members(type) && i < MOST_LEAVES; i++)
       ct_append_values(im, &values, import_constant(im, LLVMGetAggregateElement(constant, i)));
   } else if (LLVMIsAConstantInt(constant) || LLVMIsAConstantFP(constant)) {
     values = ct_one_value(im, import_number(im, constant));

@@ -1,4 +1,4 @@
-// leaves.c: vectors, arrays and structs as lists of scalars, in registers and in memory.
+// leaves.c: the kinds of the leaves of aggregates.h, and their places in memory.
 #include "front/llvm/reader.h"
 
 bool ct_leaf_is_float(LLVMTypeRef type) {
@@ -19,42 +19,11 @@ bool ct_leaf_is_word(LLVMTypeRef type) {
   return ct_leaf_is_int(type) && LLVMGetIntTypeWidth(type) == 64;
 }
 
-static bool is_struct(LLVMTypeRef type) { return LLVMGetTypeKind(type) == LLVMStructTypeKind; }
-static bool is_vector(LLVMTypeRef type) { return LLVMGetTypeKind(type) == LLVMVectorTypeKind; }
-static bool is_array(LLVMTypeRef type) { return LLVMGetTypeKind(type) == LLVMArrayTypeKind; }
-
-static bool is_leaf(LLVMTypeRef type) {
-  return !is_struct(type) && !is_vector(type) && !is_array(type) &&
-         LLVMGetTypeKind(type) != LLVMVoidTypeKind;
-}
-
-static unsigned part_count(LLVMTypeRef type) {
-  if (is_struct(type)) return LLVMCountStructElementTypes(type);
-  if (is_vector(type)) return LLVMGetVectorSize(type);
-  return is_array(type) ? (unsigned)LLVMGetArrayLength2(type) : 0;
-}
-
-static LLVMTypeRef part_type(LLVMTypeRef type, unsigned i) {
-  return is_struct(type) ? LLVMStructGetTypeAtIndex(type, i) : LLVMGetElementType(type);
-}
-
-uint64_t ct_count_leaves(LLVMTypeRef type, bool (*counts)(LLVMTypeRef)) {
-  if (is_leaf(type)) return !counts || counts(type);
-  if (is_array(type)) return part_count(type) * ct_count_leaves(part_type(type, 0), counts);
-  uint64_t count = 0;
-  for (unsigned i = 0; i < part_count(type); i++)
-    count += ct_count_leaves(part_type(type, i), counts);
-  return count;
-}
-
 static void add_leaves(ct_reader *r, LLVMTypeRef type, uint64_t offset, ct_leaves *out) {
-  if (is_leaf(type)) CT_PUSH(r->arena, out, (ct_leaf){type, offset});
-  for (unsigned i = 0; i < part_count(type); i++) {
-    LLVMTypeRef part = part_type(type, i);
-    uint64_t within = is_struct(type) ? LLVMOffsetOfElement(r->layout, type, i)
-                                      : i * LLVMABISizeOfType(r->layout, part);
-    add_leaves(r, part, offset + within, out);
-  }
+  int64_t members = ct_count_members(type);
+  if (members < 0) CT_PUSH(r->arena, out, (ct_leaf){type, offset});
+  for (unsigned i = 0; i < members; i++)
+    add_leaves(r, ct_member_type(type, i), offset + ct_member_offset(r->layout, type, i), out);
 }
 
 ct_leaves ct_leaves_of(ct_reader *r, LLVMTypeRef type) {
@@ -63,35 +32,9 @@ ct_leaves ct_leaves_of(ct_reader *r, LLVMTypeRef type) {
   return leaves;
 }
 
-static LLVMValueRef index_of(ct_reader *r, uint64_t i) {
-  return LLVMConstInt(LLVMInt64TypeInContext(r->context), i, false);
-}
-
-void ct_split_leaves(ct_reader *r, LLVMValueRef value, ct_llvm_values *out) {
-  LLVMTypeRef type = LLVMTypeOf(value);
-  if (is_leaf(type)) CT_PUSH(r->arena, out, value);
-  for (unsigned i = 0; i < part_count(type); i++) {
-    LLVMValueRef part = is_vector(type)
-                            ? LLVMBuildExtractElement(r->builder, value, index_of(r, i), "")
-                            : LLVMBuildExtractValue(r->builder, value, i, "");
-    ct_split_leaves(r, part, out);
-  }
-}
-
-LLVMValueRef ct_join_leaves(ct_reader *r, LLVMTypeRef type, LLVMValueRef **next) {
-  if (is_leaf(type)) return *(*next)++;
-  LLVMValueRef whole = LLVMGetPoison(type);
-  for (unsigned i = 0; i < part_count(type); i++) {
-    LLVMValueRef part = ct_join_leaves(r, part_type(type, i), next);
-    whole = is_vector(type) ? LLVMBuildInsertElement(r->builder, whole, part, index_of(r, i), "")
-                            : LLVMBuildInsertValue(r->builder, whole, part, i, "");
-  }
-  return whole;
-}
-
 LLVMValueRef ct_leaf_address(ct_reader *r, LLVMValueRef base, uint64_t offset) {
   if (!offset) return base;
-  LLVMValueRef index = index_of(r, offset);
+  LLVMValueRef index = LLVMConstInt(LLVMInt64TypeInContext(r->context), offset, false);
   return LLVMBuildGEP2(r->builder, LLVMInt8TypeInContext(r->context), base, &index, 1, "");
 }
 

@@ -67,10 +67,7 @@ bool ct_leaf_is_float(LLVMTypeRef type);
 bool ct_leaf_is_pointer(LLVMTypeRef type);
 bool ct_leaf_is_int(LLVMTypeRef type);
 bool ct_leaf_is_word(LLVMTypeRef type);  // the integer in which the ABI may pack floats
-uint64_t ct_count_leaves(LLVMTypeRef type, bool (*counts)(LLVMTypeRef));  // null counts all
 ct_leaves ct_leaves_of(ct_reader *r, LLVMTypeRef type);
-void ct_split_leaves(ct_reader *r, LLVMValueRef value, ct_llvm_values *out);
-LLVMValueRef ct_join_leaves(ct_reader *r, LLVMTypeRef type, LLVMValueRef **next);
 LLVMValueRef ct_leaf_address(ct_reader *r, LLVMValueRef base, uint64_t offset);
 LLVMValueRef ct_load_leaf(ct_reader *r, LLVMValueRef base, ct_leaf leaf);
 void ct_store_leaf(ct_reader *r, LLVMValueRef base, uint64_t offset, LLVMValueRef value);

@@ -4,9 +4,8 @@
 
 #include <llvm-c/Types.h>
 
+#include "front/llvm/aggregates.h"
 #include "ir/ir.h"
-
-typedef CT_VEC(LLVMValueRef) ct_llvm_values;
 
 // The place that asked now calls `stub`, an external declaration. Its parameters are the operands
 // of a DERIVATIVE op, and it returns that op's results as a literal struct, or void for none.

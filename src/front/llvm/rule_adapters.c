@@ -84,7 +84,8 @@ static LLVMValueRef build_adapter(const adapter *a) {
   CT_EACH(i, a->sources)
     CT_PUSH(r->arena, &leaves, LLVMGetParam(made, (unsigned)a->sources.items[i]));
   for (unsigned i = 0; i < LLVMCountParams(a->rule); i++)
-    CT_PUSH(r->arena, &args, ct_join_leaves(r, ct_model_parameter(a->rule, i), &leaves.items));
+    CT_PUSH(r->arena, &args,
+            ct_join_leaves(r->builder, ct_model_parameter(a->rule, i), &leaves.items));
   LLVMValueRef call = LLVMBuildCall2(r->builder, type, a->rule, args.items, (unsigned)args.len, "");
   ct_follow_abi(call, a->rule);
   if (LLVMGetTypeKind(result) == LLVMVoidTypeKind) LLVMBuildRetVoid(r->builder);

@@ -113,7 +113,7 @@ static void add_loaded(ct_reader *r, ct_ask *ask, sink_vec *sinks, LLVMValueRef 
                        LLVMValueRef load) {
   ct_leaves leaves = ct_leaves_of(r, LLVMTypeOf(load));
   ct_llvm_values values = {0};
-  ct_split_leaves(r, value, &values);
+  ct_split_leaves(r->arena, r->builder, value, &values);
   CT_EACH(i, leaves) {
     ct_leaf leaf = leaves.items[i];
     ct_llvm_values addresses = {0};
@@ -136,7 +136,7 @@ static void add_loaded(ct_reader *r, ct_ask *ask, sink_vec *sinks, LLVMValueRef 
 
 static void add_constant(ct_reader *r, ct_ask *ask, LLVMValueRef value) {
   ct_llvm_values values = {0};
-  ct_split_leaves(r, value, &values);
+  ct_split_leaves(r->arena, r->builder, value, &values);
   CT_EACH(i, values)
     CT_PUSH(r->arena, &ask->arguments, (ct_scalar){.activity = 'c', .value = values.items[i]});
 }
@@ -262,7 +262,7 @@ static LLVMValueRef function_value(ct_reader *r, const ct_ask *ask) {
     if (ask->first) ct_store_leaf(r, LLVMGetOperand(ask->call, 0), leaves.items[i].offset, value);
     CT_PUSH(r->arena, &values, value);
   }
-  return ask->first ? NULL : ct_join_leaves(r, ask->result, &values.items);
+  return ask->first ? NULL : ct_join_leaves(r->builder, ask->result, &values.items);
 }
 
 static ct_status read_marker(ct_reader *r, ct_ask *ask, LLVMValueRef marker) {

@@ -290,7 +290,7 @@ static ct_status deliver(ct_reader *r, const ct_ask *ask, ct_llvm_values values)
                        values.len, values.len == 1 ? "" : "s");
     for (size_t i = 0; in_memory && i < leaves.len; i++)
       ct_store_leaf(r, LLVMGetOperand(ask->call, 0), leaves.items[i].offset, values.items[i]);
-    if (!in_memory) whole = ct_join_leaves(r, LLVMTypeOf(ask->call), &values.items);
+    if (!in_memory) whole = ct_join_leaves(r->builder, LLVMTypeOf(ask->call), &values.items);
   }
   ct_replace_call(r, ask->call, whole);
   return CT_OK;

@@ -163,7 +163,7 @@ static LLVMValueRef call_function(ct_reader *r, const ct_ask *ask, LLVMValueRef 
     LLVMAttributeRef noalias = ct_abi_attribute(ask->model, (int)i, "noalias");
     if (noalias && ask->model == ask->function && !ask->doubted.len)
       LLVMAddAttributeAtIndex(root, (unsigned)(next - params) + 1, noalias);
-    CT_PUSH(r->arena, &args, ct_join_leaves(r, ct_model_parameter(ask->model, i), &next));
+    CT_PUSH(r->arena, &args, ct_join_leaves(r->builder, ct_model_parameter(ask->model, i), &next));
   }
   LLVMValueRef callee = LLVMIsAFunction(ask->function) ? ask->function : params[count];
   LLVMValueRef call = LLVMBuildCall2(r->builder, type_of_model(ask->model), callee, args.items,
@@ -175,7 +175,7 @@ static LLVMValueRef call_function(ct_reader *r, const ct_ask *ask, LLVMValueRef 
 static void return_leaves(ct_reader *r, const ct_ask *ask, LLVMValueRef call) {
   ct_leaves leaves = ct_leaves_of(r, ask->result);
   ct_llvm_values values = {0};
-  if (!ask->first) ct_split_leaves(r, call, &values);
+  if (!ask->first) ct_split_leaves(r->arena, r->builder, call, &values);
   for (size_t i = 0; ask->first && i < leaves.len; i++)
     CT_PUSH(r->arena, &values, ct_load_leaf(r, LLVMGetOperand(call, 0), leaves.items[i]));
   if (values.len) LLVMBuildAggregateRet(r->builder, values.items, (unsigned)values.len);
