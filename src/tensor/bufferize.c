@@ -109,11 +109,17 @@ static const ct_value *find_donor(const ct_bufferizer *z, const ct_op *kernel,
   return NULL;
 }
 
+static void run_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel,
+                       const ct_array *result) {
+  if (z->lowerer.offloader) z->lowerer.offloader->lower(&z->lowerer, b, kernel, result);
+  else ct_lower_kernel(&z->lowerer, b, kernel, result);
+}
+
 static void fill(ct_bufferizer *z, ct_builder *b, const ct_op *splat, const ct_array *array) {
   if (ct_is_uninitialized(ct_result(splat))) return;
   ct_kernel k = ct_open_kernel(b, &array->shape);
   ct_close_kernel(&k, ct_result(splat), CT_SET, NULL, ct_operand(splat, 0), k.index);
-  ct_lower_kernel(&z->lowerer, b, k.op, array);
+  run_kernel(z, b, k.op, array);
   ct_erase(k.op);
 }
 
@@ -128,9 +134,10 @@ static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
   ct_buffer *buffer =
       donor ? ct_home_of(z, donor)->buffer : ct_new_buffer(z, b, ct_result(kernel), &array.shape);
   array.pointer = buffer->pointer;
-  if (ct_is(init, CT_OP_SPLAT)) fill(z, b, init->op, &array);
-  else ct_copy_array(z, b, array.pointer, find_array(z, init), init->type);
-  ct_lower_kernel(&z->lowerer, b, kernel, &array);
+  if (!ct_is(init, CT_OP_SPLAT))
+    ct_copy_array(z, b, array.pointer, find_array(z, init), init->type);
+  else if (!z->lowerer.offloader) fill(z, b, init->op, &array);
+  run_kernel(z, b, kernel, &array);
   ct_settle(z, ct_result(kernel), array.pointer, &array.shape, buffer);
 }
 
@@ -434,7 +441,8 @@ static ct_map find_differentiated(ct_module *module) {
   return reached;
 }
 
-ct_status ct_bufferize(ct_module *module, ct_contractor *contract) {
+static ct_status bufferize(ct_module *module, ct_contractor *contract,
+                           const ct_offloader *offloader) {
   if (!module->tensor_types.len) return CT_OK;
   drop_unreached(module);
   ct_bufferizer z = {.arena = module->scratch, .replaced = {.arena = module->scratch}};
@@ -447,6 +455,7 @@ ct_status ct_bufferize(ct_module *module, ct_contractor *contract) {
     if (func->body && func->summary == CT_COMPUTES) func->summary = CT_UNKNOWN;
     if (!ct_has_tensors(func)) continue;
     z.lowerer.contract = ct_map_get(&differentiated, (uintptr_t)func) ? NULL : contract;
+    z.lowerer.offloader = ct_map_get(&differentiated, (uintptr_t)func) ? NULL : offloader;
     if (func->body) status = lower_function(&z, func);
     if (ct_has_tensor_type(&func->params)) func->restricted = 0;
     func->params = flat_types(module->arena, func->params);
@@ -454,4 +463,12 @@ ct_status ct_bufferize(ct_module *module, ct_contractor *contract) {
   }
   ct_arena_destroy(z.lowerer.arena);
   return status;
+}
+
+ct_status ct_bufferize(ct_module *module, ct_contractor *contract) {
+  return bufferize(module, contract, NULL);
+}
+
+ct_status ct_bufferize_offloaded(ct_module *module, const ct_offloader *offloader) {
+  return bufferize(module, NULL, offloader);
 }

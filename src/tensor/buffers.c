@@ -175,6 +175,10 @@ static ct_func *copier(ct_bufferizer *z, const ct_func *user, const ct_type *ele
 void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from,
                    const ct_type *type) {
   if (to == from->pointer) return;
+  if (z->lowerer.offloader) {
+    ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, from->pointer, bytes_of(b, &from->shape, type)));
+    return;
+  }
   ct_value *count = ct_element_count(b, &from->shape);
   ct_call(b, copier(z, b->block->func, type->element), CT_VALUES(to, from->pointer, count));
 }

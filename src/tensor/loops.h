@@ -13,13 +13,24 @@ typedef struct {
 
 typedef const ct_array *ct_array_finder(void *context, const ct_value *tensor);
 
+typedef struct ct_offloader ct_offloader;
+
 typedef struct {
   ct_arena *arena, *lasting;  // the first is emptied after each kernel
   ct_array_finder *find;
   void *context;
-  ct_contractor *contract;  // may be null
-  ct_map functions;         // by the hash of their kernels
+  ct_contractor *contract;        // may be null
+  ct_map functions;               // by the hash of their kernels
+  const ct_offloader *offloader;  // null where kernels become loops
 } ct_lowerer;
+
+// A target that runs kernels elsewhere than on the host. Its copies are MEMCPY ops, and each
+// of its buffers is an allocation of its own.
+struct ct_offloader {
+  // As ct_lower_kernel, but a SPLAT that is the kernel's `init` has not been written yet.
+  void (*lower)(const ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result);
+  void *context;
+};
 
 ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element,
                         ct_value *const *indices);
