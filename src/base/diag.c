@@ -18,14 +18,25 @@ const char *ct_located(ct_arena *arena, const ct_loc *loc, const char *severity,
   return whole;
 }
 
+static void add_message(ct_diag *diag, bool is_error, const char *text) {
+  CT_EACH(i, diag->messages) {
+    if (!strcmp(diag->messages.items[i].text, text)) return;
+  }
+  CT_PUSH(diag->arena, &diag->messages, (ct_message){is_error, text});
+}
+
 void ct_report(ct_diag *diag, bool is_error, const ct_loc *loc, const char *format, ...) {
   va_list args;
   va_start(args, format);
   const char *text = ct_vformat(diag->arena, format, args);
   va_end(args);
-  text = ct_located(diag->arena, loc, is_error ? "error" : "warning", text);
-  CT_EACH(i, diag->messages) {
-    if (!strcmp(diag->messages.items[i].text, text)) return;
-  }
-  CT_PUSH(diag->arena, &diag->messages, (ct_message){is_error, text});
+  add_message(diag, is_error, ct_located(diag->arena, loc, is_error ? "error" : "warning", text));
+}
+
+void ct_remark(ct_diag *diag, const ct_loc *loc, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  const char *text = ct_vformat(diag->arena, format, args);
+  va_end(args);
+  add_message(diag, false, ct_located(diag->arena, loc, "remark", text));
 }

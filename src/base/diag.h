@@ -33,6 +33,9 @@ void ct_report(ct_diag *diag, bool is_error, const ct_loc *loc, const char *form
     __attribute__((format(printf, 4, 5)));
 #define ct_error(diag, loc, ...) (ct_report(diag, true, loc, __VA_ARGS__), CT_FAILED)
 #define ct_warn(diag, loc, ...) ct_report(diag, false, loc, __VA_ARGS__)
+// Says what an optimization did or why it did not. Nothing is wrong with the input.
+void ct_remark(ct_diag *diag, const ct_loc *loc, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 // "file:line:column: SEVERITY: text", then a note for each call that `loc` was inlined into.
 const char *ct_located(ct_arena *arena, const ct_loc *loc, const char *severity, const char *text);

@@ -122,6 +122,14 @@ typedef struct {
   const char *const *elements;
 } ct_request;
 
+// Where an op of a loop's body goes in a software pipeline.
+enum { CT_MAX_STAGES = 16 };
+typedef struct {
+  bool is_given;
+  uint16_t stage;  // it runs so many rounds after its iteration has begun
+  uint32_t order;  // within a round, lower ones first; equal ones keep their order
+} ct_placement;
+
 struct ct_op {
   ct_opcode code;
   unsigned flags;
@@ -136,6 +144,7 @@ struct ct_op {
   int64_t imm;
   unsigned align;  // of an access or allocation; 0 means that of the type
   unsigned group;  // accesses in different non-zero groups never overlap
+  ct_placement placement;
   ct_symbol *symbol;
   const char *text;
   const ct_request *request;
@@ -187,6 +196,12 @@ struct ct_symbol {
     ct_symbol *forward, *augmented, *reverse;
   } rule;
 
+  struct {
+    bool is_kernel;      // it runs on a GPU, once in each thread of a launch
+    unsigned block[3];   // the sizes of its blocks; zeros leave them to each launch
+    unsigned registers;  // the most that a thread may use, or 0
+  } gpu;
+
   uint64_t size;     // of a variable; 0 if it is not known
   const void *data;  // its initial bytes, if it is ours and not the front end's
   bool is_constant;  // nothing writes it
@@ -196,6 +211,21 @@ struct ct_symbol {
   bool escapes;      // a pointer that the caller holds may lead to it
 };
 typedef ct_symbol ct_func;
+
+typedef enum { CT_BEST_SCHEDULE, CT_LOAD_FIRST, CT_STORE_FIRST, CT_TENSOR_CORE } ct_schedule;
+typedef enum { CT_BEST_EPILOGUE, CT_PEELED, CT_PREDICATED } ct_epilogue;
+
+// Zeros leave each choice to the compiler.
+typedef struct {
+  const char *chip;  // "sm_80", "gfx90a", ...; null where the target is no GPU
+  unsigned depth;    // of software pipelines; 1 means none
+  ct_schedule schedule;
+  ct_epilogue epilogue;
+  bool tf32;                      // products of f32 may round their factors to tf32
+  bool no_remat;                  // nothing is recomputed to save registers
+  unsigned registers, occupancy;  // the user's goals, for a thread and in waves
+  bool remarks;                   // also remark on what went as asked
+} ct_gpu_options;
 
 struct ct_module {
   ct_arena *arena;
@@ -215,6 +245,7 @@ struct ct_module {
     bool save_everything;  // the planner's oracle: recompute nothing
     size_t tape_budget;    // in bytes; 0 means that no loop is replayed
     FILE *memory_log;      // takes the results of the memory analysis
+    ct_gpu_options gpu;
   } options;
 };
 

@@ -11,11 +11,12 @@
 
 enum {
   CT_PURE = 0,
-  CT_READS = 1,      // its result depends on memory
-  CT_WRITES = 2,     // it must run, once and in order
-  CT_ALLOCATES = 4,  // each run gives fresh memory; it may go when unused
-  CT_CONTROL = 8,    // it ends a block
-  CT_TRAPS = 16,     // it may not run where it did not
+  CT_READS = 1,       // its result depends on memory
+  CT_WRITES = 2,      // it must run, once and in order
+  CT_ALLOCATES = 4,   // each run gives fresh memory; it may go when unused
+  CT_CONTROL = 8,     // it ends a block
+  CT_TRAPS = 16,      // it may not run where it did not
+  CT_CONVERGES = 32,  // all threads of a warp run it together
 };
 
 // clang-format off
@@ -180,6 +181,30 @@ typedef enum {
   X(TENSOR_AT,    "cotan.tensor_at",    TENSOR,   CT_READS,     none, NULL)                       \
   X(ELEMENTS,     "cotan.elements",     TENSOR,   CT_PURE,      none, NULL)                       \
   X(WRITE_TENSOR, "cotan.write_tensor", TENSOR,   CT_WRITES,    none, NULL)                       \
+  /* for GPUs; gpu.h has their operands and their meaning */                                      \
+  X(LAUNCH,       "cotan.launch",       GENERIC, CT_READS | CT_WRITES, none, NULL)                \
+  X(DEVICE_ALLOC, "cotan.device_alloc", GENERIC, CT_ALLOCATES, none, NULL)                        \
+  X(DEVICE_FREE,  "cotan.device_free",  GENERIC, CT_WRITES, none, NULL)                           \
+  X(DEVICE_COPY,  "cotan.device_copy",  GENERIC, CT_READS | CT_WRITES, none, NULL)                \
+  X(DEVICE_FILL,  "cotan.device_fill",  GENERIC, CT_WRITES, none, NULL)                           \
+  X(THREAD_ID,    "cotan.thread_id",    GENERIC, CT_PURE, none, NULL)                             \
+  X(BLOCK_ID,     "cotan.block_id",     GENERIC, CT_PURE, none, NULL)                             \
+  X(BLOCK_DIM,    "cotan.block_dim",    GENERIC, CT_PURE, none, NULL)                             \
+  X(GRID_DIM,     "cotan.grid_dim",     GENERIC, CT_PURE, none, NULL)                             \
+  X(WARP_SIZE,    "cotan.warp_size",    GENERIC, CT_PURE, none, NULL)                             \
+  X(SHARED,       "cotan.shared",       GENERIC, CT_ALLOCATES, none, NULL)                        \
+  X(BARRIER,      "cotan.barrier",      GENERIC, CT_READS | CT_WRITES, none, NULL)                \
+  X(SHUFFLE,      "cotan.shuffle",      GENERIC, CT_CONVERGES, none, NULL)                        \
+  X(ATOMIC,       "cotan.atomic",       GENERIC, CT_READS | CT_WRITES, none, NULL)                \
+  X(LOAD_WIDE,    "cotan.load_wide",    GENERIC, CT_READS, none, NULL)                            \
+  X(STORE_WIDE,   "cotan.store_wide",   GENERIC, CT_WRITES, none, NULL)                           \
+  X(ASYNC_COPY,   "cotan.async_copy",   GENERIC, CT_READS | CT_WRITES, none, NULL)                \
+  X(COMMIT,       "cotan.commit",       GENERIC, CT_WRITES, none, NULL)                           \
+  X(WAIT,         "cotan.wait",         GENERIC, CT_READS | CT_WRITES, none, NULL)                \
+  X(LDMATRIX,     "cotan.ldmatrix",     GENERIC, CT_READS | CT_CONVERGES, none, NULL)             \
+  X(MMA,          "cotan.mma",          GENERIC, CT_CONVERGES, none, NULL)                        \
+  X(PIN,          "cotan.pin",          GENERIC, CT_PURE, none, NULL)                             \
+  X(FENCE,        "cotan.fence",        GENERIC, CT_WRITES, none, NULL)                           \
   X(CALL,      "func.call",           CALL,       CT_READS | CT_WRITES, none, NULL)               \
   X(IF,        "scf.if",              IF,         CT_PURE,      none, NULL)                       \
   X(FOR,       "scf.for",             FOR,        CT_PURE,      none, NULL)                       \

@@ -199,6 +199,11 @@ static void put_rest(dictionary d, const ct_op *op, const ct_op *rest) {
   add_number(&d, "imm", rest->imm);
   add_number(&d, "align", rest->align);
   add_number(&d, "group", rest->group);
+  if (rest->placement.is_given) {
+    add_unit(&d, "stage", true);
+    put(d.p, " = %u", rest->placement.stage);
+    add_number(&d, "order", rest->placement.order);
+  }
   for (unsigned bit = 0; ct_flag_words[bit]; bit++)
     add_unit(&d, ct_flag_words[bit], rest->flags >> bit & 1);
   add_label(&d, "label", op);
@@ -553,6 +558,11 @@ static void put_facts(printer *p, const char *opening, const ct_symbol *symbol) 
   add_unit(&d, "inactive", symbol->is_inactive);
   add_unit(&d, "escapes", symbol->escapes);
   add_unit(&d, "stays_apart", symbol->stays_apart);
+  add_unit(&d, "kernel", symbol->gpu.is_kernel);
+  add_unit(&d, "block", symbol->gpu.block[0]);
+  if (symbol->gpu.block[0])
+    put(p, " = [%u, %u, %u]", symbol->gpu.block[0], symbol->gpu.block[1], symbol->gpu.block[2]);
+  add_number(&d, "registers", symbol->gpu.registers);
   close_dictionary(&d);
 }
 

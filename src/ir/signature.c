@@ -15,6 +15,7 @@ static const struct {
 } letters[] = {
     {'b', 0, &ct_i1, "i1"},
     {'c', 0, &ct_i8, "i8"},
+    {'w', 0, &ct_i32, "i32"},
     {'n', 0, &ct_i64, "i64"},
     {'p', 0, &ct_ptr, "a pointer"},
     {'i', 1 << CT_INT, NULL, "an integer"},
@@ -40,20 +41,27 @@ static const char *const form_patterns[CT_FORM_BRANCH + 1] = {
 
 // Ops that ask for more than their form does. A star stands for any further values.
 static const char *const op_patterns[CT_OP_COUNT] = {
-    [CT_OP_NULL] = ":p",          [CT_OP_CMPF] = "FF:b",      [CT_OP_EXTSI] = "i:i",
-    [CT_OP_EXTUI] = "i:i",        [CT_OP_TRUNCI] = "i:i",     [CT_OP_SITOFP] = "i:f",
-    [CT_OP_UITOFP] = "i:f",       [CT_OP_FPTOSI] = "f:i",     [CT_OP_FPTOUI] = "f:i",
-    [CT_OP_PTRTOINT] = "p:i",     [CT_OP_INTTOPTR] = "i:p",   [CT_OP_EXTF] = "f:f",
-    [CT_OP_TRUNCF] = "f:f",       [CT_OP_ACCUMULATE] = "fp:", [CT_OP_ALLOCATE] = "*:p",
-    [CT_OP_FREE] = "p*:",         [CT_OP_STACK_SAVE] = ":p",  [CT_OP_STACK_RESTORE] = "p:",
-    [CT_OP_TAPE_ALLOC] = "n:p",   [CT_OP_TAPE_MARK] = ":p",   [CT_OP_TAPE_RELEASE] = "p:",
-    [CT_OP_RECALL] = "T:T",       [CT_OP_FAIL] = ":",         [CT_OP_IF] = "b:*",
-    [CT_OP_FOR] = "III*:*",       [CT_OP_YIELD] = "*:",       [CT_OP_CONDITION] = "b*:",
-    [CT_OP_RETURN] = "*:",        [CT_OP_UNREACHABLE] = ":",  [CT_OP_BR] = "*:",
-    [CT_OP_COND_BR] = "b*:",      [CT_OP_SPLAT] = "S*:t",     [CT_OP_DIM] = "t:n",
-    [CT_OP_RESHAPE] = "t*:t",     [CT_OP_EXTRACT] = "tb*:S",  [CT_OP_KERNEL] = "U*:U",
-    [CT_OP_PUT] = "Sb*:",         [CT_OP_TENSOR_AT] = "p*:t", [CT_OP_ELEMENTS] = "t:p",
-    [CT_OP_WRITE_TENSOR] = "tp:",
+    [CT_OP_NULL] = ":p",          [CT_OP_CMPF] = "FF:b",        [CT_OP_EXTSI] = "i:i",
+    [CT_OP_EXTUI] = "i:i",        [CT_OP_TRUNCI] = "i:i",       [CT_OP_SITOFP] = "i:f",
+    [CT_OP_UITOFP] = "i:f",       [CT_OP_FPTOSI] = "f:i",       [CT_OP_FPTOUI] = "f:i",
+    [CT_OP_PTRTOINT] = "p:i",     [CT_OP_INTTOPTR] = "i:p",     [CT_OP_EXTF] = "f:f",
+    [CT_OP_TRUNCF] = "f:f",       [CT_OP_ACCUMULATE] = "fp:",   [CT_OP_ALLOCATE] = "*:p",
+    [CT_OP_FREE] = "p*:",         [CT_OP_STACK_SAVE] = ":p",    [CT_OP_STACK_RESTORE] = "p:",
+    [CT_OP_TAPE_ALLOC] = "n:p",   [CT_OP_TAPE_MARK] = ":p",     [CT_OP_TAPE_RELEASE] = "p:",
+    [CT_OP_RECALL] = "T:T",       [CT_OP_FAIL] = ":",           [CT_OP_IF] = "b:*",
+    [CT_OP_FOR] = "III*:*",       [CT_OP_YIELD] = "*:",         [CT_OP_CONDITION] = "b*:",
+    [CT_OP_RETURN] = "*:",        [CT_OP_UNREACHABLE] = ":",    [CT_OP_BR] = "*:",
+    [CT_OP_COND_BR] = "b*:",      [CT_OP_SPLAT] = "S*:t",       [CT_OP_DIM] = "t:n",
+    [CT_OP_RESHAPE] = "t*:t",     [CT_OP_EXTRACT] = "tb*:S",    [CT_OP_KERNEL] = "U*:U",
+    [CT_OP_PUT] = "Sb*:",         [CT_OP_TENSOR_AT] = "p*:t",   [CT_OP_ELEMENTS] = "t:p",
+    [CT_OP_WRITE_TENSOR] = "tp:", [CT_OP_LAUNCH] = "nnnnnn*:",  [CT_OP_DEVICE_ALLOC] = "n:p",
+    [CT_OP_DEVICE_FREE] = "p:",   [CT_OP_DEVICE_COPY] = "ppn:", [CT_OP_DEVICE_FILL] = "pcn:",
+    [CT_OP_THREAD_ID] = ":w",     [CT_OP_BLOCK_ID] = ":w",      [CT_OP_BLOCK_DIM] = ":w",
+    [CT_OP_GRID_DIM] = ":w",      [CT_OP_WARP_SIZE] = ":w",     [CT_OP_SHARED] = ":p",
+    [CT_OP_BARRIER] = ":",        [CT_OP_SHUFFLE] = "Sw:S",     [CT_OP_ATOMIC] = "Sp:S",
+    [CT_OP_LOAD_WIDE] = "pb:s*",  [CT_OP_STORE_WIDE] = "ps*:",  [CT_OP_ASYNC_COPY] = "ppw:",
+    [CT_OP_COMMIT] = ":",         [CT_OP_WAIT] = ":",           [CT_OP_LDMATRIX] = "p:w*",
+    [CT_OP_PIN] = "S*:S",         [CT_OP_FENCE] = ":",
 };
 
 // What `type` should have been, or null.
@@ -234,7 +242,7 @@ static const char *generic_fault(ct_arena *arena, const ct_op *op) {
   if (op->code == CT_OP_TURN) return turn_fault(arena, op);
   if (op->code == CT_OP_DERIVATIVE) return derivative_fault(arena, op);
   if (op->code == CT_OP_FAIL && !op->text) return "needs a text";
-  if (op->code != CT_OP_ALLOCATE) return NULL;
+  if (op->code != CT_OP_ALLOCATE) return ct_gpu_fault(arena, op);
   bool has_size = op->imm >= 0 && (size_t)op->imm < op->operands.len &&
                   ct_operand(op, (size_t)op->imm)->type->kind == CT_INT;
   return has_size ? NULL : "needs an integer operand for its size";
@@ -289,7 +297,7 @@ static const char *parts_fault(ct_arena *arena, const ct_op *op) {
   int targets = op->code == CT_OP_COND_BR ? 2 : op->code == CT_OP_BR;
   bool needs_function = op->code == CT_OP_CALL || op->code == CT_OP_DERIVATIVE ||
                         op->code == CT_OP_ALLOCATE || op->code == CT_OP_FREE ||
-                        op->code == CT_OP_TURN;
+                        op->code == CT_OP_TURN || op->code == CT_OP_LAUNCH;
   CT_EACH(i, op->operands) {
     if (!ct_operand(op, i)) return ct_format(arena, "lacks operand %zu", i);
   }

@@ -17,6 +17,8 @@ bool ct_have_types(const ct_value_vec *values, const ct_type_vec *types);
 const char *ct_type_fault(ct_arena *arena, const char *verb, const ct_value_vec *values,
                           const ct_type_vec *types);
 
-const char *ct_tensor_fault(ct_arena *arena, const ct_op *op);  // for ct_op_fault
+// For ct_op_fault.
+const char *ct_tensor_fault(ct_arena *arena, const ct_op *op);
+const char *ct_gpu_fault(ct_arena *arena, const ct_op *op);
 
 #endif

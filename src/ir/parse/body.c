@@ -91,13 +91,34 @@ static void define_results(ct_import *it) {
   }
 }
 
+// The stage and order of an op of the text go to all ops that it has become, which follow `last`.
+static void place_ops(const ct_import *it, const ct_op *last) {
+  const char *prefix = strncmp(it->text->name, "cotan.", 6) ? "cotan." : "";
+  const ct_attribute *stage = NULL, *order = NULL;
+  CT_EACH(i, it->text->attributes) {
+    const ct_attribute *a = it->text->attributes.items[i];
+    bool has_prefix = !strncmp(a->key, "cotan.", 6);
+    if (*prefix && !has_prefix) continue;
+    if (!strcmp(a->key + (has_prefix ? 6 : 0), "stage")) stage = a;
+    if (!strcmp(a->key + (has_prefix ? 6 : 0), "order")) order = a;
+  }
+  if (order && !stage) ct_reject(it, "has an order, but no stage");
+  if (!stage) return;
+  ct_placement placement = {true, (uint16_t)ct_integer_in(it->r, stage, 0, CT_MAX_STAGES - 1),
+                            order ? (uint32_t)ct_integer_in(it->r, order, 0, INT32_MAX) : 0};
+  for (ct_op *op = last ? last->next : it->b.block->first; op != it->b.before; op = op->next)
+    op->placement = placement;
+}
+
 void ct_import_op(ct_importer *im, ct_builder *b, const ct_text_op *text) {
   ct_import it = ct_begin_import(im, b, text);
   struct ct_context outer = im->context;
+  const ct_op *last = b->before ? b->before->prev : b->block->last;
   if (!text->spelling->lower) ct_reject(&it, "cannot be here");
   if (text->spelling->is_elementwise) ct_lower_elementwise(&it, text->spelling->lower);
   else text->spelling->lower(&it);
   if (ct_operands_left(&it)) ct_reject(&it, "has too many operands");
+  place_ops(&it, last);
   im->context = outer;
   close_scope(im, it.height);
   define_results(&it);

@@ -2,6 +2,7 @@
 // they may refer to each other in any order.
 #include <string.h>
 
+#include "ir/gpu.h"
 #include "ir/parse.h"
 #include "ir/parse/import.h"
 #include "ir/verify.h"
@@ -133,6 +134,13 @@ ct_func *ct_external_function(ct_import *it, const char *name, const char *signa
   return func;
 }
 
+static void import_block_size(ct_reader *r, ct_func *kernel, const ct_attribute *sizes) {
+  ct_expect_kind(r, sizes, CT_ATTRIBUTE_LIST);
+  if (sizes->items.len != 3) ct_complain(r, sizes->loc, "a block has three sizes");
+  CT_EACH(i, sizes->items)
+    kernel->gpu.block[i] = (unsigned)ct_integer_in(r, sizes->items.items[i], 1, CT_MAX_THREADS);
+}
+
 static void import_fact(ct_reader *r, ct_symbol *symbol, const ct_attribute *a) {
   const char *key = a->key + strlen("cotan.");
   if (!strcmp(key, "display")) symbol->display = ct_text_in(r, a);
@@ -146,6 +154,9 @@ static void import_fact(ct_reader *r, ct_symbol *symbol, const ct_attribute *a) 
   else if (!strcmp(key, "inactive")) symbol->is_inactive = true;
   else if (!strcmp(key, "stays_apart")) symbol->stays_apart = true;
   else if (!strcmp(key, "escapes")) symbol->escapes = true;
+  else if (!strcmp(key, "kernel")) symbol->gpu.is_kernel = true;
+  else if (!strcmp(key, "block")) import_block_size(r, symbol, a);
+  else if (!strcmp(key, "registers")) symbol->gpu.registers = (unsigned)ct_integer_in(r, a, 0, 512);
   else ct_complain(r, a->loc, "unknown attribute '%s'", a->key);
 }
 
