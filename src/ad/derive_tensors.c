@@ -100,9 +100,21 @@ static ct_status visit(server *s, ct_func *func) {
   return CT_OK;
 }
 
+// The requests that are left go to the scalar engine.
+static void share_ties(ct_module *module) {
+  ct_map copies = {0};
+  for (size_t i = 0; i < module->symbols.len; i++) {
+    const ct_block *body = module->symbols.items[i]->body;
+    for (ct_op *op = body ? body->first : NULL; op; op = ct_walk_next(body, op))
+      if (op->code == CT_OP_DERIVATIVE)
+        op->symbol = ct_sharing_ties(module->scratch, &copies, op->symbol);
+  }
+}
+
 ct_status ct_derive_tensors(ct_module *module) {
   server s = {.arena = module->scratch};
   for (size_t i = 0; module->tensor_types.len && i < module->symbols.len; i++)
     CT_TRY(visit(&s, module->symbols.items[i]));
+  if (module->tensor_types.len) share_ties(module);
   return CT_OK;
 }

@@ -46,6 +46,9 @@ void ct_prepare_kernel(ct_op *kernel);
 ct_value *ct_kernel_tangent(const ct_sweep *s, ct_builder *b, const ct_op *kernel);
 void ct_kernel_adjoints(ct_sweep *s, ct_builder *b, const ct_op *kernel);
 
+// ties.c: `func`, or a copy of it in whose kernels the scalar engine shares ties equally.
+ct_func *ct_sharing_ties(ct_arena *arena, ct_map *copies, ct_func *func);
+
 // purity.c: whether running `op` again gives the same, and does nothing else.
 bool ct_is_repeatable(ct_arena *arena, ct_map *known, const ct_op *op);
 

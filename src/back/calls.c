@@ -156,7 +156,9 @@ static LLVMBasicBlockRef guard_pad(ct_emitter *e, const ct_op *op) {
     return NULL;
   LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder), pad = ct_append_block(e, "escaped");
   LLVMPositionBuilderAtEnd(e->builder, pad);
-  catch_all(e, op);
+  LLVMValueRef exception = LLVMBuildExtractValue(e->builder, catch_all(e, op), 0, "");
+  ct_call_named(e, "__cxa_begin_catch", ct_emit_type(e, &ct_ptr), 1, &exception);
+  ct_call_named(e, "__cxa_end_catch", LLVMVoidTypeInContext(e->context), 0, NULL);
   ct_emit_failure(e, ct_located(e->arena, op->loc ? op->loc : e->current.func->loc, "error",
                                 "an exception left a differentiated function; catch it inside, "
                                 "and report the failure through a result"));

@@ -18,6 +18,8 @@ ct_status ct_prune(ct_module *module);
 void ct_reach(ct_arena *arena, ct_map *kept, ct_symbol *symbol);  // adds it, and all that it names
 ct_map ct_reached_symbols(ct_module *module);                     // from the public ones, as keys
 
+ct_func *ct_clone_function(ct_arena *arena, const ct_func *func);  // one that is structured
+
 // Replaces `call` by its callee's ops, ahead of `before`, which is the call or the op after it, and
 // maps its results. The callee's fixed stack slots join those of the caller.
 void ct_inline_call(ct_op *call, ct_op *before, ct_mapping *replaced);

@@ -48,22 +48,21 @@ static callee *survey(specializer *s, const ct_func *func) {
   return c;
 }
 
-static void copy_ops(ct_builder *b, const ct_func *func, ct_mapping *values, bool with_end) {
-  CT_EACH_OP(op, func->body) {
-    if (op->next || with_end) ct_clone(b, op, values);
-  }
+ct_func *ct_clone_function(ct_arena *arena, const ct_func *func) {
+  ct_func *copy = ct_clone_declaration(func, func->name);
+  ct_builder b = {.block = ct_add_body(copy)};
+  ct_mapping values = {.arena = arena};
+  CT_EACH(i, b.block->args)
+    ct_map_value(&values, func->body->args.items[i], b.block->args.items[i]);
+  CT_EACH_OP(op, func->body) ct_clone(&b, op, &values);
+  return copy;
 }
 
 static ct_func *copy_of(specializer *s, ct_func *func) {
   callee *c = ct_map_get(&s->callees, (uintptr_t)func);
   if (c && c->copy) return c->copy;
-  ct_func *copy = ct_clone_declaration(func, func->name);
+  ct_func *copy = ct_clone_function(s->arena, func);
   copy->rule.forward = copy->rule.augmented = copy->rule.reverse = NULL;
-  ct_builder b = {.block = ct_add_body(copy)};
-  ct_mapping values = {.arena = s->arena};
-  CT_EACH(i, b.block->args)
-    ct_map_value(&values, func->body->args.items[i], b.block->args.items[i]);
-  copy_ops(&b, func, &values, true);
   CT_PUSH(s->arena, &s->copies, copy);
   if (c) c->copy = copy;
   return copy;
