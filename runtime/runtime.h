@@ -16,6 +16,13 @@ const char *cotan_workspace_run(void **workspace, const void *body, void **table
                                 const size_t *bytes);
 void cotan_workspace_close(void *workspace);
 
+// host.c
+struct cotan_host;
+void cotan_host_use(struct cotan_host *chosen);
+void *cotan_host_prepared(void);
+void cotan_host_share(void (*task)(const void *, int64_t), const void *captured, int64_t count,
+                      size_t scratch);
+
 // tape.c
 void *cotan_tape_alloc(size_t bytes, size_t align);
 size_t cotan_tape_used(void);

@@ -28,8 +28,7 @@ static bool is_revealed(const cotan_instance *m, size_t slot) {
 static cotan_status run_body(cotan_instance *m) {
   const cotan_code *code = m->tables->code;
   const void *body = code->bodies[m->function - m->tables->library.functions];
-  const char *message = code->run(&m->workspace, body, m->table, m->bytes);
-  return message ? cotan_refuse(COTAN_FAILED, "%s", message) : COTAN_OK;
+  return cotan_run_hosted(m, body);
 }
 
 static cotan_status stage(cotan_instance *m, size_t slot) {

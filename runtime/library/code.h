@@ -3,6 +3,31 @@
 #define COTAN_LIBRARY_CODE_H
 
 #include <stddef.h>
+#include <stdint.h>
+
+// A loop whose iterations may run on any thread, in any order.
+typedef struct {
+  void (*task)(const void *captured, int64_t iteration);
+  const void *captured;
+  int64_t count;
+  size_t scratch;            // the bytes of tape that an iteration takes, as far as they are known
+  void (*reserve)(void **);  // a body that takes as many bytes as its one argument points to
+} cotan_loop;
+
+// What an instance does for the code that it runs.
+typedef struct cotan_host {
+  const char *(*share)(struct cotan_host *host, const cotan_loop *loop);  // null, or a message
+  struct cotan_team *team;
+  char *prepared;  // the tensors that depend on fixed weights alone
+} cotan_host;
+
+// What the body `prepare` makes.
+typedef struct {
+  uint64_t bytes;
+  uint64_t recipe;  // a hash of what it computes, and of where it puts that
+  uint64_t source_count;
+  uint64_t sources[];  // the entries of the table that it reads
+} cotan_preparation;
 
 // A body takes one table of addresses: that of the symbols' values, then those of the weights, the
 // inputs, the outputs, and the new values of the state. An output with a size that the run reveals
@@ -12,6 +37,11 @@ typedef struct {
   const char *(*run)(void **workspace, const void *body, void **table, const size_t *bytes);
   void (*close)(void *workspace);
   const void *set_up;  // a body that runs once, with no table; or null
+  // For this thread's next runs. It is null where the code needs no host, and so are the next two
+  // where there is nothing to prepare.
+  void (*use_host)(cotan_host *host);
+  const void *prepare;
+  const cotan_preparation *preparation;
   const void *bodies[5];
 } cotan_code;
 

@@ -54,6 +54,7 @@ cotan_status cotan_create(const cotan_tables *tables, cotan_instance **out, cons
   m->tables = tables;
   m->checks = cotan_wants_checks();
   cotan_status status = furnish(m);
+  if (status == COTAN_OK) status = cotan_set_threads(m, 0);
   if (status == COTAN_OK) status = cotan_open_weights(m, weights);
   if (status == COTAN_OK) status = set_up_once(m);
   if (status == COTAN_OK) *out = m;
@@ -72,6 +73,7 @@ void cotan_destroy(cotan_instance *m) {
     free(tape->memory.bytes);
     free(tape);
   }
+  cotan_close_team(m);
   if (m->workspace) m->tables->code->close(m->workspace);
   if (m->mapping) munmap(m->mapping, m->mapped_bytes);
   free(m->symbols);

@@ -62,6 +62,7 @@ typedef struct {
   const cotan_tables *tables;
   bool checks;
   void *workspace;
+  cotan_host host;
   void *mapping;  // of the file of weights
   size_t mapped_bytes;
   cotan_tape *tapes, *free_tapes;
@@ -135,6 +136,12 @@ COTAN_PRIVATE cotan_status cotan_begin_plain(cotan_instance *m, size_t function,
                                              const char *may_keep);
 COTAN_PRIVATE cotan_status cotan_finish_plain(cotan_instance *m);
 COTAN_PRIVATE const DLTensor *cotan_output(cotan_instance *m, const char *name);
+
+// ---- team.c ----
+
+COTAN_PRIVATE cotan_status cotan_set_threads(cotan_instance *m, int count);  // 0 for the default
+COTAN_PRIVATE void cotan_close_team(cotan_instance *m);
+COTAN_PRIVATE cotan_status cotan_run_hosted(cotan_instance *m, const void *body);  // on its table
 
 // ---- sweeps.c ----
 

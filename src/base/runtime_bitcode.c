@@ -1,4 +1,5 @@
 // runtime_bitcode.c: embeds the module that cmake/runtime.cmake builds.
+// ccache does not follow #embed, but it preprocesses a file that has the word __TIME__.
 #include "base/runtime_bitcode.h"
 
 _Alignas(8) const unsigned char ct_runtime_bitcode[] = {

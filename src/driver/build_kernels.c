@@ -12,6 +12,9 @@
 #include "front/llvm/work.h"
 #include "ir/print.h"
 
+#define HOST_ENTRANCE "cotan_host_use"
+#define FIELD(name) (offsetof(cotan_code, name) / sizeof(void *))
+
 static bool emits(const ct_job *job, const char *kind) {
   CT_EACH(i, job->options.emitted) {
     if (!strcmp(job->options.emitted.items[i], kind)) return true;
@@ -109,7 +112,7 @@ static ct_status add_runtime(ct_job *job, bool with_conversions) {
   LLVMSetTarget(runtime, job->machine.triple);
   CT_EACH_LLVM_FUNCTION(f, runtime) {
     const char *name = ct_name_of(f);
-    bool is_needed = ct_has_prefix(name, "cotan_workspace_") ||
+    bool is_needed = ct_has_prefix(name, "cotan_workspace_") || !strcmp(name, HOST_ENTRANCE) ||
                      (with_conversions &&
                       (ct_has_prefix(name, "cotan_trunc") || ct_has_prefix(name, "cotan_extend")));
     if (!LLVMIsDeclaration(f) && !is_local(f) && !is_needed)
@@ -145,6 +148,13 @@ static void keep_conversions(const ct_job *job) {
   LLVMSetSection(used, "llvm.metadata");
 }
 
+static bool uses_host(const ct_module *module) {
+  CT_EACH(i, module->symbols) {
+    if (ct_starts_with(module->symbols.items[i]->name, "cotan_host_")) return true;
+  }
+  return false;
+}
+
 // All other symbols become local, so that two libraries never meet in a link.
 static void export_code(const ct_job *job) {
   const ct_package *p = &job->package;
@@ -155,8 +165,9 @@ static void export_code(const ct_job *job) {
     internalize(a);
   const char *names[sizeof(cotan_code) / sizeof(void *)] = {entrances[0], entrances[1],
                                                             CT_SET_UP_NAME};
+  if (uses_host(p->module)) names[FIELD(use_host)] = HOST_ENTRANCE;
   for (size_t i = 0; i < p->library.function_count; i++)
-    names[(offsetof(cotan_code, bodies) / sizeof(void *)) + i] = p->bodies[i]->name;
+    names[FIELD(bodies) + i] = p->bodies[i]->name;
   LLVMTypeRef pointer = LLVMPointerTypeInContext(job->context, 0);
   LLVMValueRef fields[CT_COUNT(names)];
   for (size_t i = 0; i < CT_COUNT(names); i++) {
@@ -201,6 +212,7 @@ static ct_status emit(ct_job *job) {
 
 ct_status ct_compile_kernels(ct_job *job) {
   ct_trace trace = job->trace;
+  trace.has_host = true;
   if (job->options.is_debug) trace.skipped = "fuse,vectorize,vector-math";
   if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));

@@ -5,11 +5,11 @@
 // alone, so that the bytes do not change with the number of processors.
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "../../runtime/library/threads.h"
 #include "driver/build.h"
 #include "driver/post_ad.h"
 #include "front/llvm/work.h"
@@ -129,11 +129,6 @@ _Noreturn static void compile_shard(const ct_job *job, const shards *s, size_t s
   _exit(status != CT_OK);
 }
 
-static size_t count_processors(void) {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
-}
-
 ct_status ct_write_kernels(const ct_job *job) {
   shards s = plan_shards(job);
   if (s.count == 1) return compile(job, "kernels.o", 0);
@@ -142,7 +137,7 @@ ct_status ct_write_kernels(const ct_job *job) {
   ct_words join = {0};
   CT_ADD_WORDS(job->arena, &join, CT_LLVM_BIN "/ld.lld", "-r", "-o", "kernels.o");
   pid_t workers[MOST_SHARDS] = {0};
-  size_t at_once = job->options.threads ? job->options.threads : count_processors();
+  size_t at_once = job->options.threads ? job->options.threads : (size_t)cotan_count_cores();
   for (size_t started = 0, finished = 0; finished < s.count;) {
     if (started == s.count || started - finished == at_once) {
       CT_TRY(ct_finish_tool(job, workers[finished++], "cannot compile a part of the kernels"));

@@ -47,7 +47,7 @@ static const option_row rows[] = {
   {"tangent", "V",   CT_RUN, LIST, AT(tangents), "the next direction for --jvp or --hvp; ones by default"},
   {"value",   NULL,  CT_RUN, SWITCH, AT(wants_value_alone), "none of the derivatives that a built library has"},
   {"output",  "DIR", CT_RUN, TEXT, AT(results_folder), "write DIR/result0.npy, ..., and DIR/grad.NAME.npy"},
-  {"threads", "N",   ALL,    COUNT, AT(threads), "compile on at most N processors; kernels run on one"},
+  {"threads", "N",   ALL,    COUNT, AT(threads), "compile and run on at most N threads"},
   {"repeat",  "N",   CT_RUN, COUNT, AT(repeats), "run N times more, and print median_ms=... on standard error"},
 };
 // clang-format on

@@ -79,8 +79,12 @@ static ct_status emit(linker *l, ct_module *module) {
 }
 
 ct_trace ct_trace_from_environment(void) {
-  return (ct_trace){getenv("COTAN_PRINT_AFTER"), is_on("COTAN_TIME_PASSES", false),
-                    is_on("COTAN_VERIFY", false), stderr, NULL};
+  return (ct_trace){getenv("COTAN_PRINT_AFTER"),
+                    is_on("COTAN_TIME_PASSES", false),
+                    is_on("COTAN_VERIFY", false),
+                    stderr,
+                    NULL,
+                    false};
 }
 
 ct_status ct_read_settings(ct_module *module) {

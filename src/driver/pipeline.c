@@ -6,6 +6,7 @@
 
 #include "ad/ad.h"
 #include "cpu/products.h"
+#include "cpu/threads.h"
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
 #include "ir/print.h"
@@ -21,13 +22,14 @@ typedef struct {
   const char *name, *job;
   ct_status (*on_func)(ct_func *);
   ct_status (*on_module)(ct_module *);
+  bool needs_host;  // its code calls the instance of a library
 } pass;
 
 // clang-format off
 static const pass pipeline[] = {
-  {PRE_AD,  "requests",      "find the derivative requests and the code that they reach", NULL, NULL},
-  {PRE_AD,  "llvm-pre-ad",   "simplify that code in LLVM, without growing loops",   NULL, NULL},
-  {PRE_AD,  "import",        "translate it into cotan's IR",                        NULL, NULL},
+  {PRE_AD,  "requests",      "find the derivative requests and the code that they reach", .on_func = NULL},
+  {PRE_AD,  "llvm-pre-ad",   "simplify that code in LLVM, without growing loops",   .on_func = NULL},
+  {PRE_AD,  "import",        "translate it into cotan's IR",                        .on_func = NULL},
   {PRE_AD,  "reducible",     "give every loop a single entry",        .on_func = ct_make_reducible},
   {PRE_AD,  "structure",     "raise basic blocks to ifs and loops",   .on_func = ct_structure},
   {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
@@ -45,13 +47,14 @@ static const pass pipeline[] = {
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {POST_AD, "threads",       "share the iterations of loops among threads", .on_func = ct_outline_threaded, .needs_host = true},
   {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize},
   {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {POST_AD, "split-large",   "cut long sequences of kernels into functions", .on_func = ct_split_large},
   {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
-  {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            NULL, NULL},
-  {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  NULL, NULL},
+  {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            .on_func = NULL},
+  {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  .on_func = NULL},
 };
 // clang-format on
 
@@ -141,7 +144,8 @@ static ct_status run_pass(ct_module *module, const pass *row, const ct_trace *tr
 
 static ct_status run_default(ct_module *module, const ct_trace *trace) {
   for (size_t i = 0; i < CT_COUNT(pipeline); i++)
-    if ((pipeline[i].on_func || pipeline[i].on_module) && !lists(trace->skipped, pipeline[i].name))
+    if ((pipeline[i].on_func || pipeline[i].on_module) &&
+        !lists(trace->skipped, pipeline[i].name) && (trace->has_host || !pipeline[i].needs_host))
       CT_TRY(run_pass(module, &pipeline[i], trace));
   return CT_OK;
 }

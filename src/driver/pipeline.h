@@ -15,6 +15,7 @@ typedef struct {
   bool verify_each;
   FILE *log;            // takes the dumps and the times
   const char *skipped;  // names of the passes that "default" leaves out; may be null
+  bool has_host;  // the code is for a compiled library, which has threads and prepared weights
 } ct_trace;
 
 // Fails if `print_after` has a name that is not in the pipeline.

@@ -14,6 +14,7 @@ typedef struct {
   __typeof__(cotan_weight) *weight;
   __typeof__(cotan_error) *error;
   __typeof__(cotan_destroy) *destroy;
+  __typeof__(cotan_set_threads) *set_threads;
 } ct_loaded;
 
 typedef CT_VEC(DLTensor *) ct_tensor_vec;

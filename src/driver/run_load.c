@@ -111,8 +111,8 @@ static ct_status load_input(ct_job *job, ct_loaded *l) {
   cotan_tables *tables = CT_NEW(job->arena, cotan_tables);
   CT_TRY(ct_make_package(job));
   *tables = (cotan_tables){p->library, NULL, p->features, p->weights, CT_NEW(job->arena, bool)};
-  *l = (ct_loaded){job,          &tables->library, NULL,        cotan_call,
-                   cotan_output, cotan_weight,     cotan_error, cotan_destroy};
+  *l = (ct_loaded){job,          &tables->library, NULL,          cotan_call,       cotan_output,
+                   cotan_weight, cotan_error,      cotan_destroy, cotan_set_threads};
   CT_TRY(job->options.interprets ? prepare_interpreter(l, &tables->code)
                                  : compile(job, &tables->code));
   ct_print_messages(job->diag);
@@ -161,9 +161,9 @@ static ct_status load_folder(ct_job *job, const char *folder, ct_loaded *l) {
   if (!describe || describe()->version != COTAN_LIBRARY_VERSION)
     return ct_error(job->diag, NULL, "'%s' is not from this version of cotan; build it again",
                     path);
-  *l =
-      (ct_loaded){job,           describe(),     NULL, FIND("call"), FIND("output"), FIND("weight"),
-                  FIND("error"), FIND("destroy")};
+  *l = (ct_loaded){job,           describe(),      NULL,
+                   FIND("call"),  FIND("output"),  FIND("weight"),
+                   FIND("error"), FIND("destroy"), FIND("set_threads")};
 #undef FIND
   if (create(&l->instance, NULL) == COTAN_OK) return CT_OK;
   return ct_error(job->diag, NULL, "%s", l->error());
@@ -173,8 +173,12 @@ ct_status ct_load_library(ct_job *job, ct_loaded *out) {
   const char *first = job->options.files.items[0];
   struct stat info;
   CT_TRY(ct_read_given(job, job->options.inputs, &job->given));
-  if (!stat(first, &info) && S_ISDIR(info.st_mode)) return load_folder(job, first, out);
-  return load_input(job, out);
+  bool is_built = !stat(first, &info) && S_ISDIR(info.st_mode);
+  CT_TRY(is_built ? load_folder(job, first, out) : load_input(job, out));
+  int threads = (int)job->options.threads;
+  if (!threads || !out->set_threads || out->set_threads(out->instance, threads) == COTAN_OK)
+    return CT_OK;
+  return ct_error(job->diag, NULL, "%s", out->error());
 }
 
 void ct_unload_library(ct_loaded *l) {

@@ -112,6 +112,10 @@ static const char instances[] =
     "/* `weights` is the path of a safetensors file, or null for those that were built. */\n"
     "cotan_status @_create(@_instance **instance, const char *weights);\n"
     "void @_destroy(@_instance *instance);\n\n"
+    "/* How many threads its calls may use, the caller's among them. 0 is the default: "
+    "COTAN_THREADS,\n"
+    "   or else all the processors that this thread may use. The results are the same for any. */\n"
+    "cotan_status @_set_threads(@_instance *instance, int count);\n\n"
     "/* Why the last call of this thread that failed did so. */\n"
     "const char *@_error(void);\n";
 

@@ -15,7 +15,8 @@ static const char opening[] =
     "#pragma GCC visibility pop\n"
     "#include \"call.c\"\n#include \"checks.c\"\n#include \"instance.c\"\n#include \"ports.c\"\n"
     "#include \"processor.c\"\n#include \"safetensors.c\"\n#include \"symbols.c\"\n"
-    "#include \"sweeps.c\"\n#include \"weights.c\"\n\n"
+    "#include \"sweeps.c\"\n#include \"weights.c\"\n"
+    "#include \"cores.c\"\n#include \"pool.c\"\n#include \"team.c\"\n\n"
     "extern const cotan_code @_code_ __attribute__((visibility(\"hidden\")));\n"
     "static const char *const no_names[] = {0};\n"
     "static bool is_set_up;\n";
@@ -28,6 +29,7 @@ static const char functions[] =
     "  if (m) *m = (@_instance *)made;\n"
     "  return status;\n}\n"
     "void @_destroy(@_instance *m) { cotan_destroy(OWN); }\n"
+    "cotan_status @_set_threads(@_instance *m, int n) { return cotan_set_threads(OWN, n); }\n"
     "const char *@_error(void) { return cotan_error(); }\n"
     "const cotan_library *@_describe(void) { return &tables.library; }\n"
     "cotan_status @_call(@_instance *m, const char *function, const DLTensor *const *inputs,\n"

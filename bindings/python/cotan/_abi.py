@@ -99,6 +99,7 @@ _Tensors = c.POINTER(TensorPointer)
 SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
     "create": (c.c_int, c.POINTER(c.c_void_p), c.c_char_p),
     "destroy": (None, c.c_void_p),
+    "set_threads": (c.c_int, c.c_void_p, c.c_int),
     "error": (c.c_char_p,),
     "describe": (c.POINTER(Description),),
     "call": (c.c_int, c.c_void_p, c.c_char_p, _Tensors, c.c_size_t, _Tensors, c.c_size_t),

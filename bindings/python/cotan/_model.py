@@ -119,6 +119,11 @@ class Model:
         with self._lock:
             self._check(self._c.set_weight(self._instance, port.name, abi.tensor_for(port, value)))
 
+    def set_threads(self, count: int) -> None:
+        """How many threads a call may use. 0 is the default: all that the process may."""
+        with self._lock:
+            self._check(self._c.set_threads(self._instance, max(-1, min(count, 1 << 30))))
+
     def save(self, folder: AnyPath) -> None:
         """Writes the library, its header and the weights as they are now."""
         Path(folder).mkdir(parents=True, exist_ok=True)
