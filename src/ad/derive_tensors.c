@@ -111,10 +111,29 @@ static void share_ties(ct_module *module) {
   }
 }
 
+// The functions that the engine on memory has yet to derive.
+static ct_map find_waiting(ct_arena *arena, const ct_module *module) {
+  ct_map waiting = {0};
+  CT_EACH(i, module->symbols) {
+    if (!module->symbols.items[i]->body) continue;
+    CT_EACH_NESTED(op, module->symbols.items[i]->body) {
+      if (op->code == CT_OP_DERIVATIVE) ct_reach(arena, &waiting, op->symbol);
+    }
+  }
+  return waiting;
+}
+
 ct_status ct_derive_tensors(ct_module *module) {
   server s = {.arena = module->scratch};
-  for (size_t i = 0; module->tensor_types.len && i < module->symbols.len; i++)
-    CT_TRY(visit(&s, module->symbols.items[i]));
-  if (module->tensor_types.len) share_ties(module);
+  if (!module->tensor_types.len) return CT_OK;
+  CT_EACH(i, module->symbols) CT_TRY(visit(&s, module->symbols.items[i]));
+  share_ties(module);
+  ct_map waiting = find_waiting(s.arena, module);
+  CT_EACH(i, module->symbols) {
+    ct_func *func = module->symbols.items[i];
+    if (!func->is_public || !func->body || !ct_has_tensors(func)) continue;
+    if (!ct_map_get(&waiting, (uintptr_t)func)) ct_drop_surrogates(s.arena, func);
+    CT_TRY(ct_dce(func));
+  }
   return CT_OK;
 }

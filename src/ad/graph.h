@@ -59,6 +59,9 @@ ct_value_vec ct_request_in_memory(ct_arena *arena, ct_op *request, bool is_pure)
 // graph.c: the same by the rules above. False, and nothing is changed, if the code needs memory.
 bool ct_derive_graph(ct_arena *arena, ct_op *request, ct_value_vec *results);
 
+// surrogates.c: for a function that no request reaches. It leaves dead code.
+void ct_drop_surrogates(ct_arena *arena, ct_func *func);
+
 // partials.c: `derivative` times the partial of an elementwise op by one operand.
 ct_value *ct_times_partial(ct_builder *b, const ct_op *op, size_t operand, ct_value *derivative,
                            bool guards_products);

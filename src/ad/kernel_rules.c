@@ -127,19 +127,34 @@ static bool varies_in_body(replica *r, const ct_op *op) {
   return true;
 }
 
-// A result that was dear to compute is read back from the kernel's own.
+// The comparison in `x <= c ? c : x`, a ReLU, which gives the same on the result as on x; or null.
+static ct_op *clipping_test(const ct_op *last) {
+  if (last->code != CT_OP_SELECT || !ct_is(ct_operand(last, 0), CT_OP_CMPF)) return NULL;
+  ct_op *test = ct_operand(last, 0)->op;
+  double bound;
+  bool clips = (test->imm == CT_F_OLE || test->imm == CT_F_OGE) &&
+               ct_operand(test, 0) == ct_operand(last, 2) &&
+               ct_float_value(ct_operand(test, 1), &bound) && ct_is_float(ct_operand(last, 1), bound);
+  return clips && test->block == last->block ? test : NULL;
+}
+
+// A result that was dear to compute is read back from the kernel's own. So is that of a ReLU, whose
+// operand then need not be kept.
 static void reuse_result(replica *r, const ct_op *kernel) {
-  const ct_op *last = r->value->op;
-  if (kernel->imm != CT_SET || !ct_is_inside(r->k.op, r->value) || !last || !ct_is_slow(last))
-    return;
-  ct_builder first = ct_builder_before(last->next);
+  ct_op *last = r->value->op;
+  if (kernel->imm != CT_SET || !ct_is_inside(r->k.op, r->value) || !last) return;
+  ct_op *test = clipping_test(last);
+  if (!test && !ct_is_slow(last)) return;
   for (size_t i = 0; i <= ct_result(kernel)->type->rank; i++) {  // these must come before it
     const ct_value *v = i ? r->place[i - 1] : r->mask;
-    for (const ct_op *op = last; op; op = op->next)
+    for (const ct_op *op = test ? test : last; op; op = op->next)
       if (op == v->op) return;
   }
+  ct_builder first = ct_builder_before(test ? test : last->next);
+  ct_value *kept = ct_extract_if(&first, r->mask, ct_result(kernel), r->place);
   ct_mapping stored = {.arena = r->values.arena};
-  ct_map_value(&stored, r->value, ct_extract_if(&first, r->mask, ct_result(kernel), r->place));
+  if (test) test->operands.items[0] = kept;
+  ct_map_value(&stored, r->value, kept);
   ct_remap(&stored, r->k.b.block);
 }
 

@@ -129,6 +129,7 @@ ct_tensor *ct_nn_variance(ct_nn *n, ct_tensor *x, unsigned axes, bool keeps, dou
 ct_tensor *ct_nn_norm(ct_nn *n, ct_tensor *x, double order, unsigned axes, bool keeps);
 ct_tensor *ct_nn_logsumexp(ct_nn *n, ct_tensor *x, unsigned axes, bool keeps);
 ct_tensor *ct_nn_softmax(ct_nn *n, ct_tensor *x, unsigned axes);
+ct_tensor *ct_nn_safe_softmax(ct_nn *n, ct_tensor *x, unsigned axes);  // a row of -inf gives zeros
 ct_tensor *ct_nn_log_softmax(ct_nn *n, ct_tensor *x, unsigned axes);
 // Where the first, or the last, CT_MAX or CT_MIN is. The axis stays, with size 1.
 ct_tensor *ct_nn_arg_extreme(ct_nn *n, ct_tensor *x, ct_combiner combiner, unsigned axis,

@@ -94,19 +94,32 @@ ct_tensor *ct_nn_logsumexp(ct_nn *n, ct_tensor *x, unsigned axes, bool keeps) {
   return ct_nn_cast(n, keeps ? y : ct_nn_squeeze(n, y, axes), x->dtype);
 }
 
-static ct_tensor *below_maximum(ct_nn *n, ct_tensor *x, unsigned axes) {
-  ct_tensor *wide = ct_nn_widen(n, x);
-  return ct_nn_binary(n, CT_NN_SUB, wide, fixed_maximum(n, wide, axes));
+static ct_tensor *replaced(ct_nn *n, ct_tensor *x, double old, double fresh) {
+  ct_tensor *is_old = ct_nn_with(n, CT_NN_EQ, x, old);
+  return ct_nn_where(n, is_old, ct_nn_full(n, x->dtype, fresh, NULL), x);
+}
+
+// Rows of -inf are seen to in their maximum and their sum, which are small.
+static ct_tensor *softmax(ct_nn *n, ct_tensor *x, unsigned axes, bool is_safe) {
+  ct_tensor *wide = ct_nn_widen(n, x), *top = fixed_maximum(n, wide, axes);
+  if (is_safe) top = replaced(n, top, -INFINITY, 0);
+  ct_tensor *weights = ct_nn_unary(n, CT_NN_EXP, ct_nn_binary(n, CT_NN_SUB, wide, top));
+  ct_tensor *sum = ct_nn_reduce(n, weights, CT_ADD, axes, true);
+  if (is_safe) sum = replaced(n, sum, 0, 1);
+  return ct_nn_scale_shift(n, weights, ct_nn_unary(n, CT_NN_RECIPROCAL, sum), NULL, x->dtype);
 }
 
 ct_tensor *ct_nn_softmax(ct_nn *n, ct_tensor *x, unsigned axes) {
-  ct_tensor *weights = ct_nn_unary(n, CT_NN_EXP, below_maximum(n, x, axes));
-  ct_tensor *sum = ct_nn_reduce(n, weights, CT_ADD, axes, true);
-  return ct_nn_cast(n, ct_nn_binary(n, CT_NN_DIV, weights, sum), x->dtype);
+  return softmax(n, x, axes, false);
+}
+
+ct_tensor *ct_nn_safe_softmax(ct_nn *n, ct_tensor *x, unsigned axes) {
+  return softmax(n, x, axes, true);
 }
 
 ct_tensor *ct_nn_log_softmax(ct_nn *n, ct_tensor *x, unsigned axes) {
-  ct_tensor *shifted = below_maximum(n, x, axes);
+  ct_tensor *wide = ct_nn_widen(n, x);
+  ct_tensor *shifted = ct_nn_binary(n, CT_NN_SUB, wide, fixed_maximum(n, wide, axes));
   return ct_nn_cast(n, ct_nn_binary(n, CT_NN_SUB, shifted, log_of_sum(n, shifted, axes)), x->dtype);
 }
 
@@ -185,11 +198,12 @@ static ct_tensor *per_channel(ct_nn *n, ct_tensor *vector, ct_tensor *x) {
 ct_tensor *ct_nn_batch_norm(ct_nn *n, ct_tensor *x, ct_tensor *scale, ct_tensor *bias,
                             ct_tensor *mean, ct_tensor *variance, double epsilon) {
   require_floats(n, x);
-  ct_tensor *gain = inverse_deviation(n, per_channel(n, variance, x), epsilon),
-            *wide = ct_nn_widen(n, x);
+  ct_tensor *gain = inverse_deviation(n, per_channel(n, variance, x), epsilon);
   if (scale) gain = ct_nn_binary(n, CT_NN_MUL, gain, per_channel(n, scale, x));
-  ct_tensor *centered = ct_nn_binary(n, CT_NN_SUB, wide, per_channel(n, mean, x));
-  return ct_nn_scale_shift(n, centered, gain, per_channel(n, bias, x), x->dtype);
+  ct_tensor *shift = ct_nn_binary(n, CT_NN_MUL, per_channel(n, mean, x), gain);
+  shift = bias ? ct_nn_binary(n, CT_NN_SUB, per_channel(n, bias, x), shift)
+               : ct_nn_unary(n, CT_NN_NEG, shift);
+  return ct_nn_scale_shift(n, x, gain, shift, x->dtype);
 }
 
 ct_tensor *ct_nn_group_norm(ct_nn *n, ct_tensor *x, ct_value *groups, ct_tensor *scale,

@@ -156,8 +156,25 @@ ct_tensor *ct_nn_conv_transpose(ct_nn *n, ct_tensor *x, ct_tensor *weight, ct_te
 typedef struct {
   ct_nn_kernel k;
   ct_shape shape;  // of the result
-  ct_value *mask, *element, *position;
+  ct_value *at[CT_MAX_RANK], *mask, *element;
 } pool;
+
+// The element of `x` at these offsets in the window at hand.
+static void read_tap(pool *p, ct_tensor *x, const geometry *g, ct_value *const *offsets) {
+  ct_nn *n = p->k.n;
+  ct_value **index = p->k.index;
+  p->at[0] = index[0];
+  p->at[1] = index[1];
+  for (unsigned i = 0, axis = 2; i < g->count; i++, axis++) {
+    ct_value *size = x->shape.sizes[axis], *last = ct_nn_affine(n, g->positions.sizes[i], 1, -1);
+    ct_value *reach = ct_nn_add(n, ct_nn_mul(n, last, g->strides[i]), g->spans.sizes[i]);
+    p->at[axis] = ct_binary_nsw(&p->k.b, CT_OP_SUBI, tap(&p->k, g, i, index[axis], offsets[i]),
+                                g->before[axis]);
+    if (!ct_is_int(g->before[axis], 0) || !ct_is_int(ct_nn_holds(n, reach, CT_SLE, size), -1))
+      p->mask = ct_binary(&p->k.b, CT_OP_ANDI, p->mask, ct_nn_within(&p->k, p->at[axis], size));
+  }
+  p->element = ct_extract_if(&p->k.b, p->mask, x->value, p->at);
+}
 
 static pool open_pool(ct_nn *n, ct_tensor *x, const geometry *g) {
   pool p = {.shape = {2, {x->shape.sizes[0], x->shape.sizes[1]}}};
@@ -166,20 +183,8 @@ static pool open_pool(ct_nn *n, ct_tensor *x, const geometry *g) {
   ct_shape box = p.shape;
   ct_nn_push_all(n, &box, &g->window, 0, g->count);
   p.k = ct_nn_open(n, &box);
-  ct_value **index = p.k.index, *at[CT_MAX_RANK] = {index[0], index[1]};
   p.mask = ct_consti(&p.k.b, &ct_i1, 1);
-  p.position = ct_nn_int(n, 0);
-  for (unsigned i = 0, axis = 2; i < g->count; i++, axis++) {
-    ct_value *size = x->shape.sizes[axis], *last = ct_nn_affine(n, g->positions.sizes[i], 1, -1);
-    ct_value *reach = ct_nn_add(n, ct_nn_mul(n, last, g->strides[i]), g->spans.sizes[i]);
-    at[axis] = ct_binary(&p.k.b, CT_OP_SUBI, tap(&p.k, g, i, index[axis], index[axis + g->count]),
-                         g->before[axis]);
-    if (!ct_is_int(g->before[axis], 0) || !ct_is_int(ct_nn_holds(n, reach, CT_SLE, size), -1))
-      p.mask = ct_binary(&p.k.b, CT_OP_ANDI, p.mask, ct_nn_within(&p.k, at[axis], size));
-    p.position =
-        ct_binary(&p.k.b, CT_OP_ADDI, ct_binary(&p.k.b, CT_OP_MULI, p.position, size), at[axis]);
-  }
-  p.element = ct_extract_if(&p.k.b, p.mask, x->value, at);
+  read_tap(&p, x, g, p.k.index + p.shape.rank);
   return p;
 }
 
@@ -190,7 +195,47 @@ static ct_tensor *close_pool(pool *p, ct_dtype dtype, ct_combiner combiner, ct_v
   return ct_nn_close_into(&p->k, init, combiner, mask, value, p->k.index);
 }
 
-// The result is gathered from where the first maximum is, so that it alone gets the derivative.
+static ct_value *row_major(ct_nn_kernel *k, unsigned count, ct_value *const *indices,
+                           ct_value *const *sizes) {
+  ct_value *position = ct_nn_int(k->n, 0);
+  for (unsigned i = 0; i < count; i++) position = ct_nn_step(k, position, sizes[i], indices[i]);
+  return position;
+}
+
+// The row-major position in its window of each first maximum, in the smallest type that holds it.
+static ct_tensor *first_maxima(ct_nn *n, ct_tensor *keys, const geometry *g, ct_tensor *top) {
+  bool is_float = ct_nn_is_float(keys->dtype);
+  ct_nn_check_shape(n, &g->window);
+  ct_value *taps = ct_nn_product(n, &g->window, 0, g->count);
+  ct_dtype dtype = ct_nn_range_of(n, taps).most <= INT8_MAX ? CT_I8 : CT_I64;
+  pool p = open_pool(n, keys, g);
+  ct_builder *b = &p.k.b;
+  ct_value *is_top =
+      ct_compare(b, is_float ? CT_F_OEQ : CT_EQ, p.element, ct_nn_read(&p.k, top, p.k.index));
+  if (is_float)
+    is_top = ct_binary(b, CT_OP_ORI, is_top, ct_compare(b, CT_F_UNO, p.element, p.element));
+  is_top = ct_binary(b, CT_OP_ANDI, is_top, p.mask);
+  ct_value *position = row_major(&p.k, g->count, p.k.index + p.shape.rank, g->window.sizes);
+  position = ct_select(b, is_top, position, ct_nn_affine(n, taps, 1, -1));
+  return close_pool(&p, dtype, CT_MIN, NULL, ct_nn_convert(b, position, CT_I64, dtype));
+}
+
+// A map over the result, which stands at the element that `first` names.
+static pool open_chosen(ct_nn *n, ct_tensor *x, const geometry *g, ct_tensor *first) {
+  pool p = {.k = ct_nn_open(n, &first->shape)};
+  ct_builder *b = &p.k.b;
+  ct_value *offsets[CT_MAX_SPATIAL];
+  ct_value *rest = ct_nn_convert(b, ct_nn_read(&p.k, first, p.k.index), first->dtype, CT_I64);
+  for (unsigned i = g->count; i-- > 1; rest = ct_binary(b, CT_OP_DIVUI, rest, g->window.sizes[i]))
+    offsets[i] = ct_binary(b, CT_OP_REMUI, rest, g->window.sizes[i]);
+  offsets[0] = rest;
+  p.mask = ct_consti(b, &ct_i1, 1);
+  read_tap(&p, x, g, offsets);
+  return p;
+}
+
+// The value is one reduction. The derivative is that of the first maximum alone, and what finds
+// that is dead code where no derivative is taken.
 ct_tensor *ct_nn_max_pool(ct_nn *n, ct_tensor *x, const ct_nn_window *window, ct_tensor **indices) {
   geometry g = slide(n, x, NULL, window);
   bool is_float = ct_nn_is_float(x->dtype);
@@ -198,23 +243,15 @@ ct_tensor *ct_nn_max_pool(ct_nn *n, ct_tensor *x, const ct_nn_window *window, ct
   ct_tensor *keys = ct_nn_cast(n, x, is_float ? ct_nn_wide(x->dtype) : CT_I64);
   pool p = open_pool(n, keys, &g);
   ct_tensor *top = close_pool(&p, keys->dtype, CT_MAX, p.mask, p.element);
-  p = open_pool(n, keys, &g);
-  ct_builder *b = &p.k.b;
-  ct_value *is_top =
-      ct_compare(b, is_float ? CT_F_OEQ : CT_EQ, p.element, ct_nn_read(&p.k, top, p.k.index));
-  if (is_float)
-    is_top = ct_binary(b, CT_OP_ORI, is_top, ct_compare(b, CT_F_UNO, p.element, p.element));
-  is_top = ct_binary(b, CT_OP_ANDI, is_top, p.mask);
-  ct_tensor *first = close_pool(&p, CT_I64, CT_MIN, NULL,
-                                ct_select(b, is_top, p.position, ct_nn_int(n, INT64_MAX)));
-  if (indices) *indices = first;
-  ct_tensor *flat = ct_nn_flatten(n, x, 2, x->shape.rank);
-  ct_nn_kernel k = ct_nn_open(n, &first->shape);
-  ct_value *at[] = {k.index[0], k.index[1], ct_nn_read(&k, first, k.index)};
-  ct_value *mask = ct_nn_within(&k, at[2], flat->shape.sizes[2]),
-           *element = ct_extract_if(&k.b, mask, flat->value, at);
-  if (is_float) element = ct_select(&k.b, mask, element, ct_constf(&k.b, element->type, -INFINITY));
-  return ct_nn_close(&k, x->dtype, element);
+  ct_tensor *first = first_maxima(n, keys, &g, top);
+  if (indices) {
+    p = open_chosen(n, keys, &g, first);
+    *indices = ct_nn_close(&p.k, CT_I64, row_major(&p.k, g.count, p.at + 2, x->shape.sizes + 2));
+  }
+  if (!is_float) return ct_nn_cast(n, top, x->dtype);
+  p = open_chosen(n, keys, &g, first);
+  ct_value *value = ct_binary(&p.k.b, CT_OP_SURROGATE, ct_nn_read(&p.k, top, p.k.index), p.element);
+  return ct_nn_cast(n, ct_nn_close(&p.k, keys->dtype, value), x->dtype);
 }
 
 static ct_tensor *sum_windows(ct_nn *n, ct_tensor *x, const geometry *g) {
@@ -227,11 +264,22 @@ ct_tensor *ct_nn_sum_pool(ct_nn *n, ct_tensor *x, const ct_nn_window *window) {
   return ct_nn_cast(n, sum_windows(n, ct_nn_widen(n, x), &g), x->dtype);
 }
 
-// The divisors are the same pool of ones.
+static bool is_padded(const geometry *g) {
+  for (unsigned i = 2; i < 2 + g->count; i++)
+    if (!ct_is_int(g->before[i], 0) || !ct_is_int(g->after[i], 0)) return true;
+  return false;
+}
+
+// Where windows differ in what they count, the divisors are the same pool of ones.
 ct_tensor *ct_nn_average_pool(ct_nn *n, ct_tensor *x, const ct_nn_window *window,
                               bool counts_padding) {
   geometry g = slide(n, x, NULL, window);
   ct_tensor *sums = sum_windows(n, ct_nn_widen(n, x), &g);
+  if (!window->rounds_up && (counts_padding || !is_padded(&g))) {
+    ct_tensor *taps = ct_nn_filled(n, CT_I64, ct_nn_product(n, &g.window, 0, g.count), NULL);
+    taps = ct_nn_cast(n, taps, sums->dtype);
+    return ct_nn_cast(n, ct_nn_binary(n, CT_NN_DIV, sums, taps), x->dtype);
+  }
   ct_shape counted = x->shape;
   counted.sizes[0] = counted.sizes[1] = ct_nn_int(n, 1);
   for (unsigned i = 2; counts_padding && i < counted.rank; i++) {

@@ -105,7 +105,6 @@ ct_tensor *ct_repeat_each(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *count
 ct_shape ct_made_shape(ct_node *c);
 ct_tensor *ct_positions_in(ct_nn *n, const ct_shape *shape);  // each element's own, row by row
 ct_tensor *ct_without_negatives(ct_nn *n, ct_tensor *indices);
-ct_tensor *ct_safe_softmax(ct_nn *n, ct_tensor *x, unsigned axis);
 ct_tensor *ct_pt2_dropout(ct_node *c, ct_tensor *x, double probability);
 
 static inline unsigned rank_of(ct_tensor *x) { return x->shape.rank; }

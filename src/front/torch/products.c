@@ -142,8 +142,7 @@ static ct_tensor *attention(ct_nn *n, ct_node *c) {
   if (mask && mask->dtype == CT_BOOL) scores = only_where(n, mask, scores);
   else if (mask) scores = add(n, scores, ct_nn_cast(n, mask, scores->dtype));
   unsigned last = ct_nn_axis(n, -1, rank_of(scores));
-  ct_tensor *weights =
-      mask ? ct_safe_softmax(n, scores, last) : ct_nn_softmax(n, scores, 1U << last);
+  ct_tensor *weights = (mask ? ct_nn_safe_softmax : ct_nn_softmax)(n, scores, 1U << last);
   return ct_nn_matmul(n, ct_pt2_dropout(c, weights, ct_arg_real(c, "dropout_p", 0)), value);
 }
 

@@ -88,18 +88,11 @@ static ct_tensor *both_extremes(ct_nn *n, ct_node *c) {
 }
 
 // A row of nothing but minus infinity gives zeros.
-ct_tensor *ct_safe_softmax(ct_nn *n, ct_tensor *x, unsigned axis) {
-  ct_tensor *is_void = ct_nn_with(n, CT_NN_EQ, x, -INFINITY);
-  is_void = ct_nn_reduce(n, is_void, CT_MIN, 1U << axis, true);
-  return unless(n, is_void, 0, ct_nn_softmax(n, unless(n, is_void, 0, x), 1U << axis));
-}
-
 static ct_tensor *softmax(ct_nn *n, ct_node *c) {
   enum { PLAIN, LOGARITHM, SAFE };
   ct_pt2_ignore(c, "half_to_float");
-  if (c->variant != SAFE)
-    return (c->variant ? ct_nn_log_softmax : ct_nn_softmax)(n, own(n, c), own_axes(c));
-  return ct_safe_softmax(n, own(n, c), ct_arg_axis(c, "dim", -1, rank_of(ct_self(c))));
+  if (c->variant == SAFE) return ct_nn_safe_softmax(n, own(n, c), own_axes(c));
+  return (c->variant ? ct_nn_log_softmax : ct_nn_softmax)(n, own(n, c), own_axes(c));
 }
 
 static ct_tensor *scan(ct_nn *n, ct_node *c) {
