@@ -34,6 +34,7 @@ target_compile_definitions(compiler PUBLIC
   _GNU_SOURCE CT_VERSION="${PROJECT_VERSION}" CT_LLVM_BIN="${COTAN_LLVM}/bin")
 target_link_libraries(compiler PUBLIC "${LLVM_LIBRARY}" jansson zip m)
 include(cmake/onnx.cmake)
+include(cmake/fortran.cmake)
 
 # The build folder is laid out like an installation: the command finds the rest from its own path.
 add_executable(cotan src/driver/main.c)
@@ -47,8 +48,10 @@ foreach(target cotan cotan-llvm cotan-plugin)
 endforeach()
 set_target_properties(cotan PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib/cotan")
-file(CREATE_LINK ../../bin/cotan "${PROJECT_BINARY_DIR}/lib/cotan/ld.lld" SYMBOLIC)
-foreach(alias cotan-cc cotan-c++)
+foreach(tool ld.lld rustc-wrapper rustdoc)
+  file(CREATE_LINK ../../bin/cotan "${PROJECT_BINARY_DIR}/lib/cotan/${tool}" SYMBOLIC)
+endforeach()
+foreach(alias cotan-cc cotan-c++ cotan-fortran)
   file(CREATE_LINK cotan "${PROJECT_BINARY_DIR}/bin/${alias}" SYMBOLIC)
 endforeach()
 # CMake looks for these beside a compiler named cotan-cc, in projects that optimize at the link.

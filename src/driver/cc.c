@@ -1,6 +1,6 @@
-// cc.c: `cotan cc` and `cotan c++`, which are clang with our plugin and our linker.
-// clang reads the user's arguments. We only look through them for our own flags, and for the few
-// facts that the plugin needs.
+// cc.c: `cotan cc`, `cotan c++` and `cotan fortran`: clang or flang with our plugin and our linker.
+// The compiler reads the user's arguments. We only look through them for our own flags, and for
+// the few facts that the plugin needs.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +106,15 @@ static void add_overrides(ct_arena *arena, ct_words *command, const facts *f) {
   CT_PUSH(arena, command, "--end-no-unused-arguments");
 }
 
+// flang records no command line, so the plugin does. It finds our linker by -B.
+static void add_fortran_overrides(ct_arena *arena, ct_words *command, const facts *f) {
+  CT_ADD_WORDS(arena, command, "-Qunused-arguments", "-Rpass=^$", "-D__COTAN__=1", "-fno-lto",
+               "-fno-fat-lto-objects", "-fuse-ld=lld", "-B", ct_installed(arena, "lib/cotan"), "-I",
+               ct_installed(arena, "lib/cotan/fortran"),
+               ct_format(arena, "-fpass-plugin=%s", ct_installed(arena, CT_PLUGIN_FILE)));
+  setenv(CT_UNRECORDED_OPTIONS, f->options, true);
+}
+
 static void set_switch(const char *variable, bool on) {
   if (on) setenv(variable, "1", true);
   else unsetenv(variable);
@@ -120,10 +129,11 @@ static void set_environment(const facts *f) {
 #endif
 }
 
-static int run_clang(ct_arena *arena, const char *clang, int argc, char **argv) {
+static int run_compiler(ct_arena *arena, const char *compiler, int argc, char **argv) {
   ct_words command = {0}, seen = {0};
-  CT_PUSH(arena, &command, clang);
-  add_defaults(arena, &command);
+  bool is_fortran = !strcmp(argv[0], "fortran");
+  CT_PUSH(arena, &command, compiler);
+  if (!is_fortran) add_defaults(arena, &command);
   int next = 1;
   for (; next < argc && strcmp(argv[next], "--") != 0; next++) {
     if (next + 1 < argc && is_enzyme_option(argv[next], argv[next + 1])) next++;
@@ -135,16 +145,22 @@ static int run_clang(ct_arena *arena, const char *clang, int argc, char **argv) 
     (void)fprintf(stderr, "cotan: error: the argument to '%s' is missing\n", last);
     return 2;
   }
-  add_overrides(arena, &command, &f);
+  if (is_fortran) add_fortran_overrides(arena, &command, &f);
+  else add_overrides(arena, &command, &f);
   for (; next < argc; next++) CT_PUSH(arena, &command, argv[next]);
   set_environment(&f);
   return ct_run_keeping_output(arena, command, f.output);
 }
 
 int ct_cc_command(int argc, char **argv) {
+  const char *compiler = strcmp(argv[0], "c++") ? CT_LLVM_BIN "/clang" : CT_LLVM_BIN "/clang++";
+  if (!strcmp(argv[0], "fortran") && !ct_is_file(compiler = CT_LLVM_BIN "/flang")) {
+    (void)fprintf(stderr, "cotan: error: there is no %s; install flang 22, and run `make` again\n",
+                  compiler);
+    return 1;
+  }
   ct_arena *arena = ct_arena_create();
-  const char *clang = strcmp(argv[0], "c++") ? CT_LLVM_BIN "/clang" : CT_LLVM_BIN "/clang++";
-  int status = run_clang(arena, clang, argc, argv);
+  int status = run_compiler(arena, compiler, argc, argv);
   ct_arena_destroy(arena);
   return status;
 }

@@ -3,7 +3,9 @@
 #ifndef CT_DRIVER_COMMANDS_H
 #define CT_DRIVER_COMMANDS_H
 
-int ct_cc_command(int argc, char **argv);  // "cc" or "c++"
+int ct_cc_command(int argc, char **argv);  // "cc", "c++" or "fortran"
+int ct_cargo_command(int argc, char **argv);
+int ct_rust_tool_command(int argc, char **argv);  // what cargo runs in place of rustc or rustdoc
 int ct_link_command(int argc, char **argv);
 int ct_build_command(int argc, char **argv);  // "build", "run" or "check"
 int ct_opt_command(int argc, char **argv);

@@ -28,8 +28,7 @@ static bool has_marks(LLVMModuleRef file) {
 
 // The link looks for marks in the bytes of its inputs. A thin archive holds only the names that its
 // members define, so a file with marks defines one too.
-static void define_mark(LLVMModuleRef file) {
-  static const char name[] = "__cotan_marked_file";
+static void define_mark(LLVMModuleRef file, const char *name) {
   if (LLVMGetNamedGlobal(file, name)) return;
   LLVMTypeRef byte = LLVMInt8TypeInContext(LLVMGetModuleContext(file));
   LLVMValueRef mark = LLVMAddGlobal(file, byte, name);
@@ -39,9 +38,20 @@ static void define_mark(LLVMModuleRef file) {
   LLVMSetVisibility(mark, LLVMHiddenVisibility);
 }
 
+static void record_options(LLVMModuleRef module) {
+  const char *options = getenv(CT_UNRECORDED_OPTIONS);
+  if (!options || LLVMGetNamedMetadataNumOperands(module, "llvm.commandline")) return;
+  LLVMContextRef context = LLVMGetModuleContext(module);
+  LLVMMetadataRef text = LLVMMDStringInContext2(context, options, strlen(options));
+  LLVMAddNamedMetadataOperand(module, "llvm.commandline",
+                              LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &text, 1)));
+}
+
 bool ct_before_snapshot(LLVMModuleRef file) {
+  record_options(file);
+  if (LLVMGetNamedFunction(file, "llvm.init.trampoline")) define_mark(file, CT_STACK_MARK);
   if (!has_marks(file)) return true;
-  define_mark(file);
+  define_mark(file, "__cotan_marked_file");
   return !getenv(CT_LINK_FOLLOWS);
 }
 
@@ -56,6 +66,7 @@ bool ct_records_own_options(LLVMModuleRef module) {
 
 bool ct_link_and_report(LLVMModuleRef program) {
   ct_diag diag = {.arena = ct_arena_create()};
+  record_options(program);
   bool ok = ct_link_time(program, &diag) == CT_OK;
   CT_EACH(i, diag.messages) {
     (void)fprintf(stderr, "%s\n", diag.messages.items[i].text);

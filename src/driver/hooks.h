@@ -18,6 +18,11 @@ extern "C" {
 // Environment variables: this command compiles and then links; this link was given -flto.
 #define CT_LINK_FOLLOWS "COTAN_INTERNAL_LINK_FOLLOWS"
 #define CT_WHOLE_PROGRAM "COTAN_INTERNAL_WHOLE_PROGRAM"
+// Another: the options of a compiler that records none itself, starting with CT_OPTIONS_TAG.
+#define CT_UNRECORDED_OPTIONS "COTAN_INTERNAL_OPTIONS"
+
+// A file defines this if it puts code on the stack, as flang does to pass an internal procedure.
+#define CT_STACK_MARK "cotan_needs_executable_stack"
 
 // Readies one file's IR for the link. Returns whether its native code can be of any use.
 bool ct_before_snapshot(LLVMModuleRef file);

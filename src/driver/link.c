@@ -14,11 +14,13 @@
 
 // Names are stored as plain text in ELF files, bitcode and archives alike, so no parsing is needed.
 // A chance match costs time and changes no result.
-static bool bytes_have_marks(const void *bytes, size_t size) {
+enum { DERIVATIVES = 1, EXECUTABLE_STACK = 2 };
+static unsigned needs_in_bytes(const void *bytes, size_t size) {
   static const char *const marks[] = CT_MARKS;
+  unsigned needs = memmem(bytes, size, CT_STACK_MARK, strlen(CT_STACK_MARK)) ? EXECUTABLE_STACK : 0;
   for (size_t i = 0; i < CT_COUNT(marks); i++)
-    if (memmem(bytes, size, marks[i], strlen(marks[i]))) return true;
-  return false;
+    if (memmem(bytes, size, marks[i], strlen(marks[i]))) return needs | DERIVATIVES;
+  return needs;
 }
 
 static bool is_shared_library(const unsigned char *bytes, size_t size) {
@@ -26,25 +28,24 @@ static bool is_shared_library(const unsigned char *bytes, size_t size) {
   return size > TYPE_OFFSET && !memcmp(bytes, "\177ELF", 4) && bytes[TYPE_OFFSET] == SHARED;
 }
 
-static bool file_has_marks(const char *path) {
+static unsigned needs_of_file(const char *path) {
   int fd = open(path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return false;
+  if (fd < 0) return 0;
   struct stat info;
   size_t size = fstat(fd, &info) ? 0 : (size_t)info.st_size;
   void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
   close(fd);
-  if (bytes == MAP_FAILED) return false;
-  bool found = !is_shared_library(bytes, size) && bytes_have_marks(bytes, size);
+  if (bytes == MAP_FAILED) return 0;
+  unsigned found = is_shared_library(bytes, size) ? 0 : needs_in_bytes(bytes, size);
   munmap(bytes, size);
   return found;
 }
 
-static bool asks_for_derivatives(ct_arena *arena, ct_words arguments) {
+static unsigned needs_of_inputs(ct_arena *arena, ct_words arguments) {
   ct_words inputs = ct_link_inputs(arena, arguments);
-  CT_EACH(i, inputs) {
-    if (file_has_marks(inputs.items[i])) return true;
-  }
-  return false;
+  unsigned needs = 0;
+  CT_EACH(i, inputs) needs |= needs_of_file(inputs.items[i]);
+  return needs;
 }
 
 // The plugin runs LLVM's pipeline itself, so lld's own is turned off. So is the stripping of dead
@@ -81,7 +82,9 @@ int ct_link_command(int argc, char **argv) {
     CT_PUSH(arena, &command, argv[i]);
     ct_add_expanded(arena, &arguments, argv[i]);
   }
-  bool derivatives = asks_for_derivatives(arena, arguments);
+  unsigned needs = needs_of_inputs(arena, arguments);
+  bool derivatives = needs & DERIVATIVES;
+  if (needs & EXECUTABLE_STACK) CT_ADD_WORDS(arena, &command, "-z", "execstack");
   if (derivatives || getenv(CT_WHOLE_PROGRAM)) add_plugin(arena, &command);
   if (derivatives) add_libm(arena, &command, arguments);
   update_folder_variable();

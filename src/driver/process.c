@@ -126,7 +126,7 @@ const char *ct_output_of(ct_arena *arena, ct_words command) {
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
   int error =
-      posix_spawn(&child, command.items[0], &actions, NULL, as_argv(arena, command), environ);
+      posix_spawnp(&child, command.items[0], &actions, NULL, as_argv(arena, command), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   const char *output = error ? NULL : read_all(arena, ends[0], NULL);
