@@ -33,6 +33,7 @@ static void move_to_tape(ct_op *op) {
   op->symbol = NULL;
   op->origin = NULL;
   op->imm = 0;
+  op->flags &= ~(unsigned)CT_VOLATILE;
 }
 
 // realloc copies all that the allocator gave, which may be more than was asked for.

@@ -244,6 +244,12 @@ static const char *object_to_call(const graph *g, const ct_op *op) {
                      "cannot differentiate the call to '%s': it may overwrite memory that carries "
                      "derivatives; let it write to a separate buffer, and copy from there",
                      callee->display);
+  if (callee->declared)
+    return ct_format(arena,
+                     "cannot differentiate the call to '%s': it is given values that carry "
+                     "derivatives, and its body is not available. Define it in this file, or give "
+                     "it the attribute cotan.summary = \"observes\" if it only reads them",
+                     callee->display);
   const char *advice = callee->advice;
   if (!advice && module->advise) advice = module->advise(arena, callee->name);
   return ct_format(

@@ -99,11 +99,13 @@ static void redirect(ct_op *op) {
   ct_erase(op->prev);
 }
 
-// A slot of fixed size is one slot, however often a loop comes by.
+// A slot of fixed size is one slot, however often a loop comes by, unless it is volatile.
 static void hoist_slot(ct_op *op) {
   int64_t bytes;
+  bool is_fresh = op->flags & CT_VOLATILE;
+  op->flags &= ~(unsigned)CT_VOLATILE;
   if (!op->align) op->align = DEFAULT_ALIGN;
-  if (!ct_int_value(ct_operand(op, 0), &bytes)) return;
+  if (is_fresh || !ct_int_value(ct_operand(op, 0), &bytes)) return;
   ct_builder top = ct_builder_before(op->block->func->body->first);
   op->operands.items[0] = ct_index(&top, bytes);
   ct_move(op, top.block, top.before);

@@ -81,8 +81,9 @@ static LLVMValueRef copy_or_fill(ct_emitter *e, const ct_op *op, const LLVMValue
   return call;
 }
 
-// The user's `alloca(16)` in a loop gives fresh memory each time round.
+// The user's `alloca(16)` in a loop gives fresh memory each time round, and so does a volatile one.
 static bool was_dynamic(const ct_op *op) {
+  if (op->flags & CT_VOLATILE) return true;
   if (!op->block->parent || !op->origin || !LLVMIsAAllocaInst(op->origin)) return false;
   LLVMBasicBlockRef block = LLVMGetInstructionParent(op->origin);
   return block != LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(block));

@@ -190,6 +190,41 @@ ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *fa
   return is_broken ? CT_FAILED : CT_OK;
 }
 
+// Gives the places at the starts of the lines without their folders.
+static const char *without_folders(ct_arena *arena, const char *text) {
+  const char *kept = "";
+  for (size_t length = 0; *text; text += length) {
+    length = strcspn(text, "\n") + (strchr(text, '\n') != NULL);
+    const char *end = strstr(text, *kept ? ": note: " : ": error: "), *start = text;
+    for (const char *c = text; end && end < text + length && c < end; c++)
+      if (*c == '/') start = c + 1;
+    kept = ct_format(arena, "%s%.*s", kept, (int)(text + length - start), start);
+  }
+  return kept;
+}
+
+// A library is the same from whichever folder it is built, and tells nothing of that machine.
+static void shorten_messages(const ct_job *job) {
+  LLVMModuleRef program = job->llvm.program;
+  for (LLVMValueRef old = LLVMGetFirstGlobal(program), next; old; old = next) {
+    next = LLVMGetNextGlobal(old);
+    LLVMValueRef bytes = LLVMGetInitializer(old);
+    if (!ct_has_prefix(ct_name_of(old), "cotan.message") || !bytes ||
+        !LLVMIsAConstantDataArray(bytes))
+      continue;
+    const char *text = without_folders(job->arena, LLVMGetAsString(bytes, &(size_t){0}));
+    bytes = LLVMConstStringInContext2(job->context, text, strlen(text), false);
+    LLVMValueRef fresh = LLVMAddGlobal(program, LLVMTypeOf(bytes), "cotan.text");
+    LLVMSetInitializer(fresh, bytes);
+    LLVMSetGlobalConstant(fresh, true);
+    LLVMSetLinkage(fresh, LLVMPrivateLinkage);
+    LLVMSetUnnamedAddress(fresh, LLVMGlobalUnnamedAddr);
+    LLVMSetAlignment(fresh, 1);
+    LLVMReplaceAllUsesWith(old, fresh);
+    LLVMDeleteGlobal(old);
+  }
+}
+
 static ct_status emit(ct_job *job) {
   ct_module *module = job->package.module;
   ct_line_detail lines = job->options.is_debug ? CT_LINE_TABLES : CT_NO_LINES;
@@ -205,6 +240,7 @@ static ct_status emit(ct_job *job) {
     CT_TRY(add_runtime(job, with_conversions));
   }
   if (with_conversions) keep_conversions(job);
+  if (job->options.verb == CT_BUILD && !job->options.is_debug) shorten_messages(job);
   export_code(job);
   return ct_verify_llvm(job, job->llvm.program,
                         "the step 'emit' made invalid IR; this is a bug in cotan");

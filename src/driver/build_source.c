@@ -27,8 +27,9 @@ const char *ct_advice_on_target(const ct_job *job) {
   const char *kind = ct_starts_with(job->machine.triple, "aarch64") ? "arm64" : "amd64";
   return ct_format(
       job->arena,
-      "; this target needs its C library, on Debian libc6-dev-%s-cross and libgcc-12-dev-%s-cross",
-      kind, kind);
+      "; this target needs its C library, on Debian libc6-dev-%s-cross and libgcc-12-dev-%s-cross, "
+      "and for C++ libstdc++-12-dev-%s-cross",
+      kind, kind, kind);
 }
 
 static bool has_extension(const char *path, const char *choices) {
@@ -74,6 +75,10 @@ static ct_status compile_file(ct_job *job, const char *path, const char *bitcode
                bitcode, ct_format(job->arena, "-mtune=%s", job->machine.tuning));
   ct_add_words(job->arena, &command, clang.items + 1, clang.len - 1);
   ct_add_words(job->arena, &command, job->machine.extensions.items, job->machine.extensions.len);
+  const char *slash = strrchr(path, '/');  // so that __FILE__ is the same from any folder
+  if (slash && !o->is_debug && !memchr(path, '=', (size_t)(slash - path)))
+    CT_PUSH(job->arena, &command,
+            ct_format(job->arena, "-fmacro-prefix-map=%.*s=", (int)(slash + 1 - path), path));
   CT_EACH(i, o->compile_flags) {
     const char *flag = o->compile_flags.items[i];
     if (!ct_starts_with(flag, "--std=") || (strstr(flag, "++") != NULL) == is_cxx)
@@ -85,6 +90,14 @@ static ct_status compile_file(ct_job *job, const char *path, const char *bitcode
       ct_format(job->arena, "cannot compile '%s'%s", path, ct_advice_on_target(job)));
 }
 
+// clang marks every function so at -O0, its default.
+static void allow_optimizing(LLVMValueRef function) {
+  LLVMAttributeIndex whole = LLVMAttributeFunctionIndex;
+  if (!LLVMGetEnumAttributeAtIndex(function, whole, ct_attribute_kind("optnone"))) return;
+  LLVMRemoveEnumAttributeAtIndex(function, whole, ct_attribute_kind("optnone"));
+  LLVMRemoveEnumAttributeAtIndex(function, whole, ct_attribute_kind("noinline"));
+}
+
 static ct_status add_file(ct_job *job, const char *path) {
   const char *bitcode = ct_scratch_path(job, "source.bc");
   if (!has_extension(path, ".ll .bc")) {
@@ -93,8 +106,10 @@ static ct_status add_file(ct_job *job, const char *path) {
   }
   LLVMModuleRef module = NULL;
   CT_TRY(add_module(job, path, &module));
+  ct_llvm_make_shareable(module);
   CT_EACH_LLVM_FUNCTION(f, module) {
     if (!LLVMIsDeclaration(f)) ct_aim_function(job, f);
+    if (!job->options.is_debug) allow_optimizing(f);
   }
   if (!job->llvm.program) job->llvm.program = module;
   else if (LLVMLinkModules2(job->llvm.program, module))

@@ -88,7 +88,7 @@ static const char *layout(ct_arena *arena, const ct_text_type *type) {
 }
 
 const char *ct_spelled(ct_arena *arena, const ct_text_type *type) {
-  if (!type->element) return type->name ? type->name : "an aggregate or a function";
+  if (!type->element) return type->name ? type->name : "an aggregate";
   const char *text = type->kind == CT_TEXT_TENSOR   ? "tensor<"
                      : type->kind == CT_TEXT_MEMREF ? "memref<"
                                                     : "vector<";

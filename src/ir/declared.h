@@ -23,7 +23,6 @@ typedef enum {
   CT_TEXT_VECTOR = 8,
   CT_TEXT_ARRAY = 16,
   CT_TEXT_STRUCT = 32,
-  CT_TEXT_FUNCTION = 64,
 } ct_text_type_kind;
 enum {
   CT_TEXT_PLAIN = CT_TEXT_SCALAR | CT_TEXT_TENSOR,
@@ -36,6 +35,7 @@ struct ct_text_type {
   const ct_type *plain;  // of a scalar or a tensor
   const char *name;      // of a scalar, such as `index` or `ui8`
   uint64_t size, align;  // in memory
+  bool is_function;      // as a value, it is a scalar: a position in a list of functions
 
   const ct_text_type *element;
   unsigned rank;

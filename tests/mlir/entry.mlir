@@ -17,6 +17,11 @@
 // FRESH:      {{.*}} 1 4 9
 // FRESH-NEXT: grad.x: f64[3] 2 4 6
 
+// RUN: not cotan run %s --entry by_callee --input 2 --input 1,2,3 --input 4,5 2>&1 | FileCheck %s --check-prefix=SIZES
+
+// RUN: not cotan run %s --entry unknown --input 2 --grad x 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+// UNKNOWN: entry.mlir:{{.*}} the call to 'elsewhere': {{.*}} Define it in this file
+
 // RUN: not cotan run %s 2>&1 | FileCheck %s --check-prefix=WHICH
 // WHICH: name one with --entry
 
@@ -44,4 +49,16 @@ func.func @squares(%x: memref<?xf64>) -> memref<?xf64> {
   %y = bufferization.clone %x : memref<?xf64> to memref<?xf64>
   linalg.square ins(%x : memref<?xf64>) outs(%y : memref<?xf64>)
   return %y : memref<?xf64>
+}
+
+func.func @by_callee(%a: f64, %x: memref<?xf64>, %y: memref<?xf64>) {
+  call @add_scaled(%a, %x, %y) : (f64, memref<?xf64>, memref<?xf64>) -> ()
+  return
+}
+
+func.func private @elsewhere(f64) -> f64
+
+func.func @unknown(%x: f64) -> f64 {
+  %0 = call @elsewhere(%x) : (f64) -> f64
+  return %0 : f64
 }

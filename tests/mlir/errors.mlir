@@ -101,7 +101,7 @@ func.func @f(%x: f64, %i: index, %t: tensor<4xf64>, %m: memref<4xf64>, %v: vecto
 }
 
 func.func @f(%x: f64, %i: index, %t: tensor<4xf64>, %m: memref<4xf64>, %v: vector<4xf64>) {
-  scf.while (%n = %m) : (memref<4xf64>) -> () { %y = memref.alloca() : memref<4xf64> } do {}  // error: move it to the start of the function
+  scf.execute_region -> memref<4xf64> { cf.br ^a ^a: %y = memref.alloca() : memref<4xf64> }  // error: move it to the start of the function
   return
 }
 
@@ -134,3 +134,5 @@ func.func @f(%m: memref<4xf64>) {
   }
   return
 }
+
+func.func private @integrate(%f: (f64) -> f64) -> f64  // error: cannot pass a function to or from another file

@@ -44,6 +44,13 @@ LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression) {
   return llvm::wrap(unwrap<llvm::ConstantExpr>(expression)->getAsInstruction());
 }
 
+void ct_llvm_make_shareable(LLVMModuleRef module) {
+  llvm::Module *m = unwrap(module);
+  m->setModuleFlag(llvm::Module::Max, "PIE Level", 0U);
+  for (llvm::GlobalValue &symbol : m->global_values())
+    if (symbol.isDeclarationForLinker() && symbol.hasDefaultVisibility()) symbol.setDSOLocal(false);
+}
+
 bool ct_llvm_emits_lines(LLVMModuleRef module) {
   return !unwrap(module)->debug_compile_units().empty();
 }

@@ -4,6 +4,7 @@
 
 #include <llvm-c/Types.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -22,6 +23,9 @@ bool ct_llvm_constant_bits(LLVMValueRef constant, uint64_t words[2]);
 // A new instruction, in no block, that does what a constant expression does.
 LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression);
 
+// Takes back what the module assumes of being part of a program, so that it fits a shared library.
+void ct_llvm_make_shareable(LLVMModuleRef module);
+
 bool ct_llvm_emits_lines(LLVMModuleRef module);  // whether any file was compiled with -g
 
 bool ct_llvm_is_library_function(LLVMValueRef function);  // of those that LLVM knows
@@ -33,6 +37,8 @@ typedef struct {
 } ct_llvm_declared;
 // Position 0 is the result. False if debug information does not say.
 bool ct_llvm_declared_type(LLVMValueRef function, unsigned position, ct_llvm_declared *out);
+// The name of a parameter in the source, which lasts as long as the context; or null.
+const char *ct_llvm_declared_name(LLVMValueRef function, unsigned position, size_t *length);
 // Gives `function` debug information at the place of `like`, and gives that place; or null.
 LLVMMetadataRef ct_llvm_locate_like(LLVMValueRef function, LLVMValueRef like);
 

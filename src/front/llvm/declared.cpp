@@ -4,6 +4,7 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Function.h>
+#include <llvm/IR/InstIterator.h>
 
 #include "front/llvm/bridge.h"
 
@@ -44,6 +45,19 @@ bool ct_llvm_declared_type(LLVMValueRef function, unsigned position, ct_llvm_dec
     return false;
   *out = describe(source->getType()->getTypeArray()[position]);
   return true;
+}
+
+const char *ct_llvm_declared_name(LLVMValueRef function, unsigned position, size_t *length) {
+  const Function *f = unwrap<Function>(function);
+  for (const Instruction &instruction : instructions(f)) {
+    for (const DbgVariableRecord &record : filterDbgVars(instruction.getDbgRecordRange())) {
+      const DILocalVariable *variable = record.getVariable();
+      if (variable->getArg() != position || variable->getScope() != f->getSubprogram()) continue;
+      *length = variable->getName().size();
+      return *length ? variable->getName().data() : nullptr;
+    }
+  }
+  return nullptr;
 }
 
 LLVMMetadataRef ct_llvm_locate_like(LLVMValueRef function, LLVMValueRef like) {

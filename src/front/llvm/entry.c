@@ -47,7 +47,7 @@ static LLVMBasicBlockRef add_handler(ct_llvm_job *job, LLVMValueRef function, LL
   const char *text =
       ct_format(job->arena, "an exception left '%s'", ct_llvm_display_name(job->arena, callee));
   text = ct_located(job->arena, ct_llvm_location(job->arena, callee), "error", text);
-  call_by_name(b, job->program, "cotan_fail", LLVMBuildGlobalString(b, text, "message"));
+  call_by_name(b, job->program, "cotan_fail", LLVMBuildGlobalString(b, text, "cotan.message"));
   LLVMBuildUnreachable(b);
   LLVMDisposeBuilder(b);
   return handler;

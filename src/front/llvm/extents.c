@@ -51,6 +51,9 @@ static ct_parameter *find_parameter(const reader *r, const char *name) {
   CT_EACH(i, r->e->parameters) {
     if (!strcmp(r->e->parameters.items[i].name, name)) return &r->e->parameters.items[i];
   }
+  CT_EACH(i, r->e->parameters) {
+    if (!strcmp(ct_format(r->arena, "arg%zu", i), name)) return &r->e->parameters.items[i];
+  }
   return NULL;
 }
 

@@ -128,6 +128,15 @@ static ct_status refuse(const ct_source_entry *e, const char *what) {
                   e->display, what);
 }
 
+// clang drops the names of values unless it is asked, but debug information still has them.
+static const char *parameter_name(ct_arena *arena, LLVMValueRef function, unsigned i) {
+  LLVMValueRef param = LLVMGetParam(function, i);
+  if (*ct_name_of(param)) return ct_llvm_name(arena, param);
+  size_t length = 0;
+  const char *declared = ct_llvm_declared_name(function, 1 + i, &length);
+  return declared ? ct_copy_text(arena, declared, length) : ct_format(arena, "arg%u", i);
+}
+
 ct_status ct_read_parameters(ct_source_entry *e) {
   ct_arena *arena = e->module->arena;
   LLVMTypeRef type = LLVMGlobalGetValueType(e->function), result = LLVMGetReturnType(type);
@@ -140,8 +149,7 @@ ct_status ct_read_parameters(ct_source_entry *e) {
     return refuse(e, "returns something other than a plain number");
   for (unsigned i = 0; i < count; i++) {
     LLVMValueRef param = LLVMGetParam(e->function, i);
-    ct_parameter p = {.name = *ct_name_of(param) ? ct_llvm_name(arena, param)
-                                                 : ct_format(arena, "arg%u", i)};
+    ct_parameter p = {.name = parameter_name(arena, e->function, i)};
     if (!describe(e, 1 + i, LLVMTypeOf(param), &p))
       return refuse(e,
                     ct_format(arena, "takes '%.*s', which is neither a plain number nor a pointer",

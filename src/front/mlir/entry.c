@@ -7,6 +7,8 @@
 #include "front/mlir/mlir.h"
 #include "ir/view.h"
 
+enum { DEEPEST_CALL = 16, MOST_CALLS = 256 };  // that are searched for sizes which must agree
+
 ct_func *ct_find_entry(const ct_module *module, const char *name) {
   ct_func *only = NULL;
   size_t count = 0;
@@ -75,6 +77,24 @@ static void note_agreement(const size_finder *f, const ct_op *op) {
   }
 }
 
+// What a function calls in any case speaks for it. A size that is no input's counts as unknown.
+static void find_agreements(const size_finder *f, unsigned depth, size_t *calls_left) {
+  CT_EACH_OP(op, f->func->body) {
+    note_agreement(f, op);
+    if (op->code != CT_OP_CALL || !op->symbol->body || depth == DEEPEST_CALL || !*calls_left)
+      continue;
+    --*calls_left;
+    size_finder callee = {.arena = f->arena, .func = op->symbol};
+    callee.of_arg = CT_NEW_ARRAY(f->arena, size_class *, op->operands.len);
+    CT_EACH(i, op->operands) {
+      const ct_value *v = ct_operand(op, i);
+      if (!ct_is_tensor(v)) callee.of_arg[i] = class_of(f, v);
+      else if (v->owner == f->func->body) callee.of_arg[i] = f->of_arg[v->index];
+    }
+    find_agreements(&callee, depth + 1, calls_left);
+  }
+}
+
 static const char *input_name(ct_arena *arena, const ct_func *func, size_t i) {
   const char *name = func->declared->names[i];
   bool is_numbered = isdigit((unsigned char)name[strncmp(name, "arg", 3) ? 0 : 3]);
@@ -91,7 +111,7 @@ static void describe_inputs(const ct_func *func, ct_entry *out) {
   const ct_text_type_vec *types = &func->declared->type->parts;
   size_finder f = {.arena = func->module->scratch, .func = func};
   find_classes(&f);
-  CT_EACH_OP(op, func->body) note_agreement(&f, op);
+  find_agreements(&f, 0, &(size_t){MOST_CALLS});
   CT_EACH(i, *types) {
     ct_port port = port_for(input_name(arena, func, i), types->items[i]);
     for (unsigned axis = 0; axis < types->items[i]->rank; axis++) {
@@ -216,7 +236,8 @@ static ct_status check_types(const ct_func *func, const ct_text_type_vec *types,
   CT_EACH(i, *types) {
     const ct_text_type *type = types->items[i];
     *needs_wrapper |= !type->plain;
-    if (ct_scalar_in(type) == &ct_ptr || (type->element && type->element->element))
+    if (type->is_function || ct_scalar_in(type) == &ct_ptr ||
+        (type->element && type->element->element))
       return ct_error(
           func->module->diag, func->loc,
           "'%s' takes or gives %s; an entry needs scalars, and tensors, memrefs or vectors of them",

@@ -43,7 +43,7 @@ static void expect_values(const ct_import *it, const ct_text_type_vec *types) {
   uint64_t parts = 0;
   CT_EACH(i, *types) {
     if (!(types->items[i]->kind & CT_TEXT_VALUE))
-      ct_complain(it->r, it->text->loc, "a value cannot be an array, a struct or a function");
+      ct_complain(it->r, it->text->loc, "a value cannot be an array or a struct");
     parts += ct_part_count(types->items[i]);
   }
   ct_expect_room(it, parts);

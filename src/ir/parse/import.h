@@ -31,6 +31,7 @@ typedef struct {
   ct_map sizes;       // of tensors, by value
   ct_map agreements;  // pairs of sizes, to the block that has checked them
   CT_VEC(ct_local) locals;
+  ct_symbol_vec function_values;  // all that a func.constant names
 
   // What the ops around the one at hand have set.
   struct ct_context {
@@ -132,6 +133,9 @@ void ct_lower_elementwise(ct_import *it, ct_lowering *lower_scalars);
 // outline.c. Code is built in a new function as if it were in place, and then gets parameters.
 ct_builder ct_open_function(ct_import *it);
 ct_value_vec ct_close_function(ct_import *it, ct_builder *inside, ct_value_vec results);
+
+// dialects/func.c
+void ct_find_function_values(ct_importer *im, const ct_text_op *text);
 
 // dialects/memref.c. Ends the lives of the locals, once their loops are whole.
 void ct_end_locals(ct_importer *im);

@@ -90,7 +90,7 @@ void ct_read_signature(ct_reader *r, ct_text_op *op) {
   ct_expect(r, ":");
   ct_loc loc = ct_here(r);
   const ct_text_type *type = ct_read_type(r);
-  if (type->kind != CT_TEXT_FUNCTION) ct_complain(r, loc, "expected '('");
+  if (!type->is_function) ct_complain(r, loc, "expected '('");
   assign_types(r, op, op->operands.len, &type->parts);
   op->result_types = type->results;
 }

@@ -45,7 +45,7 @@ static void declare_variable(const ct_import *it, ct_symbol *variable, bool is_m
 
 static void add_parts(const ct_import *it, ct_type_vec *parts, const ct_text_type *type) {
   if (!(type->kind & CT_TEXT_VALUE))
-    ct_complain(it->r, it->text->loc, "a value cannot be an array, a struct or a function");
+    ct_complain(it->r, it->text->loc, "a value cannot be an array or a struct");
   ct_add_part_types(it->r->module->arena, parts, type);
   if (parts->len > MOST_PARTS) ct_reject(it, "takes or gives more than %d scalars", MOST_PARTS);
 }
@@ -65,11 +65,18 @@ static const char **parameter_names(const ct_import *it, const ct_text_type *typ
   return names;
 }
 
+static bool has_function(const ct_text_type_vec *types) {
+  CT_EACH(i, *types) {
+    if (types->items[i]->is_function) return true;
+  }
+  return false;
+}
+
 static void declare_function(const ct_import *it, ct_func *func) {
   const ct_text_type *type = ct_required(it, "function_type", CT_ATTRIBUTE_TYPE)->type;
   const ct_attribute *visibility = ct_optional(it, "sym_visibility");
   const ct_attribute *facts = ct_optional(it, "arg_attrs");
-  if (type->kind != CT_TEXT_FUNCTION) ct_reject(it, "needs a function's type");
+  if (!type->is_function) ct_reject(it, "needs a function's type");
   func->is_public = !visibility || strcmp(visibility->text, "private") != 0;
   CT_EACH(i, type->parts) {
     if (facts && i < facts->items.len && func->params.len < 64 &&
@@ -82,6 +89,9 @@ static void declare_function(const ct_import *it, ct_func *func) {
   *declared = (ct_declaration){type, parameter_names(it, type),
                                ct_optional(it, "llvm.emit_c_interface") != NULL};
   func->declared = declared;
+  if (!has_function(&type->parts) && !has_function(&type->results)) return;
+  if (!declared->names) ct_reject(it, "cannot pass a function to or from another file");
+  func->is_public = false;
 }
 
 static void declare(ct_reader *r, const ct_text_op *text) {
@@ -218,6 +228,7 @@ static void import_file(ct_reader *r) {
   size_t first = symbols->len;
   CT_EACH(i, ops) declare(r, ops.items[i]);
   CT_EACH(i, ops) import_facts(r, symbols->items[first + i], ops.items[i]);
+  CT_EACH(i, ops) ct_find_function_values(&im, ops.items[i]);
   CT_EACH(i, ops) define(&im, symbols->items[first + i], ops.items[i]);
   ct_link_reversals(&im);
 }

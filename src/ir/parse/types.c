@@ -43,7 +43,7 @@ static const ct_type *scalar_named(ct_reader *r, const char *word) {
 static const ct_text_type *read_sized_type(ct_reader *r) {
   ct_loc loc = ct_here(r);
   const ct_text_type *type = ct_read_type(r);
-  if (type->kind & (CT_TEXT_FUNCTION | CT_TEXT_STORED | CT_TEXT_VECTOR))
+  if (type->is_function || (type->kind & (CT_TEXT_STORED | CT_TEXT_VECTOR)))
     ct_complain(r, loc, "expected a scalar, an array or a struct");
   return type;
 }
@@ -90,8 +90,16 @@ static const ct_text_type *read_struct(ct_reader *r, ct_loc loc) {
   return type;
 }
 
+ct_text_type *ct_new_function_type(ct_reader *r) {
+  ct_text_type *type = new_type(r, CT_TEXT_SCALAR);
+  *type = *r->index;
+  type->name = "a function";
+  type->is_function = true;
+  return type;
+}
+
 static const ct_text_type *read_function_type(ct_reader *r) {
-  ct_text_type *type = new_type(r, CT_TEXT_FUNCTION);
+  ct_text_type *type = ct_new_function_type(r);
   ct_read_result_types(r, &type->parts);
   ct_expect(r, "->");
   ct_read_result_types(r, &type->results);

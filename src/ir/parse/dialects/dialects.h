@@ -32,6 +32,7 @@ void ct_read_induction_names(ct_reader *r, ct_text_block *entry);
 // The indices and then the carried values of a nest.
 ct_item_vec ct_nest_args(const ct_import *it, const ct_nest *nest, const ct_text_type_vec *carried);
 // Fills both arms of a new `if` from the op's two regions, and gives its results.
+ct_value *ct_placeholder(ct_builder *b, const ct_type *type);  // a value that is never used
 void ct_lower_arms(ct_import *it, ct_value *condition, const char *end);
 
 // affine.c

@@ -37,6 +37,12 @@ static ct_value *reserve_stack(ct_builder *b, ct_value *bytes) {
   return ct_reserve(b, CT_OP_ALLOCA, bytes, 0);
 }
 
+static ct_value *grow_stack(ct_builder *b, ct_value *bytes) {
+  ct_value *memory = reserve_stack(b, bytes);
+  memory->op->flags |= CT_VOLATILE;
+  return memory;
+}
+
 ct_view ct_allocate_view(ct_import *it, const ct_text_type *type, const ct_shape *shape) {
   ct_external_function(it, "malloc", "pn");
   return ct_new_view(&it->b, type, shape, reserve_heap);
@@ -54,11 +60,12 @@ static void lower_alloc(ct_import *it) {
   for (unsigned i = 0; type->has_layout && i <= type->rank; i++)
     if ((i < type->rank ? type->strides[i] : type->offset) < 0)
       ct_reject(it, "needs a layout whose strides and offset are numbers, and not negative");
-  if (is_local && it->im->context.keeps_locals)
+  bool is_kept = it->im->context.keeps_locals;
+  if (is_local && is_kept && it->b.block->func != it->im->func)
     ct_reject(it,
-              "is not supported where blocks or scf.while pass memrefs on; move it to the start "
-              "of the function, or use memref.alloc");
-  ct_view view = is_local ? ct_new_view(&it->b, type, &shape, reserve_stack)
+              "is not supported in a region whose blocks pass memrefs on; move it to the start of "
+              "the function, or use memref.alloc");
+  ct_view view = is_local ? ct_new_view(&it->b, type, &shape, is_kept ? grow_stack : reserve_stack)
                           : ct_allocate_view(it, type, &shape);
   ct_give_view(it, &view);
 }
@@ -68,7 +75,7 @@ static void lower_alloca(ct_import *it) {
   lower_alloc(it);
   const ct_block *block = it->b.block;
   while (block->parent && !ct_is_loop(block->parent)) block = ct_outer(block);
-  if (block->parent)
+  if (block->parent && !it->im->context.keeps_locals)
     CT_PUSH(it->arena, &it->im->locals,
             (ct_local){block->parent, it->text->loc, it->operands.len > 0});
 }
@@ -94,7 +101,7 @@ static bool is_local_to(const ct_op *loop, const ct_value *pointer, unsigned cho
                             : NULL;
     if (source && is_local_to(loop, *source, choices - 1)) return true;
   }
-  return ct_is(pointer, CT_OP_ALLOCA);
+  return ct_is(pointer, CT_OP_ALLOCA) && !(pointer->op->flags & CT_VOLATILE);
 }
 
 // MLIR leaves a local undefined after its iteration, though its own lowering happens to keep it.

@@ -116,7 +116,7 @@ static bool has_memref(const ct_text_type_vec *types) {
 }
 
 // What a loop carries before it has a value for it.
-static ct_value *placeholder(ct_builder *b, const ct_type *type) {
+ct_value *ct_placeholder(ct_builder *b, const ct_type *type) {
   if (type->kind != CT_TENSOR) return ct_poison(b, type);
   ct_shape shape = {.rank = type->rank};
   for (unsigned i = 0; i < shape.rank; i++)
@@ -170,7 +170,7 @@ static void lower_while(ct_import *it) {
   ct_import_facts(&end, condition);
   CT_EACH(i, next) ct_add_operand(condition, next.items[i]);
   for (size_t i = 0; !shares && i < passed.len; i++) {
-    ct_carry(loop, placeholder(&ahead, passed.items[i]->type));
+    ct_carry(loop, ct_placeholder(&ahead, passed.items[i]->type));
     ct_add_operand(condition, passed.items[i]);
   }
   if (passed.len)
