@@ -73,6 +73,7 @@ foreach(source ${unit_sources})
 endforeach()
 
 include(cmake/fuzz.cmake)
+include(cmake/emulator.cmake)
 
 file(GENERATE OUTPUT test-settings.json
   CONTENT "{\"llvm\": \"${COTAN_LLVM}\", \"asan_runtime\": \"${asan_runtime}\"}\n")
