@@ -52,10 +52,9 @@ def run(command, text):
 
 
 def compiled(text):
-    is_brain = "bf16" in text  # the first pass knows only f16, which has the same layout
-    text = text.replace("bf16", "f16")
+    if "bf16" in text:  # MLIR lowers only f16, which has the same layout
+        return compiled(text.replace("bf16", "f16")).replace(".f16.f16.", ".bf16.bf16.")
     text = run("mlir-opt --convert-vector-to-gpu=use-nvgpu --cse", text).replace(SHARED, "3")
-    text = text.replace("f16", "bf16") if is_brain else text
     assert "nvgpu.ldmatrix" in text
     lane = "%own = nvvm.read.ptx.sreg.laneid : i32\n\\1 = arith.index_cast %own : i32 to index"
     text = re.sub(r"(%\w+) = gpu.lane_id", lane, text)
