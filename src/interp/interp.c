@@ -13,10 +13,7 @@ typedef struct {
   size_t most_operands;
 } frame_size;
 
-typedef struct {
-  ct_machine *m;
-  ct_datum *values, *passed;
-} frame;
+typedef ct_frame frame;
 
 static ct_status run_block(frame *f, const ct_block *block);
 static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum *args,
@@ -49,25 +46,44 @@ static ct_status lay_out(ct_machine *m, const ct_func *func, frame_size *size) {
   return CT_OK;
 }
 
-static ct_datum *slot(const frame *f, const ct_value *value) {
-  return &f->values[f->m->slots[value->id]];
+void ct_assign(frame *f, const ct_value_vec *values, size_t skip, const ct_datum *data) {
+  for (size_t i = skip; i < values->len; i++) *ct_slot(f, values->items[i]) = data[i - skip];
 }
 
-static void assign(frame *f, const ct_value_vec *values, size_t skip, const ct_datum *data) {
-  for (size_t i = skip; i < values->len; i++) *slot(f, values->items[i]) = data[i - skip];
-}
-
-static ct_status decide(frame *f, const ct_op *op, bool *outcome) {
+ct_status ct_decide(frame *f, const ct_op *op, bool *outcome) {
   *outcome = f->passed[0].bits;
   return f->passed[0].poison ? ct_trap(f->m, op, "%s branches on poison", ct_ops[op->code].text)
                              : CT_OK;
 }
 
+ct_status ct_pass_operands(frame *f, const ct_op *op) {
+  ct_machine *m = f->m;
+  if (m->max_steps && ++m->steps > m->max_steps) return ct_trap(m, op, "the program runs too long");
+  CT_EACH(i, op->operands) f->passed[i] = *ct_slot(f, ct_operand(op, i));
+  return CT_OK;
+}
+
+ct_status ct_check_bounds(const frame *f, const ct_op *loop) {
+  const ct_datum *x = f->passed;
+  if (x[0].poison || x[1].poison || x[2].poison)
+    return ct_trap(f->m, loop, "scf.for has a bound or step that is poison");
+  if (ct_signed_of(ct_operand(loop, 0)->type, x[2]) > 0) return CT_OK;
+  return ct_trap(f->m, loop, "scf.for needs a positive step");
+}
+
+ct_status ct_follow_branch(frame *f, const ct_op *branch, const ct_block **target) {
+  bool first = true, tests = branch->code == CT_OP_COND_BR;
+  if (tests) CT_TRY(ct_decide(f, branch, &first));
+  *target = branch->targets[!first];
+  ct_assign(f, &(*target)->args, 0, f->passed + tests + (first ? 0 : branch->targets[0]->args.len));
+  return CT_OK;
+}
+
 static ct_status run_if(frame *f, const ct_op *op) {
   bool taken;
-  CT_TRY(decide(f, op, &taken));
+  CT_TRY(ct_decide(f, op, &taken));
   CT_TRY(run_block(f, op->regions[!taken]));
-  assign(f, &op->results, 0, f->passed);
+  ct_assign(f, &op->results, 0, f->passed);
   return CT_OK;
 }
 
@@ -75,19 +91,17 @@ static ct_status run_for(frame *f, const ct_op *op) {
   const ct_block *body = op->regions[0];
   const ct_type *type = ct_operand(op, 0)->type;
   const ct_datum *x = f->passed, *carried = x + 3;
-  if (x[0].poison || x[1].poison || x[2].poison)
-    return ct_trap(f->m, op, "scf.for has a bound or step that is poison");
+  CT_TRY(ct_check_bounds(f, op));
   __int128 index = ct_signed_of(type, x[0]), upper = ct_signed_of(type, x[1]),
            step = ct_signed_of(type, x[2]);
-  if (step <= 0) return ct_trap(f->m, op, "scf.for needs a positive step");
   while (index < upper) {
-    *slot(f, body->args.items[0]) = (ct_datum){(ct_bits)index & ct_mask(type->bits), 0};
-    assign(f, &body->args, 1, carried);
+    *ct_slot(f, body->args.items[0]) = (ct_datum){(ct_bits)index & ct_mask(type->bits), 0};
+    ct_assign(f, &body->args, 1, carried);
     CT_TRY(run_block(f, body));
     carried = f->passed;
     if (__builtin_add_overflow(index, step, &index)) break;
   }
-  assign(f, &op->results, 0, carried);
+  ct_assign(f, &op->results, 0, carried);
   return CT_OK;
 }
 
@@ -95,11 +109,11 @@ static ct_status run_while(frame *f, const ct_op *op) {
   const ct_block *body = op->regions[0];
   const ct_datum *carried = f->passed;
   for (bool again = true; again; carried = f->passed + 1) {
-    assign(f, &body->args, 0, carried);
+    ct_assign(f, &body->args, 0, carried);
     CT_TRY(run_block(f, body));
-    CT_TRY(decide(f, body->last, &again));
+    CT_TRY(ct_decide(f, body->last, &again));
   }
-  assign(f, &op->results, 0, carried);
+  ct_assign(f, &op->results, 0, carried);
   return CT_OK;
 }
 
@@ -109,10 +123,10 @@ static ct_status run_box(frame *f, const ct_op *kernel, size_t axis, ct_datum re
     CT_TRY(run_block(f, body));
     return ct_put_element(f->m, kernel, result, f->passed);
   }
-  ct_datum size = *slot(f, ct_operand(kernel, 1 + axis));
+  ct_datum size = *ct_slot(f, ct_operand(kernel, 1 + axis));
   if (size.poison) return ct_trap(f->m, kernel, "a kernel's size is poison");
   for (int64_t i = 0; i < (int64_t)size.bits; i++) {
-    *slot(f, body->args.items[axis]) = (ct_datum){(uint64_t)i, 0};
+    *ct_slot(f, body->args.items[axis]) = (ct_datum){(uint64_t)i, 0};
     CT_TRY(run_box(f, kernel, axis + 1, result));
   }
   return CT_OK;
@@ -126,10 +140,10 @@ static ct_status run_call(frame *f, const ct_op *op, ct_datum *results) {
   return ct_run_external(f->m, op, f->passed, results);
 }
 
-static ct_status run_op(frame *f, const ct_op *op) {
+ct_status ct_run_op(frame *f, const ct_op *op) {
   ct_machine *m = f->m;
   ct_form form = ct_ops[op->code].form;
-  ct_datum *result = op->results.len ? slot(f, ct_result(op)) : f->passed;
+  ct_datum *result = op->results.len ? ct_slot(f, ct_result(op)) : f->passed;
   if (form >= CT_FORM_INT_BINARY && form <= CT_FORM_OFFSET)
     return ct_run_arithmetic(m, op, f->passed, result);
   if (form == CT_FORM_TENSOR && !op->regions[0] && op->code != CT_OP_PUT)
@@ -145,6 +159,9 @@ static ct_status run_op(frame *f, const ct_op *op) {
       CT_TRY(ct_copy_tensor(m, op, f->passed[0], result));
       return run_box(f, op, 0, *result);
     case CT_OP_CALL: return run_call(f, op, result);
+    case CT_OP_LAUNCH: return ct_run_launch(m, op, f->passed);
+    case CT_OP_PIN: *result = f->passed[0]; return CT_OK;
+    case CT_OP_FENCE: return CT_OK;
     case CT_OP_FAIL: return ct_trap(m, op, "%s", op->text);
     case CT_OP_UNREACHABLE:
       return ct_trap(m, op, "control reaches code that is marked unreachable");
@@ -165,30 +182,22 @@ static ct_status run_block(frame *f, const ct_block *block) {
   if (++m->depth > MAX_DEPTH)
     return ct_trap(m, block->first, "calls and regions are nested more than %d deep", MAX_DEPTH);
   CT_EACH_OP(op, block) {
-    if (m->max_steps && ++m->steps > m->max_steps)
-      return ct_trap(m, op, "the program runs too long");
-    CT_EACH(i, op->operands) f->passed[i] = *slot(f, ct_operand(op, i));
-    CT_TRY(run_op(f, op));
+    CT_TRY(ct_pass_operands(f, op));
+    CT_TRY(ct_run_op(f, op));
   }
   m->depth--;
   return CT_OK;
 }
 
-static ct_status run_body(frame *f, const ct_block *block, const ct_datum *args) {
+static ct_status run_body(frame *f, const ct_block *block) {
   for (;;) {
-    assign(f, &block->args, 0, args);
     CT_TRY(run_block(f, block));
-    const ct_op *end = block->last;
-    bool first = true;
-    if (end->code == CT_OP_RETURN) return CT_OK;
-    if (end->code == CT_OP_COND_BR) CT_TRY(decide(f, end, &first));
-    args = f->passed + (end->code == CT_OP_COND_BR) + (first ? 0 : end->targets[0]->args.len);
-    block = end->targets[!first];
+    if (block->last->code == CT_OP_RETURN) return CT_OK;
+    CT_TRY(ct_follow_branch(f, block->last, &block));
   }
 }
 
-static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum *args,
-                              ct_datum *results) {
+ct_status ct_open_frame(ct_machine *m, const ct_func *func, const ct_datum *args, frame *f) {
   frame_size *size = ct_map_get(&m->frame_sizes, (uintptr_t)func);
   if (!size) {
     size = CT_NEW(m->arena, frame_size);
@@ -197,12 +206,20 @@ static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum
   }
   ct_datum *data = calloc(size->slots + size->most_operands + 1, sizeof(ct_datum));
   if (!data) return ct_error(m->module->diag, func->loc, "out of memory");
-  frame f = {m, data, data + size->slots};
+  *f = (frame){m, data, data + size->slots};
+  ct_assign(f, &func->body->args, 0, args);
+  return CT_OK;
+}
+
+static ct_status run_function(ct_machine *m, const ct_func *func, const ct_datum *args,
+                              ct_datum *results) {
+  frame f;
+  CT_TRY(ct_open_frame(m, func, args, &f));
   size_t height = m->stack.len;
-  ct_status status = run_body(&f, func->body, args);
+  ct_status status = run_body(&f, func->body);
   for (size_t i = 0; status == CT_OK && i < func->results.len; i++) results[i] = f.passed[i];
   ct_pop_stack(m, height);
-  free(data);
+  free(f.values);
   return status;
 }
 

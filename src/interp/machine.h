@@ -4,6 +4,8 @@
 
 #include "interp/interp.h"
 
+enum { CT_RANGE_BITS = 40 };  // the bits of an address above these name its object
+
 typedef struct ct_object ct_object;
 typedef CT_VEC(ct_object *) ct_object_vec;
 
@@ -24,6 +26,7 @@ typedef struct {
   ct_map frame_sizes;
   unsigned depth;
   uint64_t steps, max_steps;
+  struct ct_launch_state *launch;  // while a kernel runs
 } ct_machine;
 
 #define ct_trap(m, op, ...) ct_error((m)->module->diag, (op)->loc, __VA_ARGS__)
@@ -32,8 +35,33 @@ static inline ct_datum ct_poisoned(const ct_type *type) {
   return (ct_datum){0, (unsigned)ct_mask(type->size < 16 ? type->size : 16)};
 }
 
+// A call that is under way. `values` is from malloc, and `passed` has the operands of one op.
+typedef struct {
+  ct_machine *m;
+  ct_datum *values, *passed;
+} ct_frame;
+
+static inline ct_datum *ct_slot(const ct_frame *f, const ct_value *value) {
+  return &f->values[f->m->slots[value->id]];
+}
+ct_status ct_open_frame(ct_machine *m, const ct_func *func, const ct_datum *args, ct_frame *f);
+void ct_assign(ct_frame *f, const ct_value_vec *values, size_t skip, const ct_datum *data);
+ct_status ct_pass_operands(ct_frame *f, const ct_op *op);
+// These four take the operands that were passed.
+ct_status ct_run_op(ct_frame *f, const ct_op *op);
+ct_status ct_decide(ct_frame *f, const ct_op *op, bool *outcome);
+ct_status ct_check_bounds(const ct_frame *f, const ct_op *loop);
+ct_status ct_follow_branch(ct_frame *f, const ct_op *branch, const ct_block **target);
+
+// Runs a kernel. Meanwhile, each access to memory must be noted, which fails on a hazard.
+ct_status ct_run_launch(ct_machine *m, const ct_op *op, const ct_datum *x);
+ct_status ct_note_access(ct_machine *m, const ct_op *op, uint64_t address, uint64_t size,
+                         bool writes);
+
 // An op of a form from INT_BINARY to OFFSET.
 ct_status ct_run_arithmetic(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
+ct_status ct_run_combiner(ct_machine *m, const ct_op *op, ct_combiner combiner, ct_datum value,
+ ct_datum *place);  // on the type of the first operand of `op`
 ct_datum ct_add_reals(const ct_type *type, ct_datum x, ct_datum y);
 
 // An op that takes, gives back, names, reads or writes memory.

@@ -7,7 +7,7 @@
 
 #include "interp/machine.h"
 
-enum { RANGE_BITS = 40, MAX_OBJECTS = (1 << (64 - RANGE_BITS)) - 1, MAX_LIVE_BYTES = 1 << 30 };
+enum { MAX_OBJECTS = (1 << (64 - CT_RANGE_BITS)) - 1, MAX_LIVE_BYTES = 1 << 30 };
 
 typedef enum { HEAP, STACK, TAPE, GLOBAL } storage;
 
@@ -63,7 +63,7 @@ static ct_object *create(ct_machine *m, const ct_op *op, storage kind, ct_datum 
   }
   ct_object *object = CT_NEW(m->arena, ct_object);
   CT_PUSH(m->arena, &m->objects, object);
-  uint64_t address = ((2 * (uint64_t)m->objects.len) + 1) << (RANGE_BITS - 1);
+  uint64_t address = ((2 * (uint64_t)m->objects.len) + 1) << (CT_RANGE_BITS - 1);
   *object =
       (ct_object){.address = address, .size = (uint64_t)size.bits, .bytes = bytes, .kind = kind};
   m->live_bytes += object->size;
@@ -97,7 +97,7 @@ void ct_free_memory(ct_machine *m) {
 static ct_object *find(ct_machine *m, const ct_op *op, ct_datum pointer) {
   static const char *const ends[] = {"memory that was freed", "stack memory that was given back",
                                      "tape that was released", ""};
-  size_t number = (size_t)(pointer.bits >> RANGE_BITS);
+  size_t number = (size_t)(pointer.bits >> CT_RANGE_BITS);
   ct_object *object = number && number <= m->objects.len ? m->objects.items[number - 1] : NULL;
   const char *fault = NULL;
   if (pointer.poison) fault = "a pointer that is poison";
@@ -119,7 +119,7 @@ static ct_status reach(ct_machine *m, const ct_op *op, ct_datum pointer, uint64_
   if (writes && object->is_constant)
     return ct_trap(m, op, "%s writes to a constant", ct_ops[op->code].text);
   *out = (span){object->bytes + offset, object->bytes + object->size + offset};
-  return CT_OK;
+  return m->launch ? ct_note_access(m, op, (uint64_t)pointer.bits, size, writes) : CT_OK;
 }
 
 ct_status ct_read_memory(ct_machine *m, const ct_op *op, const ct_type *type, ct_datum pointer,
@@ -164,7 +164,7 @@ static ct_status copy_or_fill(ct_machine *m, const ct_op *op, const ct_datum *x)
   if (x[2].poison) return ct_trap(m, op, "the length of %s is poison", ct_ops[op->code].text);
   if (!size) return CT_OK;
   CT_TRY(reach(m, op, x[0], size, true, &to));
-  if (op->code == CT_OP_MEMSET) {
+  if (op->code == CT_OP_MEMSET || op->code == CT_OP_DEVICE_FILL) {
     memset(to.bytes, (int)x[1].bits, size);
     memset(to.written, !x[1].poison, size);
     return CT_OK;
@@ -288,7 +288,11 @@ ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_da
     case CT_OP_ACCUMULATE: return store(m, op, x[0], x[1]);
     case CT_OP_MEMCPY:
     case CT_OP_MEMMOVE:
+    case CT_OP_DEVICE_COPY:
+    case CT_OP_DEVICE_FILL:
     case CT_OP_MEMSET: return copy_or_fill(m, op, x);
+    case CT_OP_DEVICE_ALLOC: return give(create(m, op, HEAP, x[0]), result);
+    case CT_OP_DEVICE_FREE: return deallocate(m, op, x[0]);
     case CT_OP_CALL:
     case CT_OP_ALLOCATE:
     case CT_OP_FREE: return run_allocator(m, op, x, result);

@@ -58,19 +58,26 @@ static ct_status locate(ct_machine *m, const ct_op *op, const ct_tensor_datum *t
   return CT_OK;
 }
 
+ct_status ct_run_combiner(ct_machine *m, const ct_op *op, ct_combiner combiner, ct_datum value,
+                          ct_datum *place) {
+  if (combiner == CT_SET) {
+    *place = value;
+    return CT_OK;
+  }
+  ct_value *typed[] = {ct_operand(op, 0), ct_operand(op, 0)};
+  ct_op combine = {.code = ct_combining_op(combiner, typed[0]->type),
+                   .operands = {typed, 2, 0},
+                   .results = {typed, 1, 0},
+                   .block = op->block,
+                   .loc = op->loc};
+  return ct_run_arithmetic(m, &combine, (ct_datum[]){*place, value}, place);
+}
+
 ct_status ct_put_element(ct_machine *m, const ct_op *kernel, ct_datum tensor, const ct_datum *x) {
   const ct_op *put = ct_kernel_put(kernel);
   ct_datum *element;
   CT_TRY(locate(m, put, ct_tensor_in(tensor), x, &element));
-  if (element && kernel->imm == CT_SET) *element = x[0];
-  if (!element || kernel->imm == CT_SET) return CT_OK;
-  ct_value *typed[] = {ct_operand(put, 0), ct_operand(put, 0)};
-  ct_op combine = {.code = ct_combining_op((ct_combiner)kernel->imm, typed[0]->type),
-                   .operands = {typed, 2, 0},
-                   .results = {typed, 1, 0},
-                   .block = put->block,
-                   .loc = put->loc};
-  return ct_run_arithmetic(m, &combine, (ct_datum[]){*element, x[0]}, element);
+  return element ? ct_run_combiner(m, put, (ct_combiner)kernel->imm, x[0], element) : CT_OK;
 }
 
 static ct_datum address_of(ct_datum start, const ct_type *element, size_t i) {

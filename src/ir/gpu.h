@@ -48,7 +48,7 @@ ct_op *ct_shared_buffer(const ct_value *pointer);  // that it leads into through
 // Of all buffers, laid out in order with their alignments.
 int64_t ct_shared_bytes(const ct_func *kernel);
 
-// BARRIER, which ct_build makes: every thread of the block that has not returned must reach this
+// BARRIER, which ct_build makes: every thread of the block must reach this
 // very op. It does not wait for copies in flight.
 
 // SHUFFLE: T, i32 n -> T. Gives the value in the lane that `imm` picks, or the thread's own if the
@@ -60,8 +60,8 @@ ct_value *ct_shuffle(ct_builder *b, ct_lane_mode mode, ct_value *value, ct_value
 // there. It orders no other access.
 ct_value *ct_atomic(ct_builder *b, ct_combiner combiner, ct_value *value, ct_value *pointer);
 
-// LOAD_WIDE: ptr, i1 mask -> T...; STORE_WIDE: ptr, T.... One access of 2, 4, 8 or 16 bytes, at an
-// address aligned to that. Where the mask, which may be null, is false, nothing is read and the
+// LOAD_WIDE: ptr, i1 mask -> T...; STORE_WIDE: ptr, T.... One access of 1 to 16 bytes, at an
+// address aligned to that power of two. Where the mask, which may be null, is false, nothing is read and the
 // results are zero.
 ct_op *ct_load_wide(ct_builder *b, const ct_type *type, size_t count, ct_value *pointer,
                     ct_value *mask);

@@ -29,8 +29,8 @@ static const char *wide_fault(const ct_value_vec *values, size_t first) {
   const ct_type *type = values->items[first]->type;
   size_t bytes = (values->len - first) * type->size;
   if (!all_have(values, first, values->len, type)) return "needs values of one type";
-  bool fits = type->bits == 8 * type->size && bytes >= 2 && bytes <= 16 && !(bytes & (bytes - 1));
-  return fits ? NULL : "needs 2, 4, 8 or 16 bytes";
+  bool fits = type->bits == 8 * type->size && bytes <= 16 && !(bytes & (bytes - 1));
+  return fits ? NULL : "needs 1, 2, 4, 8 or 16 bytes";
 }
 
 static const char *mma_fault(ct_arena *arena, const ct_op *op) {
