@@ -83,13 +83,13 @@ static LLVMValueRef put_field(ct_lanes *l, const record *r, LLVMValueRef into, u
     spread[i] = mirrored(l, r, i / r->width);
     blend[i] = i % r->width == k ? length + i : i;
   }
-  return ct_shuffle(l, into, ct_shuffle(l, lanes, lanes, spread, length), blend, length);
+  return ct_permute(l, into, ct_permute(l, lanes, lanes, spread, length), blend, length);
 }
 
 static LLVMValueRef take_field(ct_lanes *l, const record *r, LLVMValueRef from, unsigned k) {
   unsigned picks[CT_MOST_LANES] = {0};
   for (unsigned i = 0; i < l->count; i++) picks[i] = (mirrored(l, r, i) * r->width) + k;
-  return ct_shuffle(l, from, from, picks, l->count);
+  return ct_permute(l, from, from, picks, l->count);
 }
 
 static LLVMValueRef lowest_address(ct_lanes *l, const record *r) {

@@ -12,7 +12,7 @@ LLVMTypeRef ct_vector_type(const ct_lanes *l, const ct_type *type) {
   return LLVMVectorType(ct_emit_type(l->e, type), l->count);
 }
 
-LLVMValueRef ct_shuffle(ct_lanes *l, LLVMValueRef x, LLVMValueRef y, const unsigned *picks,
+LLVMValueRef ct_permute(ct_lanes *l, LLVMValueRef x, LLVMValueRef y, const unsigned *picks,
                         unsigned count) {
   LLVMValueRef numbers[CT_LONGEST_VECTOR];
   for (unsigned i = 0; i < count; i++)
@@ -23,7 +23,7 @@ LLVMValueRef ct_shuffle(ct_lanes *l, LLVMValueRef x, LLVMValueRef y, const unsig
 LLVMValueRef ct_splat(ct_lanes *l, LLVMValueRef scalar) {
   LLVMValueRef none = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), l->count));
   LLVMValueRef one = LLVMBuildInsertElement(l->e->builder, none, scalar, ct_word(l, 0), "");
-  return ct_shuffle(l, one, none, (unsigned[CT_MOST_LANES]){0}, l->count);
+  return ct_permute(l, one, none, (unsigned[CT_MOST_LANES]){0}, l->count);
 }
 
 LLVMValueRef ct_lane_numbers(const ct_lanes *l, const ct_type *type) {
@@ -50,7 +50,7 @@ LLVMValueRef ct_vector_of(ct_lanes *l, const ct_value *value) {
   unsigned picks[CT_MOST_LANES] = {0}, delay = value->index - 1;
   for (unsigned i = 0; i < l->count; i++) picks[i] = l->count - 1 + i;
   LLVMValueRef source = ct_vector_of(l, *ct_yielded(value->owner, delay));
-  return ct_shuffle(l, l->carried.items[delay], source, picks, l->count);
+  return ct_permute(l, l->carried.items[delay], source, picks, l->count);
 }
 
 // Lets the scalar emitter see `values` as the operands, and leaves the true ones in their place.

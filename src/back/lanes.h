@@ -25,7 +25,7 @@ static inline LLVMValueRef ct_word(const ct_lanes *l, int64_t value) {
 LLVMValueRef ct_splat(ct_lanes *l, LLVMValueRef scalar);
 LLVMValueRef ct_lane_numbers(const ct_lanes *l, const ct_type *type);
 // Element i is element `picks[i]` of `x` followed by `y`.
-LLVMValueRef ct_shuffle(ct_lanes *l, LLVMValueRef x, LLVMValueRef y, const unsigned *picks,
+LLVMValueRef ct_permute(ct_lanes *l, LLVMValueRef x, LLVMValueRef y, const unsigned *picks,
                         unsigned count);
 // `vector` in the lanes that run, and `otherwise` in the rest.
 LLVMValueRef ct_blend(ct_lanes *l, LLVMValueRef vector, LLVMValueRef otherwise);

@@ -61,7 +61,7 @@ ct_status ct_note_access(ct_machine *m, const ct_op *op, uint64_t address, uint6
 // An op of a form from INT_BINARY to OFFSET.
 ct_status ct_run_arithmetic(ct_machine *m, const ct_op *op, const ct_datum *x, ct_datum *result);
 ct_status ct_run_combiner(ct_machine *m, const ct_op *op, ct_combiner combiner, ct_datum value,
- ct_datum *place);  // on the type of the first operand of `op`
+                          ct_datum *place);  // on the type of the first operand of `op`
 ct_datum ct_add_reals(const ct_type *type, ct_datum x, ct_datum y);
 
 // An op that takes, gives back, names, reads or writes memory.

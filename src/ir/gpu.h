@@ -61,8 +61,8 @@ ct_value *ct_shuffle(ct_builder *b, ct_lane_mode mode, ct_value *value, ct_value
 ct_value *ct_atomic(ct_builder *b, ct_combiner combiner, ct_value *value, ct_value *pointer);
 
 // LOAD_WIDE: ptr, i1 mask -> T...; STORE_WIDE: ptr, T.... One access of 1 to 16 bytes, at an
-// address aligned to that power of two. Where the mask, which may be null, is false, nothing is read and the
-// results are zero.
+// address aligned to that power of two. Where the mask, which may be null, is false, nothing is
+// read and the results are zero.
 ct_op *ct_load_wide(ct_builder *b, const ct_type *type, size_t count, ct_value *pointer,
                     ct_value *mask);
 ct_op *ct_store_wide(ct_builder *b, ct_value *pointer, size_t count, ct_value *const *values);
