@@ -46,7 +46,7 @@ ct_linear ct_linear_form(const ct_op *kernel, const ct_value *index) {
 }
 
 const ct_value *ct_accessed_tensor(const ct_op *access) {
-  return ct_operand(access->code == CT_OP_PUT ? access->block->parent : access, 0);
+  return access->code == CT_OP_PUT ? ct_result(access->block->parent) : ct_operand(access, 0);
 }
 
 static size_t count_indices(const ct_op *access) { return access->operands.len - CT_AT_INDICES; }
@@ -59,7 +59,7 @@ unsigned ct_axes_of_place(const ct_op *access) {
   return axes & ct_long_axes(kernel);
 }
 
-int ct_position_of(const ct_op *access, unsigned axis) {
+int ct_plain_index(const ct_op *access, unsigned axis) {
   const ct_op *kernel = access->block->parent;
   int position = -1;
   for (size_t i = 0; i < count_indices(access); i++) {
@@ -117,7 +117,7 @@ bool ct_covers_result(const ct_op *kernel) {
   const ct_value *init = ct_kernel_init(kernel);
   unsigned covered = 0;
   CT_EACH_AXIS(axis, ct_axes_of_place(put)) {
-    int position = ct_position_of(put, axis);
+    int position = ct_plain_index(put, axis);
     if (position < 0 || !ct_is_size_of(ct_operand(kernel, 1 + axis), init, (size_t)position))
       return false;
     covered |= 1U << position;

@@ -22,7 +22,7 @@ static inline ct_value *ct_index_of(const ct_op *access, size_t i) {
 // The axes on which its place depends, apart from those of one point.
 unsigned ct_axes_of_place(const ct_op *access);
 // The axis of the tensor whose index is just this axis of the box, if no other index has it; or -1.
-int ct_position_of(const ct_op *access, unsigned axis);
+int ct_plain_index(const ct_op *access, unsigned axis);
 
 // The axes of more than one point, and among them those whose points never put at the same place.
 unsigned ct_long_axes(const ct_op *kernel);
@@ -33,7 +33,7 @@ bool ct_covers_result(const ct_op *kernel);
 // Whether the kernel adds up products of two floats, over some axis.
 bool ct_is_contraction(const ct_op *kernel);
 
-#define CT_EACH_AXIS(axis, set) \
+#define CT_EACH_AXIS(axis, set)                                              \
   for (unsigned axis = 0; (axis) < CT_MAX_RANK && (set) >> (axis); (axis)++) \
     if ((set) >> (axis) & 1)
 

@@ -64,6 +64,19 @@ ct_value_vec ct_inputs_of(ct_arena *arena, const ct_op *op) {
   return inputs;
 }
 
+ct_map ct_count_tensor_uses(ct_arena *arena, const ct_block *block) {
+  ct_map uses = {0};
+  CT_EACH_NESTED(op, block) {
+    CT_EACH(i, op->operands) {
+      uintptr_t key = (uintptr_t)ct_operand(op, i);
+      if (!ct_is_tensor(ct_operand(op, i))) continue;
+      if (!ct_map_get(&uses, key)) ct_map_put(arena, &uses, key, CT_NEW(arena, size_t));
+      ++*(size_t *)ct_map_get(&uses, key);
+    }
+  }
+  return uses;
+}
+
 bool ct_has_tensor_type(const ct_type_vec *types) {
   CT_EACH(i, *types) {
     if (types->items[i]->kind == CT_TENSOR) return true;

@@ -15,6 +15,8 @@ bool ct_same_place(const ct_op *a, const ct_op *b);
 
 // The values that `op` and its regions use but do not define, each once, in order of first use.
 ct_value_vec ct_inputs_of(ct_arena *arena, const ct_op *op);
+// By tensor, a size_t that counts its uses.
+ct_map ct_count_tensor_uses(ct_arena *arena, const ct_block *block);
 bool ct_has_tensor_type(const ct_type_vec *types);
 bool ct_has_tensors(const ct_func *func);  // in its signature or its own body
 

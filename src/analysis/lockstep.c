@@ -92,6 +92,16 @@ bool ct_carries_delay(const ct_op *loop, size_t i) {
   return true;
 }
 
+const ct_op *ct_carries_extreme(const ct_op *loop, size_t i) {
+  const ct_value *next = *ct_yielded(loop->regions[0], i), *arg = ct_carried_arg(loop, i);
+  if (!ct_is(next, CT_OP_MAXIMUMF) && !ct_is(next, CT_OP_MINIMUMF)) return NULL;
+  size_t uses = 0;
+  CT_EACH_NESTED(op, loop->regions[0]) {
+    CT_EACH(k, op->operands) uses += ct_operand(op, k) == arg || ct_operand(op, k) == next;
+  }
+  return uses == 2 && ct_operand(next->op, 0) == arg ? next->op : NULL;
+}
+
 bool ct_calls_libm(const ct_op *op) {
   double y;
   switch (op->code) {

@@ -163,6 +163,7 @@ static bool has_vector_form(const ct_shapes *s, const ct_op *op) {
     case CT_OP_MEMSET:
       return ct_is_own(s, ct_operand(op, 0)) && ct_may_write_all_lanes(s, op) &&
              !ct_varies(s, ct_operand(op, 1)) && !ct_varies(s, ct_operand(op, 2));
+    case CT_OP_PREFETCH: return sees_no_lanes(s, op);
     case CT_OP_PTRTOINT: return !ct_is_own(s, ct_operand(op, 0));
     case CT_OP_OFFSET: return marks_of(s, ct_operand(op, 0)) & HOME;
     default: break;

@@ -67,8 +67,9 @@ LLVMAttributeRef ct_plain_attribute(const ct_emitter *e, const char *name);
 
 // One op each, at the builder's position. The first two give its result, if it has one.
 LLVMValueRef ct_emit_arithmetic(ct_emitter *e, const ct_op *op);  // arithmetic.c
-LLVMValueRef ct_emit_memory(ct_emitter *e, const ct_op *op);      // memory.c
-void ct_emit_call(ct_emitter *e, const ct_op *op);                // calls.c
+LLVMValueRef ct_emit_prefetch(ct_emitter *e, LLVMValueRef address, unsigned cache_level);
+LLVMValueRef ct_emit_memory(ct_emitter *e, const ct_op *op);  // memory.c
+void ct_emit_call(ct_emitter *e, const ct_op *op);            // calls.c
 void ct_emit_foreign(ct_emitter *e, const ct_op *op);
 void ct_emit_failure(ct_emitter *e, const char *text);
 // Gives `value` the floating-point licences among `flags`, if it can have any.

@@ -119,6 +119,7 @@ static bool replace(ct_builder *b, const ct_op *op, ct_value **result) {
     case CT_OP_SCALE: *result = scale(b, x[0], x[1]); return true;
     case CT_OP_ACCUMULATE: accumulate(b, op); return true;
     case CT_OP_MEMSET: fill(b, op); return true;
+    case CT_OP_PREFETCH: return true;
     case CT_OP_TAPE_MARK:
       *result = ct_call_runtime(b, "cotan_tape_mark", &ct_ptr, 0, NULL);
       return true;

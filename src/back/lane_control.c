@@ -1,6 +1,7 @@
 // lane_control.c: a lockstep loop, and the branches and loops in it where lanes part.
 // An innermost loop runs whole vectors first, and then one more pass under a mask. One that holds
-// loops runs every pass under a mask, so that its code exists once. A sum has a part in each lane.
+// loops runs every pass under a mask, so that its code exists once. A sum or an extreme has a part
+// in each lane.
 #include "analysis/lockstep.h"
 #include "analysis/loops.h"
 #include "back/lanes.h"
@@ -160,6 +161,10 @@ static bool is_sum(const ct_lanes *l, size_t i) {
   return ct_carries_sum(l->e->arena, l->shapes.loop, i, CT_REASSOC);
 }
 
+static bool has_parts(const ct_lanes *l, size_t i) {
+  return ct_carries_extreme(l->shapes.loop, i) || is_sum(l, i);
+}
+
 // Runs the body for `count` iterations from `first` on, and gives the next carried vectors.
 static ct_llvm_values emit_pass(ct_lanes *l, LLVMValueRef first, LLVMValueRef count,
                                 ct_llvm_values carried) {
@@ -171,7 +176,7 @@ static ct_llvm_values emit_pass(ct_lanes *l, LLVMValueRef first, LLVMValueRef co
   l->e->values[body->args.items[0]->id] =
       LLVMBuildNSWAdd(l->e->builder, ct_splat(l, first), ct_lane_numbers(l, &ct_i64), "");
   CT_EACH(i, loop->results)
-    l->e->values[ct_carried_arg(loop, i)->id] = is_sum(l, i) ? carried.items[i] : NULL;
+    l->e->values[ct_carried_arg(loop, i)->id] = has_parts(l, i) ? carried.items[i] : NULL;
   ct_emit_ops(l->e, body);
   ct_set_line(l->e, loop->loc);
   ct_llvm_values next = empty_list(l);
@@ -215,23 +220,40 @@ static ct_llvm_values emit_passes_and_tail(ct_lanes *l, LLVMValueRef count,
   return join(l, done, in, out);
 }
 
-static void give_results(ct_lanes *l, LLVMValueRef count, ct_llvm_values carried) {
+// A constant count needs only one kind of pass, or no loop at all.
+static ct_llvm_values emit_all_passes(ct_lanes *l, LLVMValueRef count, ct_llvm_values carried) {
   const ct_op *loop = l->shapes.loop;
+  int64_t known;
+  bool is_known = ct_int_value(ct_operand(loop, 1), &known) && known > 0;
+  if (is_known && known <= l->count)
+    return emit_pass(l, ct_word(l, 0), known < l->count ? ct_word(l, known) : NULL, carried);
+  if (is_known && known % l->count == 0) return emit_passes(l, ct_word(l, known), false, carried);
+  return ct_has_loop(loop->regions[0]) ? emit_passes(l, count, true, carried)
+                                       : emit_passes_and_tail(l, count, carried);
+}
+
+static LLVMValueRef result_of(ct_lanes *l, size_t i, LLVMValueRef count, LLVMValueRef carried) {
+  const ct_op *loop = l->shapes.loop, *extreme = ct_carries_extreme(loop, i);
   LLVMBuilderRef b = l->e->builder;
+  if (extreme) {
+    const char *name = extreme->code == CT_OP_MAXIMUMF ? "llvm.vector.reduce.fmaximum"
+                                                       : "llvm.vector.reduce.fminimum";
+    return ct_licensed(ct_call_intrinsic(l->e, name, LLVMTypeOf(carried), 1, &carried),
+                       extreme->flags);
+  }
+  if (is_sum(l, i))
+    return LLVMBuildFAdd(b, ct_emitted(l->e, *ct_carried_init(loop, i)), ct_add_lanes(l, carried),
+                         "");
   LLVMValueRef last =
       LLVMBuildAnd(b, LLVMBuildSub(b, count, ct_word(l, 1), ""), ct_word(l, l->count - 1), "");
-  CT_EACH(i, loop->results)
-    l->e->values[loop->results.items[i]->id] =
-        is_sum(l, i) ? LLVMBuildFAdd(b, ct_emitted(l->e, *ct_carried_init(loop, i)),
-                                     ct_add_lanes(l, carried.items[i]), "")
-                     : LLVMBuildExtractElement(b, carried.items[i], last, "");
+  return LLVMBuildExtractElement(b, carried, last, "");
 }
 
 bool ct_emit_lockstep(ct_emitter *e, const ct_op *loop) {
   ct_lanes l = {.e = e};
   if (!(loop->flags & CT_LOCKSTEP) || !ct_find_shapes(e->arena, loop, &l.shapes)) return false;
   CT_EACH(i, loop->results) {
-    if (!is_sum(&l, i) && !ct_carries_delay(loop, i)) return false;
+    if (!has_parts(&l, i) && !ct_carries_delay(loop, i)) return false;
   }
   const char narrowing[] = "min-legal-vector-width";  // without it, vectors of any width are legal
   LLVMRemoveStringAttributeAtIndex(e->current.function, LLVMAttributeFunctionIndex, narrowing,
@@ -243,9 +265,9 @@ bool ct_emit_lockstep(ct_emitter *e, const ct_op *loop) {
         &l, is_sum(&l, i) ? LLVMConstReal(LLVMTypeOf(carried.items[i]), -0.0) : carried.items[i]);
   LLVMValueRef count = choose_word(&l, "llvm.smax", ct_emitted_operand(e, loop, 1), 0);
   e->lanes = &l;
-  carried = ct_has_loop(loop->regions[0]) ? emit_passes(&l, count, true, carried)
-                                          : emit_passes_and_tail(&l, count, carried);
+  carried = emit_all_passes(&l, count, carried);
   e->lanes = NULL;
-  give_results(&l, count, carried);
+  CT_EACH(i, carried)
+    e->values[loop->results.items[i]->id] = result_of(&l, i, count, carried.items[i]);
   return true;
 }

@@ -104,14 +104,9 @@ static LLVMValueRef lowest_address(ct_lanes *l, const record *r) {
 // A reverse sweep reads each array of its tape upwards, but the arrays downwards, which processors
 // do not foresee.
 static void prefetch(ct_lanes *l, LLVMValueRef address, int64_t distance) {
-  enum { READS = 0, KEEPS = 3, IS_DATA = 1 };
-  LLVMTypeRef i32 = ct_emit_type(l->e, &ct_i32);
   LLVMValueRef bytes = ct_word(l, distance);
-  LLVMValueRef args[] = {
-      LLVMBuildGEP2(l->e->builder, ct_emit_type(l->e, &ct_i8), address, &bytes, 1, ""),
-      LLVMConstInt(i32, READS, false), LLVMConstInt(i32, KEEPS, false),
-      LLVMConstInt(i32, IS_DATA, false)};
-  ct_call_intrinsic(l->e, "llvm.prefetch", LLVMTypeOf(address), CT_COUNT(args), args);
+  ct_emit_prefetch(
+      l->e, LLVMBuildGEP2(l->e->builder, ct_emit_type(l->e, &ct_i8), address, &bytes, 1, ""), 1);
 }
 
 static void access_records(ct_lanes *l, const record *r) {

@@ -123,6 +123,15 @@ static LLVMValueRef defer_free(ct_emitter *e, const ct_op *op, ct_llvm_values x)
   return ct_call_named(e, "cotan_tape_defer", LLVMVoidTypeInContext(e->context), 4, args);
 }
 
+LLVMValueRef ct_emit_prefetch(ct_emitter *e, LLVMValueRef address, unsigned cache_level) {
+  enum { READS = 0, NEAREST = 3, IS_DATA = 1 };
+  LLVMTypeRef i32 = ct_emit_type(e, &ct_i32);
+  LLVMValueRef args[] = {address, LLVMConstInt(i32, READS, false),
+                         LLVMConstInt(i32, NEAREST + 1 - cache_level, false),
+                         LLVMConstInt(i32, IS_DATA, false)};
+  return ct_call_intrinsic(e, "llvm.prefetch", LLVMTypeOf(address), CT_COUNT(args), args);
+}
+
 LLVMValueRef ct_emit_memory(ct_emitter *e, const ct_op *op) {
   ct_llvm_values operands = ct_emitted_list(e, &op->operands, 0);
   LLVMValueRef *x = operands.items;
@@ -132,6 +141,7 @@ LLVMValueRef ct_emit_memory(ct_emitter *e, const ct_op *op) {
     case CT_OP_LOAD: return kept_in_place(e, op, x[0]);
     case CT_OP_STORE:
     case CT_OP_ACCUMULATE: return store(e, op, x[0], x[1]);
+    case CT_OP_PREFETCH: return ct_emit_prefetch(e, x[0], 2);
     case CT_OP_ALLOCA: return reserve_stack(e, op, x[0]);
     case CT_OP_STACK_SAVE: return ct_call_intrinsic(e, "llvm.stacksave", pointer, 0, NULL);
     case CT_OP_STACK_RESTORE: return ct_call_intrinsic(e, "llvm.stackrestore", pointer, 1, x);

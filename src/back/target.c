@@ -31,6 +31,9 @@ unsigned ct_count_registers(const ct_func *func) {
   return has_feature(func, "+avx512vl") || has_feature(func, "+neon") ? 32 : 16;
 }
 
+// Processors with 32 vector registers have a megabyte or more, and the others half of that.
+unsigned ct_cache_bytes(const ct_func *func) { return ct_count_registers(func) << 15; }
+
 unsigned ct_lanes_in_register(const ct_op *loop) {
   unsigned bits = ct_register_bits(loop->block->func);
   CT_EACH_NESTED(op, loop->regions[0]) {

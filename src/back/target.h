@@ -11,6 +11,7 @@ enum { CT_MOST_LANES = 32, CT_MOST_FIELDS = 8, CT_LONGEST_VECTOR = 128 };
 
 unsigned ct_register_bits(const ct_func *func);
 unsigned ct_count_registers(const ct_func *func);
+unsigned ct_cache_bytes(const ct_func *func);      // of the largest cache that a core has to itself
 unsigned ct_lanes_in_register(const ct_op *loop);  // for its widest floats
 unsigned ct_count_lanes(const ct_op *loop);        // the iterations that run together
 // How many elements make a record, if one access can serve lanes that are `stride` bytes apart; or

@@ -249,7 +249,7 @@ static ct_status emit(ct_job *job) {
 ct_status ct_compile_kernels(ct_job *job) {
   ct_trace trace = job->trace;
   trace.has_host = true;
-  if (job->options.is_debug) trace.skipped = "fuse,vectorize,vector-math";
+  if (job->options.is_debug) trace.skipped = "fuse,winograd,layouts,tile,vectorize,vector-math";
   if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
   CT_TRY(ct_emit_text(job, "mlir", 0));

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "ad/ad.h"
-#include "cpu/products.h"
+#include "cpu/kernels/passes.h"
 #include "cpu/threads.h"
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
@@ -40,6 +40,12 @@ static const pass pipeline[] = {
   {PRE_AD,  "raise-copies",  "turn loops that copy bytes into memmove", .on_func = ct_raise_copies},
   {AD,      "derive-tensors", "serve the requests on tensors",        .on_module = ct_derive_tensors},
   {AD,      "fuse",          "compute tensors where they are read",   .on_func = ct_fuse},
+  {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
+  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {AD,      "winograd",      "multiply transformed tiles in place of convolving", .on_module = ct_use_winograd},
+  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {AD,      "layouts",       "choose the last axis of each tensor",   .on_module = ct_choose_layouts},
+  {AD,      "tile",          "cut kernels into tiles, for caches and threads", .on_module = ct_tile_kernels},
   {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize_for_cpu},

@@ -302,6 +302,7 @@ ct_status ct_run_memory(ct_machine *m, const ct_op *op, const ct_datum *x, ct_da
     case CT_OP_TAPE_MARK: return mark(m, op, TAPE, result);
     case CT_OP_STACK_RESTORE: return release(m, op, STACK, x[0]);
     case CT_OP_TAPE_RELEASE: return release(m, op, TAPE, x[0]);
+    case CT_OP_PREFETCH: return CT_OK;
     default: return ct_trap(m, op, "the interpreter cannot run %s", ct_ops[op->code].text);
   }
 }

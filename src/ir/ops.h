@@ -138,6 +138,8 @@ typedef enum {
   X(STORE,     "llvm.store",          STORE,      CT_WRITES,    none, NULL)                       \
   /* adds a float to memory; additions to one place may be reordered */                           \
   X(ACCUMULATE, "cotan.accumulate",   STORE,      CT_READS | CT_WRITES, none, NULL)               \
+  /* ptr: says that this address, which need not be valid, is read before long */                 \
+  X(PREFETCH,  "cotan.prefetch",      GENERIC,    CT_WRITES,    none, NULL)                       \
   X(ALLOCA,    "llvm.alloca",         ALLOCA,     CT_ALLOCATES, none, NULL)                       \
   X(MEMCPY,    "llvm.intr.memcpy",    COPY,       CT_READS | CT_WRITES, none, NULL)               \
   X(MEMMOVE,   "llvm.intr.memmove",   COPY,       CT_READS | CT_WRITES, none, NULL)               \

@@ -109,22 +109,8 @@ static const ct_value *find_donor(const ct_bufferizer *z, const ct_op *kernel,
   return NULL;
 }
 
-static void run_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel,
-                       const ct_array *result) {
-  if (z->lowerer.offloader) z->lowerer.offloader->lower(&z->lowerer, b, kernel, result);
-  else ct_lower_kernel(&z->lowerer, b, kernel, result);
-}
-
-static void fill(ct_bufferizer *z, ct_builder *b, const ct_op *splat, const ct_array *array) {
-  if (ct_is_uninitialized(ct_result(splat))) return;
-  ct_kernel k = ct_open_kernel(b, &array->shape);
-  ct_close_kernel(&k, ct_result(splat), CT_SET, NULL, ct_operand(splat, 0), k.index);
-  run_kernel(z, b, k.op, array);
-  ct_erase(k.op);
-}
-
 static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
-  const ct_value *init = ct_kernel_init(kernel);
+  ct_value *init = ct_kernel_init(kernel);
   ct_array array = {.shape =
                         ct_is(init, CT_OP_SPLAT) ? sizes_of(init->op) : find_array(z, init)->shape};
   CT_EACH_OP(op, kernel->regions[0]) {
@@ -136,19 +122,21 @@ static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
   array.pointer = buffer->pointer;
   if (!ct_is(init, CT_OP_SPLAT))
     ct_copy_array(z, b, array.pointer, find_array(z, init), init->type);
-  else if (!z->lowerer.offloader) fill(z, b, init->op, &array);
-  run_kernel(z, b, kernel, &array);
+  else if (!z->lowerer.target) ct_fill_array(&z->lowerer, b, init, &array);
+  (z->lowerer.target ? z->lowerer.target->lower : ct_lower_kernel)(&z->lowerer, b, kernel, &array);
+  ct_arena_reset(z->lowerer.arena);
   ct_settle(z, ct_result(kernel), array.pointer, &array.shape, buffer);
 }
 
-// A splat gets memory only if something reads it. A kernel that starts from one fills its own.
+// A splat gets memory only if something reads it. A kernel or a loop that starts from one fills
+// its own.
 static void lower_splat(ct_bufferizer *z, ct_builder *b, const ct_op *op) {
   ct_array array = {.shape = sizes_of(op)};
   ct_buffer *buffer = ct_map_get(&z->read_splats, (uintptr_t)op)
                           ? ct_new_buffer(z, b, ct_result(op), &array.shape)
                           : NULL;
   if (buffer) array.pointer = buffer->pointer;
-  if (buffer) fill(z, b, op, &array);
+  if (buffer) ct_fill_array(&z->lowerer, b, ct_result(op), &array);
   ct_settle(z, ct_result(op), array.pointer, &array.shape, buffer);
 }
 
@@ -241,12 +229,13 @@ static bool is_read_by(const ct_bufferizer *z, const ct_op *loop, const ct_buffe
 }
 
 static ct_home carried_home(ct_bufferizer *z, ct_builder *b, const ct_op *loop, size_t slot) {
-  const ct_value *init = *ct_carried_init(loop, slot), *result = loop->results.items[slot];
+  ct_value *init = *ct_carried_init(loop, slot), *result = loop->results.items[slot];
   ct_home home = *ct_home_of(z, init);
   if (ct_may_take(z, init, result) && !is_read_by(z, loop, home.buffer, slot)) return home;
   home.buffer = ct_new_buffer(z, b, result, &home.array.shape);
   home.array.pointer = home.buffer->pointer;
-  ct_copy_array(z, b, home.array.pointer, find_array(z, init), init->type);
+  if (ct_is(init, CT_OP_SPLAT)) ct_fill_array(&z->lowerer, b, init, &home.array);
+  else ct_copy_array(z, b, home.array.pointer, find_array(z, init), init->type);
   return home;
 }
 
@@ -370,6 +359,11 @@ static void lower_block(ct_bufferizer *z, ct_block *block, ct_scope *scope) {
   }
 }
 
+static bool fills_its_own(const ct_op *op, size_t operand) {
+  return op->code == CT_OP_DIM || (op->code == CT_OP_KERNEL && !operand) ||
+         (ct_is_loop(op) && carries_in_place(op));
+}
+
 static ct_status survey_function(ct_bufferizer *z, const ct_func *func, bool *hands_out) {
   if (func->body->next)
     return ct_error(func->module->diag, func->loc,
@@ -378,8 +372,7 @@ static ct_status survey_function(ct_bufferizer *z, const ct_func *func, bool *ha
     *hands_out |= op->code == CT_OP_ELEMENTS;
     CT_EACH(i, op->operands) {
       const ct_value *v = ct_operand(op, i);
-      bool is_read = op->code != CT_OP_DIM && (op->code != CT_OP_KERNEL || i);
-      if (is_read && ct_is(v, CT_OP_SPLAT))
+      if (ct_is(v, CT_OP_SPLAT) && !fills_its_own(op, i))
         ct_map_put(z->arena, &z->read_splats, (uintptr_t)v->op, op);
       if (ct_is_tensor(v) && (op->code == CT_OP_DERIVATIVE || op->code == CT_OP_FOREIGN))
         return ct_error(func->module->diag, op->loc,
@@ -403,6 +396,7 @@ static ct_status lower_function(ct_bufferizer *z, ct_func *func) {
   lower_block(z, func->body, &scope);
   flatten_operands(z, func->body->last);
   z->scope = NULL;
+  z->workspace = (ct_workspace){0};
   if (!hands_out) release_at_end(func->body);
   return CT_OK;
 }
@@ -429,7 +423,7 @@ static void drop_unreached(ct_module *module) {
   module->symbols.len = count;
 }
 
-static ct_map find_differentiated(ct_module *module) {
+ct_map ct_find_differentiated(ct_module *module) {
   ct_map reached = {0};
   CT_EACH(i, module->symbols) {
     for (const ct_block *block = module->symbols.items[i]->body; block; block = block->next) {
@@ -441,21 +435,22 @@ static ct_map find_differentiated(ct_module *module) {
   return reached;
 }
 
-static ct_status bufferize(ct_module *module, ct_contractor *contract,
-                           const ct_offloader *offloader) {
+ct_status ct_bufferize(ct_module *module, const ct_kernel_target *target) {
   if (!module->tensor_types.len) return CT_OK;
   drop_unreached(module);
   ct_bufferizer z = {.arena = module->scratch, .replaced = {.arena = module->scratch}};
-  z.lowerer = (ct_lowerer){
-      .arena = ct_arena_create(), .lasting = z.arena, .find = find_array, .context = &z};
-  ct_map differentiated = find_differentiated(module);
+  z.lowerer = (ct_lowerer){.arena = ct_arena_create(),
+                           .lasting = z.arena,
+                           .find = find_array,
+                           .context = &z,
+                           .functions = CT_NEW(z.arena, ct_map)};
+  ct_map differentiated = ct_find_differentiated(module);
   ct_status status = CT_OK;
   for (size_t i = 0, count = module->symbols.len; i < count && status == CT_OK; i++) {
     ct_func *func = module->symbols.items[i];
     if (func->body && func->summary == CT_COMPUTES) func->summary = CT_UNKNOWN;
     if (!ct_has_tensors(func)) continue;
-    z.lowerer.contract = ct_map_get(&differentiated, (uintptr_t)func) ? NULL : contract;
-    z.lowerer.offloader = ct_map_get(&differentiated, (uintptr_t)func) ? NULL : offloader;
+    z.lowerer.target = ct_map_get(&differentiated, (uintptr_t)func) ? NULL : target;
     if (func->body) status = lower_function(&z, func);
     if (ct_has_tensor_type(&func->params)) func->restricted = 0;
     func->params = flat_types(module->arena, func->params);
@@ -463,12 +458,4 @@ static ct_status bufferize(ct_module *module, ct_contractor *contract,
   }
   ct_arena_destroy(z.lowerer.arena);
   return status;
-}
-
-ct_status ct_bufferize(ct_module *module, ct_contractor *contract) {
-  return bufferize(module, contract, NULL);
-}
-
-ct_status ct_bufferize_offloaded(ct_module *module, const ct_offloader *offloader) {
-  return bufferize(module, NULL, offloader);
 }

@@ -110,6 +110,14 @@ static uintptr_t size_class(ct_bufferizer *z, const ct_shape *shape, const ct_ty
   return key;
 }
 
+static bool is_planned(const ct_bufferizer *z, ct_builder *b, const ct_shape *shape,
+                       const ct_type *type, int64_t *bytes) {
+  const ct_kernel_target *target = z->lowerer.target;
+  return target && target->is_host && !z->scope->block->parent &&
+         ct_int_value(bytes_of(b, shape, type), bytes) && *bytes >= 0 &&
+         *bytes < CT_LONGEST_STRETCH;
+}
+
 ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor,
                          const ct_shape *shape) {
   ct_scope *scope = z->scope;
@@ -117,10 +125,13 @@ ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
   *buffer = (ct_buffer){.owner = scope->block, .size_class = size_class(z, shape, tensor->type)};
   const ct_op *write = ct_map_get(&scope->destinations, (uintptr_t)tensor);
   buffer_vec *spare = ct_map_get(&scope->free_buffers, buffer->size_class);
+  int64_t planned;
   if (write && !ct_map_get(&scope->destinations, (uintptr_t)write)) {
     ct_map_put(z->arena, &scope->destinations, (uintptr_t)write, buffer);
     buffer->destination = write;
     buffer->pointer = ct_mapped(&z->replaced, ct_operand(write, 1));
+  } else if (is_planned(z, b, shape, tensor->type, &planned)) {
+    buffer->pointer = ct_take_stretch(z->arena, &z->workspace, b, planned, &buffer->stretch);
   } else if (spare && spare->len) {
     buffer->pointer = spare->items[--spare->len]->pointer;
   } else {
@@ -143,12 +154,16 @@ void ct_free_if_dead(ct_bufferizer *z, const ct_value *tensor) {
   if (buffer->owner != z->scope->block || buffer->last_use > z->scope->position ||
       buffer->destination || !buffer->size_class)
     return;
+  buffer->owner = NULL;
+  if (buffer->stretch.size) {
+    ct_give_stretch(z->arena, &z->workspace, buffer->stretch);
+    return;
+  }
   buffer_vec *spare = ct_map_get(&z->scope->free_buffers, buffer->size_class);
   if (!spare)
     ct_map_put(z->arena, &z->scope->free_buffers, buffer->size_class,
                spare = CT_NEW(z->arena, buffer_vec));
   CT_PUSH(z->arena, spare, buffer);
-  buffer->owner = NULL;
 }
 
 // Not memcpy, so that a derivative of the copy knows what it moves.
@@ -175,7 +190,7 @@ static ct_func *copier(ct_bufferizer *z, const ct_func *user, const ct_type *ele
 void ct_copy_array(ct_bufferizer *z, ct_builder *b, ct_value *to, const ct_array *from,
                    const ct_type *type) {
   if (to == from->pointer) return;
-  if (z->lowerer.offloader) {
+  if (z->lowerer.target && !z->lowerer.target->is_host) {
     ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, from->pointer, bytes_of(b, &from->shape, type)));
     return;
   }

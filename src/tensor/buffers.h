@@ -2,17 +2,20 @@
 //
 // A block owns the buffers that it allocates. One whose tensor has had its last use there may be
 // changed in place, and is then free for the next tensor of its size. A buffer that a branch or a
-// call may have handed on is pinned, and stays as it is.
+// call may have handed on is pinned, and stays as it is. Where no derivative will need to tell them
+// apart, the buffers of constant size in a function's own block lie in one workspace.
 #ifndef CT_TENSOR_BUFFERS_H
 #define CT_TENSOR_BUFFERS_H
 
 #include "tensor/loops.h"
+#include "tensor/workspace.h"
 
 typedef struct {
   ct_value *pointer;
   const ct_block *owner;     // null if it is pinned, or not ours
   size_t last_use;           // a position in the owner
   uintptr_t size_class;      // 0 if no other tensor may have it
+  ct_stretch stretch;        // of the workspace; empty if it lies elsewhere
   const ct_op *destination;  // the WRITE_TENSOR whose memory it is
 } ct_buffer;
 
@@ -36,6 +39,7 @@ typedef struct {
   ct_mapping replaced;
   ct_lowerer lowerer;
   ct_scope *scope;
+  ct_workspace workspace;  // of the function at hand
   ct_map size_classes, copiers;
   ct_map read_splats;  // those that need memory of their own
 } ct_bufferizer;

@@ -216,7 +216,7 @@ static void fuse_into(fuser *f, ct_op *kernel) {
 ct_status ct_fuse(ct_func *func) {
   if (!func->module->tensor_types.len || func->body->next) return CT_OK;
   fuser f = {.arena = func->module->scratch};
-  CT_EACH_NESTED(op, func->body) add_uses(&f, op);
+  f.uses = ct_count_tensor_uses(f.arena, func->body);
   CT_EACH_NESTED(op, func->body) {
     if (op->code != CT_OP_KERNEL) continue;
     normalize(&f, op);

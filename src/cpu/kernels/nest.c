@@ -1,0 +1,305 @@
+// nest.c: a kernel as the loops of its schedule, with lanes.
+// A last tile of rows is a lower one, or repeats the last row if their number is not a constant.
+#include <math.h>
+
+#include "cpu/kernels/passes.h"
+#include "cpu/kernels/points.h"
+
+enum { LINE_BYTES = 64, MOST_SUMS = CT_MOST_ROWS * CT_MOST_VECTORS };
+
+typedef struct {
+  const ct_kernel_job *job;
+  const ct_nest_plan *c;
+  ct_value *sizes[CT_MAX_RANK];
+} nest;
+
+typedef struct {
+  ct_value *start, *lanes;  // the first column, and how many of each vector run
+  unsigned vectors;
+  ct_value *end;  // the columns from here on are not put; may be null
+} strip;
+
+typedef struct {
+  strip strip;
+  unsigned count;
+  ct_point rows[CT_MOST_ROWS];
+  ct_value *guards[CT_MOST_ROWS];
+  ct_value *ahead, *pace;  // where it starts to fetch the next panel, and the bytes for each step
+} tile;
+
+static ct_value *plus(ct_builder *b, ct_value *x, ct_value *y) {
+  return ct_binary_nsw(b, CT_OP_ADDI, x, y);
+}
+
+static ct_value *scaled(ct_builder *b, ct_value *x, int64_t factor) {
+  return ct_binary_nsw(b, CT_OP_MULI, x, ct_index(b, factor));
+}
+
+static ct_value *parts_of(ct_builder *b, ct_value *total, int64_t each) {
+  return ct_binary_imm(b, CT_OP_DIVUI, ct_binary_imm(b, CT_OP_ADDI, total, each - 1), each);
+}
+
+static ct_value *volume(const nest *n, ct_builder *b, const ct_axis_order *axes) {
+  ct_value *product = ct_index(b, 1);
+  for (unsigned i = 0; i < axes->count; i++)
+    product = ct_binary_nsw(b, CT_OP_MULI, n->sizes[axes->of[i]], product);
+  return product;
+}
+
+static ct_builder repeat(ct_builder b, ct_value *count, ct_value **index) {
+  if (!ct_is_int(count, 1)) return ct_repeat(&b, count, index);
+  *index = ct_index(&b, 0);
+  return b;
+}
+
+static ct_builder each_point(const nest *n, ct_builder b, const ct_axis_order *axes, ct_point *p) {
+  for (unsigned i = 0; i < axes->count; i++)
+    b = repeat(b, n->sizes[axes->of[i]], &p->index[axes->of[i]]);
+  return b;
+}
+
+static void give_lanes(const nest *n, ct_op *loop) {
+  loop->flags |= CT_LOCKSTEP;
+  loop->imm = n->c->survey->lanes;
+}
+
+static ct_evaluator evaluator(const nest *n, ct_builder *b) {
+  return (ct_evaluator){.job = n->job, .schedule = n->c, .b = b};
+}
+
+static ct_point point_of(const nest *n, ct_builder *b, const tile *t, unsigned sum) {
+  unsigned vector = sum % t->strip.vectors, axis = n->c->lanes;
+  ct_point p = t->rows[sum / t->strip.vectors];
+  p.index[axis] = plus(b, t->strip.start, ct_index(b, (int64_t)vector * n->c->survey->lanes));
+  p.digits[axis] = (unsigned char)vector;
+  return p;
+}
+
+static void fetch_ahead(const nest *n, ct_builder *b, const tile *t) {
+  ct_value *step = ct_index(b, 0);
+  for (unsigned i = 0; i < n->c->inner.count; i++) {
+    unsigned axis = n->c->inner.of[i];
+    step = plus(b, ct_binary_nsw(b, CT_OP_MULI, step, n->sizes[axis]), t->rows[0].index[axis]);
+  }
+  ct_value *bytes = ct_binary_nsw(b, CT_OP_MULI, step, t->pace);
+  ct_build(b, CT_OP_PREFETCH,
+           CT_VALUES(ct_compute(b, CT_OP_OFFSET, &ct_ptr, 1, 0, CT_VALUES(t->ahead, bytes))));
+}
+
+// Carries `sums` through the inner loops from `depth` on.
+static void combine_inner(const nest *n, ct_builder *b, tile t, unsigned depth, ct_value **sums) {
+  const ct_nest_plan *c = n->c;
+  unsigned count = t.count * t.strip.vectors;
+  if (depth == c->inner.count + c->folds_lanes) {
+    ct_evaluator e = evaluator(n, b);
+    if (t.ahead) fetch_ahead(n, b, &t);
+    for (unsigned i = 0; i < count; i++) {
+      ct_point p = point_of(n, b, &t, i);
+      sums[i] = ct_combine_at(&e, &p, sums[i]);
+    }
+    return;
+  }
+  bool is_lanes = depth == c->inner.count;
+  unsigned axis = is_lanes ? c->lanes : c->inner.of[depth];
+  ct_op *loop = ct_for(b, n->sizes[axis]);
+  ct_builder inside = ct_builder_in(loop->regions[0], b);
+  if (is_lanes) give_lanes(n, loop);
+  for (unsigned r = 0; r < t.count; r++)
+    *(is_lanes ? &t.rows[r].lane : &t.rows[r].index[axis]) = inside.block->args.items[0];
+  for (unsigned i = 0; i < count; i++) sums[i] = ct_carry(loop, sums[i]);
+  combine_inner(n, &inside, t, depth + 1, sums);
+  ct_build(&inside, CT_OP_YIELD, count, sums);
+  for (unsigned i = 0; i < count; i++) sums[i] = loop->results.items[i];
+}
+
+static ct_value *guard_of(const nest *n, ct_builder *b, const tile *t, unsigned sum,
+                          const ct_point *p) {
+  ct_value *guard = t->guards[sum / t->strip.vectors];
+  const strip *s = &t->strip;
+  if (!s->end || (ct_is(s->end, CT_OP_CONSTANT) && sum % s->vectors + 1 < s->vectors)) return guard;
+  ct_value *left = ct_binary_nsw(b, CT_OP_SUBI, s->end, p->index[n->c->lanes]);
+  left = ct_binary_imm(b, CT_OP_MINSI, left, n->c->survey->lanes);
+  ct_value *narrow = ct_resize(b, p->lane, &ct_i32, true);
+  ct_value *is_in = ct_compare(b, CT_SLT, narrow, ct_resize(b, left, &ct_i32, true));
+  return guard ? ct_binary(b, CT_OP_ANDI, is_in, guard) : is_in;
+}
+
+static void reduce(const nest *n, ct_builder *b, const tile *t) {
+  const ct_op *kernel = n->job->kernel;
+  ct_value *sums[MOST_SUMS];
+  unsigned count = t->count * t->strip.vectors;
+  for (unsigned i = 0; i < count; i++)
+    sums[i] = ct_identity(b, (ct_combiner)kernel->imm, ct_result(kernel)->type->element);
+  combine_inner(n, b, *t, 0, sums);
+  ct_evaluator e = evaluator(n, b);
+  for (unsigned i = 0; i < count; i++) {
+    ct_point p = point_of(n, b, t, i);
+    ct_put_at(&e, &p, sums[i], guard_of(n, b, t, i, &p));
+  }
+}
+
+static void write_out(ct_evaluator *e, ct_point p, unsigned axes) {
+  if (!axes) {
+    ct_put_at(e, &p, ct_combine_at(e, &p, NULL), NULL);
+    return;
+  }
+  unsigned axis = (unsigned)__builtin_ctz(axes);
+  for (; p.digits[axis] < e->schedule->survey->extents[axis]; p.digits[axis]++) {
+    p.index[axis] = ct_index(e->b, p.digits[axis]);
+    write_out(e, p, axes & (axes - 1));
+  }
+}
+
+static void build_tile(const nest *n, ct_builder b, tile t) {
+  if (!n->c->folds_lanes) {
+    ct_value *lane;
+    b = ct_repeat(&b, t.strip.lanes, &lane);
+    give_lanes(n, b.block->parent);
+    for (unsigned r = 0; r < t.count; r++) t.rows[r].lane = lane;
+  }
+  ct_evaluator e = evaluator(n, &b);
+  if (n->c->inner.count || n->c->folds_lanes) reduce(n, &b, &t);
+  else write_out(&e, point_of(n, &b, &t, 0), n->c->survey->unrolled);
+}
+
+static void place_row(const nest *n, ct_builder *b, ct_value *row, unsigned number, ct_point *p) {
+  for (unsigned i = n->c->rows.count; i-- > 0;) {
+    unsigned axis = n->c->rows.of[i];
+    p->index[axis] = i ? ct_binary(b, CT_OP_REMUI, row, n->sizes[axis]) : row;
+    p->digits[axis] = (unsigned char)number;
+    if (i) row = ct_binary(b, CT_OP_DIVUI, row, n->sizes[axis]);
+  }
+}
+
+// The tiles that meet one panel fetch the next between them, each its share, a little at each step.
+static void plan_fetching(const nest *n, ct_builder *b, const ct_point *p, ct_value *number,
+                          tile *t) {
+  const ct_nest_plan *c = n->c;
+  ct_evaluator e = evaluator(n, b);
+  ct_point start = *p;
+  int64_t line = (int64_t)c->streams->strides[c->inner.of[c->inner.count - 1]] *
+                 ct_result(c->streams->op)->type->size;
+  ct_value *each = ct_binary_imm(b, CT_OP_DIVUI, volume(n, b, &c->rows), c->tile.rows);
+  each = ct_is(each, CT_OP_CONSTANT) ? each : ct_binary_imm(b, CT_OP_ADDI, each, 1);
+  ct_value *outer = ct_index(b, 0);
+  for (unsigned i = 0; i < c->middle.count; i++) {
+    unsigned axis = c->middle.of[i];
+    outer = plus(b, ct_binary_nsw(b, CT_OP_MULI, outer, n->sizes[axis]), p->index[axis]);
+  }
+  number = plus(b, ct_binary_nsw(b, CT_OP_MULI, outer, each), number);
+  ct_value *tiles = ct_binary_nsw(b, CT_OP_MULI, volume(n, b, &c->middle), each);
+  ct_value *share = ct_binary(b, CT_OP_DIVUI, ct_binary_imm(b, CT_OP_ADDI, tiles, line - 1), tiles);
+  t->pace = ct_binary_imm(b, CT_OP_MINSI, share, LINE_BYTES);
+  ct_value *skipped = plus(b, ct_binary_nsw(b, CT_OP_MULI, number, t->pace), ct_index(b, line));
+  ct_value *bytes = ct_binary_nsw(b, CT_OP_MULI, skipped, volume(n, b, &c->inner));
+  ct_value *panel = ct_address_at(&e, &start, c->streams);
+  t->ahead = ct_compute(b, CT_OP_OFFSET, &ct_ptr, 1, 0, CT_VALUES(panel, bytes));
+}
+
+static tile tile_from(const nest *n, ct_builder *b, const ct_point *p, strip s, ct_value *first,
+                      unsigned count) {
+  tile t = {.strip = s, .count = count};
+  ct_value *height = volume(n, b, &n->c->rows);
+  for (unsigned r = 0; r < count; r++) {
+    ct_value *row = plus(b, first, ct_index(b, r));
+    if (r && !ct_is(height, CT_OP_CONSTANT)) {
+      if (!n->c->overwrites) t.guards[r] = ct_compare(b, CT_SLT, row, height);
+      row = ct_binary(b, CT_OP_MINSI, row, ct_binary_imm(b, CT_OP_SUBI, height, 1));
+    }
+    t.rows[r] = *p;
+    place_row(n, b, row, r, &t.rows[r]);
+  }
+  return t;
+}
+
+static void build_rows(const nest *n, ct_builder b, ct_point p, strip s) {
+  b = each_point(n, b, &n->c->middle, &p);
+  ct_value *height = volume(n, &b, &n->c->rows), *number;
+  int64_t rows = n->c->tile.rows, known = 0;
+  ct_value *count =
+      ct_int_value(height, &known) ? ct_index(&b, known / rows) : parts_of(&b, height, rows);
+  if (!ct_is_int(count, 0)) {
+    ct_builder in = repeat(b, count, &number);
+    tile t = tile_from(n, &in, &p, s, scaled(&in, number, rows), (unsigned)rows);
+    if (n->c->streams) plan_fetching(n, &in, &p, number, &t);
+    build_tile(n, in, t);
+  }
+  if (known % rows)
+    build_tile(
+        n, b,
+        tile_from(n, &b, &p, s, ct_index(&b, known - (known % rows)), (unsigned)(known % rows)));
+}
+
+// What is left of the columns after the whole strips.
+static void build_last_strips(const nest *n, ct_builder b, ct_point p, ct_value *start) {
+  int64_t lanes = n->c->survey->lanes, known = 0;
+  ct_value *size = n->sizes[n->c->lanes], *left = ct_binary_nsw(&b, CT_OP_SUBI, size, start),
+           *number;
+  bool is_whole = ct_int_value(left, &known) && known % lanes == 0;
+  if (is_whole && !known) return;
+  if (is_whole || (n->c->is_padded && (known || ct_is_int(start, 0)))) {
+    int64_t vectors = (ct_bound_of(left) + lanes - 1) / lanes;
+    build_rows(n, b, p,
+               (strip){start, ct_index(&b, lanes), (unsigned)vectors, is_whole ? NULL : size});
+    return;
+  }
+  b = repeat(b, parts_of(&b, left, lanes), &number);
+  start = plus(&b, start, scaled(&b, number, lanes));
+  left = ct_binary_nsw(&b, CT_OP_SUBI, size, start);
+  if (!ct_is(left, CT_OP_CONSTANT)) left = ct_binary_imm(&b, CT_OP_MINSI, left, lanes);
+  build_rows(n, b, p, (strip){start, left, 1, NULL});
+}
+
+static void build_strips(const nest *n, ct_builder b, ct_point p) {
+  const ct_nest_plan *c = n->c;
+  int64_t lanes = c->survey->lanes, width = lanes * c->tile.vectors;
+  ct_value *size = n->sizes[c->lanes], *count = ct_binary_imm(&b, CT_OP_DIVUI, size, width),
+           *number;
+  if (c->is_padded && !ct_is(size, CT_OP_CONSTANT) && ct_bound_of(size) <= width)
+    count = ct_index(&b, 0);
+  if (!ct_is_int(count, 0)) {
+    ct_builder in = repeat(b, count, &number);
+    ct_value *start = scaled(&in, number, width);
+    build_rows(n, in, p, (strip){start, ct_index(&in, lanes), c->tile.vectors, NULL});
+  }
+  build_last_strips(n, b, p, scaled(&b, count, width));
+}
+
+// The function is told of a bound only through the size itself.
+static ct_value *size_in(const ct_kernel_job *job, ct_builder *b, unsigned axis) {
+  ct_value *size = ct_operand(job->kernel, 1 + axis), *own = ct_mapped(job->values, size);
+  bool is_bounded = ct_bound_of(size) && !ct_is(size, CT_OP_CONSTANT);
+  return is_bounded ? ct_binary_imm(b, CT_OP_MINSI, own, ct_bound_of(size)) : own;
+}
+
+static void build_nest(const ct_kernel_job *job, ct_builder *b, const void *schedule) {
+  nest n = {.job = job, .c = schedule};
+  ct_point p = {0};
+  CT_EACH(axis, job->kernel->regions[0]->args) {
+    p.index[axis] = ct_index(b, 0);
+    n.sizes[axis] = size_in(job, b, (unsigned)axis);
+    CT_EACH_AXIS(part, n.c->joined[axis])
+    n.sizes[axis] = ct_binary_nsw(b, CT_OP_MULI, size_in(job, b, part), n.sizes[axis]);
+  }
+  ct_builder in = each_point(&n, *b, &n.c->outer, &p);
+  if (n.c->has_strips) build_strips(&n, in, p);
+  else build_rows(&n, in, p, (strip){ct_index(&in, 0), n.sizes[n.c->lanes], 1, NULL});
+}
+
+static void lower(const ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result) {
+  ct_nest_plan schedule;
+  bool has_lanes = ct_plan_nest(l->arena, kernel, &schedule);
+  ct_value *init = ct_kernel_init(kernel);
+  ct_kernel_code code = {.build = build_nest, .context = &schedule};
+  if (has_lanes && schedule.overwrites) code.also_needed = ct_operand(init->op, 0);
+  else if (ct_is(init, CT_OP_SPLAT)) ct_fill_array(l, b, init, result);
+  for (size_t i = 1; i < kernel->operands.len; i++)
+    code.facts[i - 1] = (uint64_t)ct_bound_of(ct_operand(kernel, i));
+  if (has_lanes) ct_call_kernel(l, b, kernel, result, &code);
+  else ct_lower_kernel(l, b, kernel, result);
+}
+
+ct_status ct_bufferize_for_cpu(ct_module *module) {
+  static const ct_kernel_target cpu = {.lower = lower, .is_host = true};
+  return ct_bufferize(module, ct_tunes_kernels(module) ? &cpu : NULL);
+}

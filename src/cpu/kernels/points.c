@@ -1,0 +1,145 @@
+// points.c: the evaluator of points.h.
+#include "cpu/kernels/points.h"
+
+enum { SUM_LICENCES = CT_REASSOC | CT_NSZ | CT_CONTRACT };
+
+typedef struct memo_entry {
+  struct memo_entry *next;
+  uint64_t digits;
+  bool has_lane;
+  ct_value *value;
+} memo_entry;
+
+static ct_point first_lane(const ct_point *p) {
+  ct_point first = *p;
+  first.lane = NULL;
+  return first;
+}
+
+// An access is one of whole vectors only if the lane is the last step of its address.
+ct_value *ct_address_at(ct_evaluator *e, const ct_point *p, const ct_access *a) {
+  const ct_value *tensor = ct_accessed_tensor(a->op);
+  const ct_type *element = tensor->type->element;
+  unsigned axis = e->schedule->lanes;
+  bool steps = p->lane && (a->axes >> axis & 1) && ct_has_stride(a, axis);
+  ct_point at = steps ? first_lane(p) : *p;
+  ct_array array = ct_array_in(e->job, a->op);
+  ct_value *indices[CT_MAX_RANK];
+  for (unsigned i = 0; i < array.shape.rank; i++)
+    indices[i] = ct_value_at(e, &at, ct_index_of(a->op, i));
+  ct_value *position = ct_position_in(e->b, &array, indices);
+  ct_value *address = ct_compute(e->b, CT_OP_OFFSET, &ct_ptr, ct_stride(element), 0,
+                                 CT_VALUES(array.pointer, position));
+  if (!steps) return address;
+  return ct_compute(e->b, CT_OP_OFFSET, &ct_ptr, (int64_t)a->strides[axis] * ct_stride(element), 0,
+                    CT_VALUES(address, p->lane));
+}
+
+// Vectors of bits are packed in memory, so booleans move as bytes.
+static ct_value *load(ct_builder *b, const ct_type *type, ct_value *address) {
+  return ct_cast(b, CT_OP_TRUNCI, ct_load(b, type == &ct_i1 ? &ct_i8 : type, address, 0), type);
+}
+
+static void store(ct_builder *b, ct_value *value, ct_value *address) {
+  ct_store(b, value->type == &ct_i1 ? ct_cast(b, CT_OP_EXTUI, value, &ct_i8) : value, address, 0);
+}
+
+static ct_value *extract(ct_evaluator *e, const ct_point *p, const ct_op *op) {
+  const ct_type *type = ct_result(op)->type;
+  ct_value *mask = ct_value_at(e, p, ct_operand(op, CT_AT_MASK));
+  ct_value *address = ct_address_at(e, p, ct_access_behind(e->schedule->survey, ct_result(op)));
+  e->b->group = ct_group_of(e->job, op);
+  if (ct_is_int(mask, -1)) return load(e->b, type, address);
+  ct_value *zero = ct_zero(e->b, type);
+  ct_builder inside = ct_when(e->b, mask);
+  ct_op *branch = inside.block->parent;
+  ct_add_operand(inside.block->last, load(&inside, type, address));
+  ct_add_operand(branch->regions[1]->last, zero);
+  return ct_add_result(branch, type);
+}
+
+static ct_value *compute(ct_evaluator *e, const ct_point *p, const ct_op *op) {
+  if (op->code == CT_OP_EXTRACT) return extract(e, p, op);
+  if (op->code == CT_OP_DIM) return ct_array_in(e->job, op).shape.sizes[op->imm];
+  if (!op->operands.len) return ct_result(ct_clone(e->b, op, e->job->values));
+  ct_value *operands[3] = {0};
+  CT_EACH(i, op->operands) {
+    operands[i] = ct_value_at(e, p, ct_operand(op, i));
+    if (op->code == CT_OP_SELECT && ct_is(operands[0], CT_OP_CONSTANT))
+      return ct_value_at(e, p, ct_operand(op, operands[0]->op->bits ? 1 : 2));
+  }
+  return ct_compute(e->b, op->code, ct_result(op)->type, op->imm, op->flags | ct_licences_of(op),
+                    op->operands.len, operands);
+}
+
+ct_value *ct_value_at(ct_evaluator *e, const ct_point *p, ct_value *v) {
+  const ct_survey *s = e->schedule->survey;
+  if (!ct_is_inside(s->kernel, v)) return ct_mapped(e->job->values, v);
+  unsigned axes = ct_axes_behind(s, v);
+  memo_entry key = {.next = ct_map_get(&e->memo, (uintptr_t)v),
+                    .has_lane = p->lane && (axes >> e->schedule->lanes & 1)};
+  CT_EACH_AXIS(axis, axes) key.digits |= (uint64_t)p->digits[axis] << 4 * axis;
+  for (const memo_entry *known = key.next; known; known = known->next)
+    if (known->digits == key.digits && known->has_lane == key.has_lane) return known->value;
+  if (v->op) key.value = compute(e, p, v->op);
+  else if (key.has_lane) key.value = ct_binary_nsw(e->b, CT_OP_ADDI, p->index[v->index], p->lane);
+  else key.value = p->index[v->index];
+  memo_entry *entry = CT_NEW(e->job->arena, memo_entry);
+  *entry = key;
+  ct_map_put(e->job->arena, &e->memo, (uintptr_t)v, entry);
+  return key.value;
+}
+
+static ct_value *combine(ct_builder *b, ct_combiner combiner, ct_value *x, ct_value *y) {
+  if (combiner == CT_SET) return y;
+  return ct_compute(b, ct_combining_op(combiner, x->type), x->type, 0,
+                    x->type->kind == CT_FLOAT ? SUM_LICENCES : 0, CT_VALUES(x, y));
+}
+
+// Whether a point that is masked out gives a neutral value, in place of putting none.
+static bool is_mask_in_value(const ct_nest_plan *c) {
+  const ct_survey *s = c->survey;
+  return c->overwrites || ((c->inner.count || c->folds_lanes) &&
+                           (ct_axes_behind(s, ct_operand(s->put.op, CT_AT_MASK)) & ~s->put.axes));
+}
+
+static ct_value *initial(const ct_evaluator *e) {
+  return ct_mapped(e->job->values, ct_operand(ct_kernel_init(e->job->kernel)->op, 0));
+}
+
+ct_value *ct_combine_at(ct_evaluator *e, const ct_point *p, ct_value *partial) {
+  const ct_op *kernel = e->job->kernel, *put = ct_kernel_put(kernel);
+  ct_combiner combiner = (ct_combiner)kernel->imm;
+  ct_value *given = ct_operand(put, 0), *mask = ct_operand(put, CT_AT_MASK);
+  bool is_masked = is_mask_in_value(e->schedule) && !ct_is_int(mask, -1);
+  if (partial && !is_masked && ct_is_contraction(kernel)) {
+    ct_value *x = ct_value_at(e, p, ct_operand(given->op, 0));
+    ct_value *y = ct_value_at(e, p, ct_operand(given->op, 1));
+    return ct_compute(e->b, CT_OP_FMULADD, x->type, 0, SUM_LICENCES, CT_VALUES(x, y, partial));
+  }
+  ct_value *value = ct_value_at(e, p, given);
+  if (is_masked) {
+    ct_value *neutral = combiner == CT_SET ? initial(e) : ct_identity(e->b, combiner, value->type);
+    value = ct_select(e->b, ct_value_at(e, p, mask), value, neutral);
+  }
+  return partial ? combine(e->b, combiner, partial, value) : value;
+}
+
+void ct_put_at(ct_evaluator *e, const ct_point *p, ct_value *value, ct_value *guard) {
+  const ct_nest_plan *c = e->schedule;
+  const ct_access *put = &c->survey->put;
+  ct_combiner combiner = (ct_combiner)e->job->kernel->imm;
+  ct_value *mask = guard ? guard : ct_consti(e->b, &ct_i1, 1);
+  if (!is_mask_in_value(c))
+    mask = ct_binary(e->b, CT_OP_ANDI, ct_value_at(e, p, ct_operand(put->op, CT_AT_MASK)), mask);
+  ct_value *address = ct_address_at(e, p, put);
+  ct_builder b = ct_when(e->b, mask);
+  b.group = ct_group_of(e->job, put->op);
+  if (c->overwrites || combiner == CT_SET) {
+    store(&b, combiner == CT_SET ? value : combine(&b, combiner, initial(e), value), address);
+  } else if (combiner == CT_ADD && value->type->kind == CT_FLOAT) {
+    ct_build(&b, CT_OP_ACCUMULATE, CT_VALUES(value, address))->flags = SUM_LICENCES;
+  } else {
+    store(&b, combine(&b, combiner, load(&b, value->type, address), value), address);
+  }
+}
