@@ -24,3 +24,8 @@ __attribute__((noinline)) void cotan_host_share(void (*task)(const void *, int64
   host = own;
   if (message) cotan_fail(message);
 }
+
+__attribute__((noinline)) void cotan_host_errand(size_t errand, void *at, void *other, size_t n) {
+  const char *message = host->errand(host->gpu, errand, at, other, n);
+  if (message) cotan_fail(message);
+}

@@ -22,6 +22,7 @@ void cotan_host_use(struct cotan_host *chosen);
 void *cotan_host_prepared(void);
 void cotan_host_share(void (*task)(const void *, int64_t), const void *captured, int64_t count,
                       size_t scratch);
+void cotan_host_errand(size_t errand, void *at, void *other, size_t n);
 
 // tape.c
 void *cotan_tape_alloc(size_t bytes, size_t align);

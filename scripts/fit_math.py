@@ -1,4 +1,4 @@
-"""Prints src/cpu/coefficients.h, the polynomials of cotan's vector math. It needs mpmath.
+"""Prints src/math/coefficients.h, the polynomials of cotan's vector math. It needs mpmath.
 
 Each interpolates its function at Chebyshev nodes, which is within a small factor of the best fit.
 """
@@ -65,8 +65,8 @@ def fit(function, interval, terms):
 
 def main():
     print(f"""// coefficients.h: written by scripts/fit_math.py. Each pair is for f32 and for f64.
-#ifndef CT_CPU_COEFFICIENTS_H
-#define CT_CPU_COEFFICIENTS_H
+#ifndef CT_MATH_COEFFICIENTS_H
+#define CT_MATH_COEFFICIENTS_H
 
 typedef struct {{
   unsigned count;

@@ -28,7 +28,7 @@ static bool is_revealed(const cotan_instance *m, size_t slot) {
 static cotan_status run_body(cotan_instance *m) {
   const cotan_code *code = m->tables->code;
   const void *body = code->bodies[m->function - m->tables->library.functions];
-  return cotan_run_hosted(m, body);
+  return m->host.gpu ? m->tables->device->run(m, body) : cotan_run_hosted(m, body);
 }
 
 static cotan_status stage(cotan_instance *m, size_t slot) {
@@ -159,7 +159,7 @@ static cotan_status deliver(cotan_instance *m) {
     cotan_slot *s = &m->slots[i];
     if (s->is_kept) COTAN_TRY(cotan_reserve(&s->kept, m->bytes[i]));
     s->tensor.data = s->is_kept ? s->kept.bytes : s->place;
-    if (s->is_staged && m->bytes[i]) memcpy(s->tensor.data, m->table[i], m->bytes[i]);
+    if (s->is_staged) COTAN_TRY(cotan_move(m, s->tensor.data, m->table[i], m->bytes[i]));
   }
   EACH_SLOT(i, m->first_state, m->end) {
     size_t weight = 1 + (size_t)(m->slots[i].port - m->tables->library.weights);
@@ -200,7 +200,9 @@ static cotan_status bind_values(cotan_instance *m) {
     if (s->port->symbol < 0) continue;
     COTAN_TRY(cotan_measure(m, i));
     COTAN_TRY(cotan_check_address(m, i, s->place));
-    cotan_bind_value(m, s->port, s->place);
+    int64_t value = 0;
+    COTAN_TRY(cotan_move(m, &value, s->place, m->bytes[i]));
+    cotan_bind_value(m, s->port, &value);
   }
   return COTAN_OK;
 }
@@ -320,9 +322,11 @@ cotan_status cotan_call_plain(cotan_instance *m, size_t function, const int64_t 
 }
 
 const DLTensor *cotan_output(cotan_instance *m, const char *name) {
-  for (size_t i = 0; m && name && m->has_results && i < m->function->output_count; i++)
+  for (size_t i = 0; m && name && m->has_results && i < m->function->output_count; i++) {
+    DLTensor *tensor = &m->slots[m->first_output + i].tensor;
     if (cotan_is_named(&m->function->outputs[i], name))
-      return &m->slots[m->first_output + i].tensor;
+      return !m->host.gpu || m->tables->device->locate(m, tensor) == COTAN_OK ? tensor : NULL;
+  }
   cotan_refuse(COTAN_BAD_ARGUMENT, "the last call gave no output '%s'", name ? name : "");
   return NULL;
 }

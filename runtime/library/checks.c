@@ -20,15 +20,26 @@ static const char *kind_of(const cotan_port *port) {
 #define MISMATCH(port, format, ...) \
   cotan_refuse(COTAN_BAD_ARGUMENT, "%s '%s': " format, kind_of(port), (port)->name, __VA_ARGS__)
 
+// In DLPack, the type after a GPU's is that of its pinned memory on the host.
+static cotan_status check_place(const cotan_instance *m, const cotan_port *port, int type) {
+  enum { CUDA_MANAGED = 13 };
+  bool is_cuda = !strncmp(m->tables->library.target, "cuda:", strlen("cuda:"));
+  int own = is_cuda ? kDLCUDA : kDLROCM;
+  if (type == kDLCPU) return COTAN_OK;
+  if (!m->host.gpu)
+    return MISMATCH(port, "expected the CPU (device type 1), got device type %d", type);
+  if (type == own || type == own + 1 || (is_cuda && type == CUDA_MANAGED)) return COTAN_OK;
+  return MISMATCH(port, "expected the CPU or %s (device type 1 or %d), got device type %d",
+                  is_cuda ? "CUDA" : "ROCm", own, type);
+}
+
 cotan_status cotan_check_form(const cotan_instance *m, const cotan_port *port,
                               const DLTensor *tensor) {
   char wanted[COTAN_TEXT], found[COTAN_TEXT];
   const cotan_library *library = &m->tables->library;
   if (!tensor)
     return MISMATCH(port, "expected %s, got a null tensor", cotan_port_text(library, port, wanted));
-  if (tensor->device.device_type != kDLCPU)
-    return MISMATCH(port, "expected the CPU (device type 1), got device type %d",
-                    (int)tensor->device.device_type);
+  COTAN_TRY(check_place(m, port, (int)tensor->device.device_type));
   if (memcmp(&tensor->dtype, &port->dtype, sizeof port->dtype) != 0)
     return MISMATCH(port, "expected type %s, got %s", cotan_type_text(port->dtype, wanted),
                     cotan_type_text(tensor->dtype, found));

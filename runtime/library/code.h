@@ -14,10 +14,15 @@ typedef struct {
   void (*reserve)(void **);  // a body that takes as many bytes as its one argument points to
 } cotan_loop;
 
+struct cotan_gpu;
+
 // What an instance does for the code that it runs.
 typedef struct cotan_host {
   const char *(*share)(struct cotan_host *host, const cotan_loop *loop);  // null, or a message
+  // For a GPU: runs a cotan_errand of offload.h. It too gives null or a message.
+  const char *(*errand)(struct cotan_gpu *gpu, size_t errand, void *at, void *other, size_t n);
   struct cotan_team *team;
+  struct cotan_gpu *gpu;
   char *prepared;  // the tensors that depend on fixed weights alone
 } cotan_host;
 

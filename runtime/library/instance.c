@@ -55,6 +55,7 @@ cotan_status cotan_create(const cotan_tables *tables, cotan_instance **out, cons
   m->checks = cotan_wants_checks();
   cotan_status status = furnish(m);
   if (status == COTAN_OK) status = cotan_set_threads(m, 0);
+  if (status == COTAN_OK && tables->device) status = tables->device->open(m);
   if (status == COTAN_OK) status = cotan_open_weights(m, weights);
   if (status == COTAN_OK) status = set_up_once(m);
   if (status == COTAN_OK) *out = m;
@@ -64,6 +65,7 @@ cotan_status cotan_create(const cotan_tables *tables, cotan_instance **out, cons
 
 void cotan_destroy(cotan_instance *m) {
   if (!m) return;
+  if (m->host.gpu) m->tables->device->close(m);
   for (size_t i = m->slots ? count_slots(&m->tables->library) : 0; i-- > 0;) {
     free(m->slots[i].kept.bytes);
     free(m->slots[i].staging.bytes);
@@ -83,4 +85,13 @@ void cotan_destroy(cotan_instance *m) {
   free(m->bytes);
   free(m->by_address);
   free(m);
+}
+
+cotan_status cotan_set_stream(cotan_instance *m, void *stream) {
+  if (!m) return cotan_refuse(COTAN_BAD_ARGUMENT, "expected an instance, got a null pointer");
+  if (m->host.gpu) return m->tables->device->set_stream(m, stream);
+  if (!stream) return COTAN_OK;
+  return cotan_refuse(COTAN_BAD_ARGUMENT,
+                      "the library '%s' was built for a CPU, and takes no stream",
+                      m->tables->library.name);
 }

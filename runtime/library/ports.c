@@ -104,3 +104,9 @@ cotan_status cotan_reserve(cotan_buffer *buffer, size_t bytes) {
   *buffer = (cotan_buffer){fresh, capacity};
   return COTAN_OK;
 }
+
+cotan_status cotan_move(cotan_instance *m, void *to, const void *from, size_t bytes) {
+  if (bytes && m->host.gpu) return m->tables->device->move(m, to, from, bytes);
+  if (bytes) memmove(to, from, bytes);
+  return COTAN_OK;
+}

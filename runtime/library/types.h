@@ -15,7 +15,7 @@
 
 /* The part of DLPack 1.x that is used here. If you have dlpack.h, include it first. */
 #ifndef DLPACK_DLPACK_H_
-enum { kDLCPU = 1 };
+enum { kDLCPU = 1, kDLCUDA = 2, kDLROCM = 10 };
 enum { kDLInt = 0, kDLUInt = 1, kDLFloat = 2, kDLBfloat = 4, kDLBool = 6 };
 typedef struct {
   int32_t device_type, device_id;

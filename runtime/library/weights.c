@@ -19,6 +19,7 @@ static cotan_status cannot(const char *verb, const char *path) {
 
 cotan_status cotan_own_weight(cotan_instance *m, size_t slot) {
   cotan_slot *s = &m->slots[slot];
+  s->is_mirrored = false;
   if (s->kept.bytes) return COTAN_OK;
   COTAN_TRY(cotan_reserve(&s->kept, m->bytes[slot]));
   if (m->bytes[slot]) memcpy(s->kept.bytes, m->table[slot], m->bytes[slot]);
@@ -37,6 +38,7 @@ static cotan_status adopt(cotan_instance *m, const void *const *found) {
     if (!is_aligned(&m->slots[i], found[i - 1])) COTAN_TRY(cotan_own_weight(m, i));
   }
   for (size_t i = 1; i < m->first_input; i++) {
+    m->slots[i].is_mirrored = false;
     if (!m->slots[i].kept.bytes) m->table[i] = (void *)found[i - 1];
     else if (m->bytes[i]) memcpy(m->table[i], found[i - 1], m->bytes[i]);
   }
@@ -115,6 +117,7 @@ static cotan_status find_weight(const cotan_instance *m, const char *name, size_
 const DLTensor *cotan_weight(cotan_instance *m, const char *name) {
   size_t slot = 0;
   if (find_weight(m, name, &slot) != COTAN_OK || cotan_own_weight(m, slot) != COTAN_OK) return NULL;
+  m->slots[slot].is_lent = true;
   return &m->slots[slot].tensor;
 }
 
@@ -124,9 +127,9 @@ cotan_status cotan_set_weight(cotan_instance *m, const char *name, const DLTenso
   COTAN_TRY(cotan_check_form(m, m->slots[slot].port, value));
   COTAN_TRY(cotan_check_layout(m, slot, value));
   COTAN_TRY(cotan_own_weight(m, slot));
-  if (m->bytes[slot])
-    memmove(m->table[slot], (const char *)value->data + value->byte_offset, m->bytes[slot]);
-  return COTAN_OK;
+  if (!m->bytes[slot]) return COTAN_OK;
+  return cotan_move(m, m->table[slot], (const char *)value->data + value->byte_offset,
+                    m->bytes[slot]);
 }
 
 // Through a second file, because instances may have the old one mapped.

@@ -21,12 +21,15 @@
 
 enum { COTAN_MAX_RANK = 32, COTAN_BOOL_CODE = 6, COTAN_TEXT = 256 };
 
+typedef struct cotan_device cotan_device;
+
 typedef struct {
   cotan_library library;  // its first function is "value"
   const cotan_code *code;
   const char *features;        // of the processor, as in "+avx,+fma"
   const void *const *weights;  // their elements, or null if they are in a file
   bool *is_set_up;
+  const cotan_device *device;  // null for a CPU
 } cotan_tables;
 
 typedef struct {
@@ -40,6 +43,7 @@ typedef struct {
   cotan_buffer kept, staging;
   char *place;  // where the caller has it, or wants it
   bool is_kept, is_staged;
+  bool is_mirrored, is_lent;  // of a weight: the GPU has its value; the caller has its address
   DLTensor tensor;
   int64_t shape[COTAN_MAX_RANK];
 } cotan_slot;
@@ -78,6 +82,19 @@ typedef struct {
   size_t *by_address, sorted_count;
 } cotan_instance;
 
+// What a library for a GPU does differently.
+struct cotan_device {
+  cotan_status (*open)(cotan_instance *m);
+  void (*close)(cotan_instance *m);
+  cotan_status (*run)(cotan_instance *m, const void *body);
+  cotan_status (*move)(cotan_instance *m, void *to, const void *from, size_t bytes);
+  cotan_status (*locate)(cotan_instance *m, DLTensor *tensor);  // sets its device
+  cotan_status (*set_stream)(cotan_instance *m, void *stream);
+};
+#ifndef COTAN_ONE_UNIT
+extern const cotan_device cotan_gpu_device;
+#endif
+
 // ---- ports.c ----
 
 COTAN_PRIVATE const char *cotan_error(void);
@@ -95,6 +112,9 @@ COTAN_PRIVATE int64_t cotan_size_value(const int64_t *symbols, cotan_size size);
 // Sets the slot's tensor and length from the symbols.
 COTAN_PRIVATE cotan_status cotan_measure(cotan_instance *m, size_t slot);
 COTAN_PRIVATE cotan_status cotan_reserve(cotan_buffer *buffer, size_t bytes);  // loses the contents
+
+// As memmove, for a caller's memory, which may be on the GPU.
+COTAN_PRIVATE cotan_status cotan_move(cotan_instance *m, void *to, const void *from, size_t bytes);
 
 // ---- checks.c ----
 
@@ -161,6 +181,7 @@ COTAN_PRIVATE void cotan_discard(cotan_instance *m, cotan_tape *tape);
 COTAN_PRIVATE cotan_status cotan_create(const cotan_tables *tables, cotan_instance **out,
                                         const char *weights);
 COTAN_PRIVATE void cotan_destroy(cotan_instance *m);
+COTAN_PRIVATE cotan_status cotan_set_stream(cotan_instance *m, void *stream);
 
 COTAN_PRIVATE cotan_status cotan_open_weights(cotan_instance *m, const char *path);
 // Gives the weight in `slot` memory of the instance's own, which then never moves.

@@ -131,6 +131,7 @@ static void emit_plain(ct_emitter *e, const ct_op *op) {
 }
 
 void ct_emit_op(ct_emitter *e, const ct_op *op) {
+  if (e->special && e->special(e, op)) return;
   switch (op->code) {
     case CT_OP_IF: emit_if(e, op); break;
     case CT_OP_FOR:

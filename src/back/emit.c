@@ -14,7 +14,10 @@ static const char *obstacle(const ct_op *op) {
       return (op->flags & CT_DEFERRED) && op->operands.len > 3
                  ? "a deferred deallocator takes at most three arguments"
                  : NULL;
-    default: return NULL;
+    default:
+      return op->code >= CT_OP_LAUNCH && op->code <= CT_OP_FENCE
+                 ? "it needs a GPU as --target, and an op of threads needs a kernel"
+                 : NULL;
   }
 }
 

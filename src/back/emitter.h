@@ -9,7 +9,7 @@
 
 typedef struct ct_lanes ct_lanes;
 
-typedef struct {
+typedef struct ct_emitter {
   ct_module *module;
   ct_arena *arena;
   LLVMModuleRef target;
@@ -21,6 +21,7 @@ typedef struct {
   LLVMDIBuilderRef debug;      // null if there are no lines
   LLVMValueRef guard_routine;  // the personality that stops exceptions at public functions, or null
   ct_status status;
+  bool (*special)(struct ct_emitter *, const ct_op *);  // emits the ops of another target; or null
   ct_lanes *lanes;  // inside a lockstep loop, where the `values` that vary are vectors
   unsigned width;   // if not zero, all types are vectors of this many
 

@@ -10,7 +10,7 @@
 #include "analysis/loops.h"
 #include "analysis/shapes.h"
 #include "back/target.h"
-#include "cpu/formula.h"
+#include "math/formula.h"
 
 typedef struct {
   ct_arena *arena;

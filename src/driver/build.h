@@ -22,6 +22,9 @@ typedef struct {
   ct_words inputs, seeds, tangents;
   bool is_static, embeds_weights, is_debug, interprets, wants_value_alone;
   unsigned long repeats, threads;
+  unsigned long pipeline_depth;
+  const char *schedule, *epilogue;
+  ct_gpu_options gpu;
 } ct_options;
 
 typedef struct {
@@ -87,8 +90,14 @@ void ct_aim_module(const ct_job *job, LLVMModuleRef module);
 void ct_aim_function(const ct_job *job, LLVMValueRef function);  // at the job's processor
 #define CT_SET_UP_NAME "cotan.set_up"  // of the program's function for that, if it has one
 
+bool ct_emits(const ct_job *job, const char *kind);
 ct_status ct_emit_text(const ct_job *job, const char *kind, size_t shard);  // if --emit asks
 ct_status ct_write_kernels(const ct_job *job);                              // build_objects.c
+
+// ---- build_gpu.c ----
+
+// Compiles the GPU's kernels, and leaves a module for the host alone, which holds their binaries.
+ct_status ct_compile_gpu_code(ct_job *job);
 
 // ---- The commands ----
 

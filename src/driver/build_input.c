@@ -68,6 +68,11 @@ static ct_status import_files(ct_job *job) {
     return ct_error(job->diag, NULL, "cannot tell what '%s' is; its name must end in one of %s",
                     path, known);
   }
+  if (job->machine.gpu)
+    return ct_error(
+        job->diag, NULL,
+        "source code cannot be built for %s, which takes models and MLIR; use --target cpu",
+        job->machine.name);
   return ct_import_source(job);
 }
 
@@ -199,6 +204,8 @@ ct_status ct_make_package(ct_job *job) {
   CT_TRY(ct_start_llvm(job));
   job->llvm = (ct_llvm_job){.diag = job->diag, .arena = job->arena};
   CT_TRY(ct_read_settings(p->module));
+  p->module->options.gpu = o->gpu;
+  if (o->gpu.chip) p->module->options.tape_budget = 0;  // replaying would copy behind its mirrors
   CT_TRY(import_files(job));
   if (o->weights.len) CT_TRY(make_weights(job));
   CT_TRY(ct_describe_entry(p));

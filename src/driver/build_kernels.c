@@ -15,7 +15,7 @@
 #define HOST_ENTRANCE "cotan_host_use"
 #define FIELD(name) (offsetof(cotan_code, name) / sizeof(void *))
 
-static bool emits(const ct_job *job, const char *kind) {
+bool ct_emits(const ct_job *job, const char *kind) {
   CT_EACH(i, job->options.emitted) {
     if (!strcmp(job->options.emitted.items[i], kind)) return true;
   }
@@ -23,7 +23,7 @@ static bool emits(const ct_job *job, const char *kind) {
 }
 
 ct_status ct_emit_text(const ct_job *job, const char *kind, size_t shard) {
-  if (!emits(job, kind)) return CT_OK;
+  if (!ct_emits(job, kind)) return CT_OK;
   const char *number = shard ? ct_format(job->arena, ".%zu", shard) : "";
   const char *name = ct_format(job->arena, "out/%s%s.%s", job->package.name, number, kind);
   FILE *out = ct_create_file(job, name);
@@ -253,6 +253,7 @@ ct_status ct_compile_kernels(ct_job *job) {
   if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
   CT_TRY(ct_emit_text(job, "mlir", 0));
+  if (job->machine.gpu) CT_TRY(ct_compile_gpu_code(job));
   double start = ct_seconds();
   CT_TRY(emit(job));
   ct_report_time(&job->trace, "emit", start);

@@ -35,10 +35,15 @@ static const option_row rows[] = {
   {"std",      "STD",  ALL, FLAG, AT(compile_flags), "as for a C compiler"},
   {"L",        "DIR",  ALL, FLAG, AT(link_flags),    "as for a linker"},
   {"l",        "NAME", ALL, FLAG, AT(link_flags),    "as for a linker"},
-  {"target",   "T",    ALL, TEXT, AT(target), "cpu (this machine), cpu:x86-64, cpu:x86-64-v2 to v4, cpu:aarch64"},
+  {"target",   "T",    ALL, TEXT, AT(target), "cpu (this machine), cpu:x86-64, cpu:aarch64, cuda:sm_80, hip:gfx90a, ..."},
   {"static",        NULL, CT_BUILD, SWITCH, AT(is_static),      "libNAME.a in place of libNAME.so"},
   {"embed-weights", NULL, CT_BUILD, SWITCH, AT(embeds_weights), "weights inside the library, not beside it"},
-  {"emit",        "K",  CT_BUILD, LIST, AT(emitted),  "also write DIR/NAME.K, for K in mlir, ll"},
+  {"emit",        "K",  CT_BUILD, LIST, AT(emitted),  "also write DIR/NAME.K, for K in mlir, ll; for each kernel ptx, cubin, hsaco"},
+  {"pipeline-depth",    "N", ALL, COUNT, AT(pipeline_depth), "the stages of a GPU's software pipelines; 1 means none"},
+  {"pipeline-schedule", "S", ALL, TEXT,  AT(schedule), "load-first, store-first or tensor-core"},
+  {"pipeline-epilogue", "E", ALL, TEXT,  AT(epilogue), "peeled or predicated"},
+  {"tf32",    NULL, ALL, SWITCH, AT(gpu.tf32),    "let products of f32 use tensor cores, which round the factors"},
+  {"remarks", NULL, ALL, SWITCH, AT(gpu.remarks), "say what was done to each of a GPU's kernels"},
   {"wrapper-opt", "ON", ALL, TEXT, AT(wrapper_level), "O0 to O3 for the wrapper alone; O1, or COTAN_WRAPPER_OPT"},
   {"debug",     NULL, ALL,   SWITCH, AT(is_debug),   "everything unoptimized, with debug information"},
   {"interpret", NULL, CALLS, SWITCH, AT(interprets), "use the reference interpreter"},
@@ -154,16 +159,46 @@ static int check_wrapper_level(ct_job *job) {
 }
 
 static int check_emitted(ct_job *job) {
+  const ct_gpu *gpu = job->machine.gpu;
+  const char *own = !gpu ? "" : gpu->vendor == CT_NVIDIA ? "ptx cubin" : "hsaco";
+  const char *choices = !gpu          ? "mlir or ll"
+                        : *own == 'p' ? "mlir, ll, ptx or cubin"
+                                      : "mlir, ll or hsaco";
   ct_words kinds = {0};
   CT_EACH(i, job->options.emitted) {
     char *list = ct_format(job->arena, "%s", job->options.emitted.items[i]);
     for (const char *kind; (kind = strsep(&list, ","));) {
-      if (!ct_is_one_of(kind, "mlir ll"))
-        return misused(job, "--emit takes mlir or ll for this target, not '%s'", kind);
+      if (!ct_is_one_of(kind, "mlir ll") && !ct_is_one_of(kind, own))
+        return misused(job, "--emit takes %s for this target, not '%s'", choices, kind);
       CT_PUSH(job->arena, &kinds, kind);
     }
   }
   job->options.emitted = kinds;
+  return CT_GO_ON;
+}
+
+// The position of `word` among those of `choices`, from 1; or 0.
+static int choice_of(ct_arena *arena, const char *word, const char *choices) {
+  ct_words words = ct_split_words(arena, choices);
+  CT_EACH(i, words) {
+    if (word && !strcmp(word, words.items[i])) return (int)i + 1;
+  }
+  return 0;
+}
+
+// A CPU ignores these, so that one command line serves all targets.
+static int check_gpu_options(ct_job *job) {
+  ct_options *o = &job->options;
+  o->gpu.chip = job->machine.gpu ? job->machine.gpu->chip : NULL;
+  o->gpu.depth = (unsigned)o->pipeline_depth;
+  o->gpu.schedule = choice_of(job->arena, o->schedule, "load-first store-first tensor-core");
+  o->gpu.epilogue = choice_of(job->arena, o->epilogue, "peeled predicated");
+  if (o->schedule && !o->gpu.schedule)
+    return misused(job,
+                   "--pipeline-schedule takes load-first, store-first or tensor-core, not '%s'",
+                   o->schedule);
+  if (o->epilogue && !o->gpu.epilogue)
+    return misused(job, "--pipeline-epilogue takes peeled or predicated, not '%s'", o->epilogue);
   return CT_GO_ON;
 }
 
@@ -183,6 +218,7 @@ int ct_read_options(ct_job *job, int argc, char **argv) {
   if (job->machine.is_foreign && o->verb != CT_BUILD)
     return misused(job, "this machine cannot run code for %s", o->target);
   status = check_wrapper_level(job);
+  if (status == CT_GO_ON) status = check_gpu_options(job);
   return status == CT_GO_ON ? check_emitted(job) : status;
 }
 

@@ -9,12 +9,14 @@
 #include "cpu/threads.h"
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
+#include "gpu/map.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
 #include "tensor/passes.h"
 
 typedef enum { PRE_AD, AD, POST_AD } stage;
+typedef enum { ANY, CPU, GPU } targets;
 
 // A row with neither kind of pass is a step on LLVM's IR, which link_time.c runs.
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
   ct_status (*on_func)(ct_func *);
   ct_status (*on_module)(ct_module *);
   bool needs_host;  // its code calls the instance of a library
+  targets only;     // whose builds run it
 } pass;
 
 // clang-format off
@@ -42,22 +45,27 @@ static const pass pipeline[] = {
   {AD,      "fuse",          "compute tensors where they are read",   .on_func = ct_fuse},
   {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
-  {AD,      "winograd",      "multiply transformed tiles in place of convolving", .on_module = ct_use_winograd},
-  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
-  {AD,      "layouts",       "choose the last axis of each tensor",   .on_module = ct_choose_layouts},
-  {AD,      "tile",          "cut kernels into tiles, for caches and threads", .on_module = ct_tile_kernels},
-  {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
-  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce},
-  {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize_for_cpu},
+  {AD,      "winograd",      "multiply transformed tiles in place of convolving", .on_module = ct_use_winograd, .only = CPU},
+  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = CPU},
+  {AD,      "layouts",       "choose the last axis of each tensor",   .on_module = ct_choose_layouts, .only = CPU},
+  {AD,      "tile",          "cut kernels into tiles, for caches and threads", .on_module = ct_tile_kernels, .only = CPU},
+  {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = CPU},
+  {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = CPU},
+  {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize_for_cpu, .only = CPU},
+  {AD,      "map-kernels",   "turn tensors into memory, and kernels into launches", .on_module = ct_map_kernels, .only = GPU},
   {AD,      "differentiate", "replace each request by a derivative",  .on_module = ct_differentiate},
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
-  {POST_AD, "threads",       "share the iterations of loops among threads", .on_func = ct_outline_threaded, .needs_host = true},
-  {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize},
-  {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math},
+  {POST_AD, "threads",       "share the iterations of loops among threads", .on_func = ct_outline_threaded, .needs_host = true, .only = CPU},
+  {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize, .only = CPU},
+  {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math, .only = CPU},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
-  {POST_AD, "split-large",   "cut long sequences of kernels into functions", .on_func = ct_split_large},
+  {POST_AD, "isolate",       "free kernels of calls and globals",     .on_module = ct_isolate_kernels, .only = GPU},
+  {POST_AD, "gpu-math",      "expand the math in kernels",            .on_func = ct_expand_gpu_math, .only = GPU},
+  {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = GPU},
+  {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = GPU},
+  {POST_AD, "split-large",   "cut long sequences of kernels into functions", .on_func = ct_split_large, .only = CPU},
   {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
   {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            .on_func = NULL},
   {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  .on_func = NULL},
@@ -149,8 +157,9 @@ static ct_status run_pass(ct_module *module, const pass *row, const ct_trace *tr
 }
 
 static ct_status run_default(ct_module *module, const ct_trace *trace) {
+  targets others = module->options.gpu.chip ? CPU : GPU;
   for (size_t i = 0; i < CT_COUNT(pipeline); i++)
-    if ((pipeline[i].on_func || pipeline[i].on_module) &&
+    if ((pipeline[i].on_func || pipeline[i].on_module) && pipeline[i].only != others &&
         !lists(trace->skipped, pipeline[i].name) && (trace->has_host || !pipeline[i].needs_host))
       CT_TRY(run_pass(module, &pipeline[i], trace));
   return CT_OK;

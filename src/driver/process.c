@@ -8,11 +8,10 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_RESPONSE_DEPTH = 16, READ_SIZE = 1 << 16 };
+enum { MAX_RESPONSE_DEPTH = 16 };
 
 void ct_add_words(ct_arena *arena, ct_words *words, const char *const *more, size_t count) {
   for (size_t i = 0; i < count; i++) CT_PUSH(arena, words, more[i]);
@@ -54,30 +53,6 @@ ct_words ct_split_words(ct_arena *arena, const char *text) {
     CT_PUSH(arena, &words, out);
     text = copy_word(text, &out);
   }
-}
-
-bool ct_is_file(const char *path) {
-  struct stat info;
-  return stat(path, &info) == 0 && S_ISREG(info.st_mode);
-}
-
-static char *read_all(ct_arena *arena, int fd, size_t *length) {
-  CT_VEC(char) text = {0};
-  for (ssize_t count = 1; count; text.len += (size_t)count) {
-    CT_RESERVE(arena, &text, text.len + READ_SIZE + 1);
-    count = TEMP_FAILURE_RETRY(read(fd, text.items + text.len, READ_SIZE));
-    if (count < 0) return NULL;
-  }
-  if (length) *length = text.len;
-  return text.items;
-}
-
-char *ct_file_contents(ct_arena *arena, const char *path, size_t *length) {
-  int fd = open(path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return NULL;
-  char *text = read_all(arena, fd, length);
-  close(fd);
-  return text;
 }
 
 // A file that cannot be read, or that names itself, stays a word for the real tool to report.
@@ -129,7 +104,7 @@ const char *ct_output_of(ct_arena *arena, ct_words command) {
       posix_spawnp(&child, command.items[0], &actions, NULL, as_argv(arena, command), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
-  const char *output = error ? NULL : read_all(arena, ends[0], NULL);
+  const char *output = error ? NULL : ct_read_all(arena, ends[0], NULL);
   close(ends[0]);
   if (!error) waitpid(child, NULL, 0);
   return output;

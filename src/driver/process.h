@@ -2,7 +2,7 @@
 #ifndef CT_DRIVER_PROCESS_H
 #define CT_DRIVER_PROCESS_H
 
-#include "base/arena.h"
+#include "base/files.h"
 
 typedef CT_VEC(const char *) ct_words;
 
@@ -21,11 +21,6 @@ ct_words ct_split_words(ct_arena *arena, const char *text);
 
 // Adds `argument`, or for "@FILE" the words in that file, which may name further files.
 void ct_add_expanded(ct_arena *arena, ct_words *words, const char *argument);
-
-bool ct_is_file(const char *path);  // a regular one
-
-// The whole file with a zero after it, or null. `length` may be null.
-char *ct_file_contents(ct_arena *arena, const char *path, size_t *length);
 
 // The path of a file of cotan's own, given from the folder that holds bin/, lib/ and include/.
 const char *ct_installed(ct_arena *arena, const char *relative);

@@ -57,6 +57,7 @@ static ct_status prepare_interpreter(ct_loaded *l, const cotan_code **out) {
   // As an oracle it runs few passes, but some derivatives are only made of code in memory.
   trace.skipped = has_requests(p->module) ? "fuse,vectorize,vector-math,split-large"
                                           : "fuse,vectorize,vector-math,split-large,bufferize";
+  if (job->machine.gpu) trace.skipped = NULL;  // it runs the very kernels that would be compiled
   CT_TRY(ct_run_passes(p->module, "default", &trace));
   cotan_code *code = CT_NEW(job->arena, cotan_code);
   code->run = interpret;
@@ -110,7 +111,9 @@ static ct_status load_input(ct_job *job, ct_loaded *l) {
   const ct_package *p = &job->package;
   cotan_tables *tables = CT_NEW(job->arena, cotan_tables);
   CT_TRY(ct_make_package(job));
-  *tables = (cotan_tables){p->library, NULL, p->features, p->weights, CT_NEW(job->arena, bool)};
+  *tables =
+      (cotan_tables){p->library, NULL, p->features, p->weights, CT_NEW(job->arena, bool), NULL};
+  if (job->machine.gpu && !job->options.interprets) tables->device = &cotan_gpu_device;
   *l = (ct_loaded){job,          &tables->library, NULL,          cotan_call,       cotan_output,
                    cotan_weight, cotan_error,      cotan_destroy, cotan_set_threads};
   CT_TRY(job->options.interprets ? prepare_interpreter(l, &tables->code)

@@ -116,6 +116,11 @@ static const char instances[] =
     "COTAN_THREADS,\n"
     "   or else all the processors that this thread may use. The results are the same for any. */\n"
     "cotan_status @_set_threads(@_instance *instance, int count);\n\n"
+    "/* For a GPU: the CUstream or hipStream_t that later calls work on, or null for the default "
+    "one.\n"
+    "   Tensors may be on the host or on the device. A call whose tensors are all on the device\n"
+    "   may return before the stream has done its work. */\n"
+    "cotan_status @_set_stream(@_instance *instance, void *stream);\n\n"
     "/* Why the last call of this thread that failed did so. */\n"
     "const char *@_error(void);\n";
 

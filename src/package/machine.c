@@ -42,6 +42,13 @@ static void describe_x86(ct_arena *arena, unsigned level, ct_machine_choice *m) 
 }
 
 ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *out) {
+  const ct_gpu *gpu = ct_find_gpu(name);
+  if (gpu) {  // the host does little, so it may be any of this architecture
+    CT_TRY(ct_choose_machine(diag, +THIS_MACHINE == AARCH64 ? "cpu:aarch64" : "cpu:x86-64", out));
+    out->name = gpu->name;
+    out->gpu = gpu;
+    return CT_OK;
+  }
   for (size_t i = 0; i < CT_COUNT(machines); i++) {
     if (strcmp(machines[i].name, name) != 0) continue;
     unsigned level = machines[i].level;
@@ -54,8 +61,12 @@ ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *
     if (level != AARCH64) describe_x86(diag->arena, level, out);
     return CT_OK;
   }
+  const char *gpus = "";
+  for (size_t i = 0; i < ct_gpu_count; i++)
+    gpus = ct_format(diag->arena, "%s%s%s", gpus, i + 1 < ct_gpu_count ? ", " : " and ",
+                     ct_gpus[i].name);
   return ct_error(diag, NULL,
                   "there is no target '%s'; there are cpu, cpu:x86-64, cpu:x86-64-v2, "
-                  "cpu:x86-64-v3, cpu:x86-64-v4 and cpu:aarch64",
-                  name);
+                  "cpu:x86-64-v3, cpu:x86-64-v4, cpu:aarch64%s",
+                  name, gpus);
 }

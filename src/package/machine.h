@@ -3,6 +3,7 @@
 #define CT_PACKAGE_MACHINE_H
 
 #include "base/diag.h"
+#include "gpu/occupancy.h"
 
 typedef struct {
   const char *name;  // as in --target
@@ -13,6 +14,7 @@ typedef struct {
   const char *features;             // what the kernels may use, as in "+avx,+fma"
   CT_VEC(const char *) extensions;  // the same as options of clang
   bool is_foreign;                  // of another architecture than this machine
+  const ct_gpu *gpu;                // or null; the rest then describes its host
 } ct_machine_choice;
 
 ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *out);

@@ -9,6 +9,7 @@ enum { WEIGHT_ALIGNMENT = 64, MOST_OPTIMIZED_PARAMETERS = 200 };
 
 static const char opening[] =
     "#define _GNU_SOURCE\n"
+    "#define COTAN_ONE_UNIT\n"
     "#define COTAN_PRIVATE static __attribute__((unused))\n"
     "#pragma GCC visibility push(default)\n"
     "#include \"public.h\"\n"
@@ -21,6 +22,10 @@ static const char opening[] =
     "static const char *const no_names[] = {0};\n"
     "static bool is_set_up;\n";
 
+static const char gpu_files[] =
+    "#include \"gpu_blocks.c\"\n#include \"gpu_call.c\"\n#include \"gpu_driver.c\"\n"
+    "#include \"gpu_launch.c\"\n#include \"gpu_mirrors.c\"\n";
+
 static const char functions[] =
     "\n#define OWN ((cotan_instance *)m)\n"
     "cotan_status @_create(@_instance **m, const char *weights) {\n"
@@ -30,6 +35,7 @@ static const char functions[] =
     "  return status;\n}\n"
     "void @_destroy(@_instance *m) { cotan_destroy(OWN); }\n"
     "cotan_status @_set_threads(@_instance *m, int n) { return cotan_set_threads(OWN, n); }\n"
+    "cotan_status @_set_stream(@_instance *m, void *s) { return cotan_set_stream(OWN, s); }\n"
     "const char *@_error(void) { return cotan_error(); }\n"
     "const cotan_library *@_describe(void) { return &tables.library; }\n"
     "cotan_status @_call(@_instance *m, const char *function, const DLTensor *const *inputs,\n"
@@ -193,15 +199,17 @@ static void write_sweeps(FILE *out, const ct_package *p) {
 void ct_write_wrapper(FILE *out, const ct_package *p, const char *embedded) {
   const cotan_library *library = &p->library;
   ct_write_template(out, p, opening);
+  bool is_for_gpu = p->module->options.gpu.chip;
+  if (is_for_gpu) (void)fputs(gpu_files, out);
   write_description(out, p);
   if (embedded) write_embedding(out, p, embedded);
   (void)fprintf(out,
                 "static const cotan_tables tables = {\n  {%d, %s, \"%s\", %zu, %zu, %zu, "
                 "functions, weights, symbols},\n"
-                "  &%s_code_, \"%s\", %s, &is_set_up};\n",
+                "  &%s_code_, \"%s\", %s, &is_set_up, %s};\n",
                 library->version, ct_c_string(p->module->arena, p->name), p->target,
                 library->function_count, library->weight_count, library->symbol_count, p->prefix,
-                p->features, embedded ? "elements" : "0");
+                p->features, embedded ? "elements" : "0", is_for_gpu ? "&cotan_gpu_device" : "0");
   ct_write_template(out, p, functions);
   for (size_t i = 0; i < library->function_count; i++) write_typed(out, p, i);
   if (p->has_sweeps) write_sweeps(out, p);

@@ -1,5 +1,5 @@
 // formula.c: the nodes of formula.h, and their ops.
-#include "cpu/formula.h"
+#include "math/formula.h"
 
 ct_formula *ct_formula_of(ct_arena *arena, ct_value *value) {
   ct_formula *leaf = CT_NEW(arena, ct_formula);

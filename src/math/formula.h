@@ -1,8 +1,8 @@
 // formula.h: arithmetic as a graph that becomes ops only when it is whole.
 // Making a node emits nothing, so calls may nest as they do in the mathematics, and the order of
 // the ops does not depend on the order in which C evaluates arguments. No op gets any licence.
-#ifndef CT_CPU_FORMULA_H
-#define CT_CPU_FORMULA_H
+#ifndef CT_MATH_FORMULA_H
+#define CT_MATH_FORMULA_H
 
 #include "ir/builder.h"
 
@@ -27,5 +27,9 @@ ct_value *ct_build_formula(ct_builder *b, ct_formula *formula);
 ct_formula *ct_elementary(ct_opcode code, ct_formula *x, ct_formula *y);
 bool ct_is_elementary(ct_opcode code);
 enum { CT_LARGEST_ANGLE = 1 << 20 };
+
+// composite.c: the same for functions that only GPUs need a formula for.
+ct_formula *ct_composite(ct_opcode code, ct_formula *x, ct_formula *y);
+bool ct_is_composite(ct_opcode code);
 
 #endif

@@ -1,6 +1,6 @@
 // coefficients.h: written by scripts/fit_math.py. Each pair is for f32 and for f64.
-#ifndef CT_CPU_COEFFICIENTS_H
-#define CT_CPU_COEFFICIENTS_H
+#ifndef CT_MATH_COEFFICIENTS_H
+#define CT_MATH_COEFFICIENTS_H
 
 typedef struct {
   unsigned count;

@@ -6,8 +6,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "cpu/coefficients.h"
-#include "cpu/notation.h"
+#include "math/coefficients.h"
+#include "math/notation.h"
 
 typedef struct {
   term high, low;

@@ -1,9 +1,9 @@
 // notation.h: short names for the nodes of formulas. Each op is one instruction of SSE2 or NEON, or
 // a few. A float's bits are an integer of its width, and the same names serve for both.
-#ifndef CT_CPU_NOTATION_H
-#define CT_CPU_NOTATION_H
+#ifndef CT_MATH_NOTATION_H
+#define CT_MATH_NOTATION_H
 
-#include "cpu/formula.h"
+#include "math/formula.h"
 
 typedef ct_formula *term;
 
