@@ -12,6 +12,7 @@ static void begin(cotan_instance *m, const cotan_function *f) {
   const cotan_library *library = &m->tables->library;
   m->function = f;
   m->has_results = false;
+  m->symbols[library->symbol_count] = 0;  // no pause
   m->first_output = m->first_input + f->input_count;
   m->end = m->first_state = m->first_output + f->output_count;
   EACH_SLOT(i, 0, f->input_count) m->slots[m->first_input + i].port = &f->inputs[i];
@@ -28,6 +29,7 @@ static bool is_revealed(const cotan_instance *m, size_t slot) {
 static cotan_status run_body(cotan_instance *m) {
   const cotan_code *code = m->tables->code;
   const void *body = code->bodies[m->function - m->tables->library.functions];
+  if (m->tape_at_hand) return cotan_run_sweep(m);
   return m->host.gpu ? m->tables->device->run(m, body) : cotan_run_hosted(m, body);
 }
 
@@ -241,8 +243,8 @@ static cotan_status check_layouts(const cotan_instance *m, size_t first, size_t 
   return COTAN_OK;
 }
 
-static cotan_status call_with_tensors(cotan_instance *m, const DLTensor *const *inputs,
-                                      const DLTensor *const *outputs) {
+static cotan_status take_tensors(cotan_instance *m, const DLTensor *const *inputs,
+                                 const DLTensor *const *outputs) {
   size_t in = m->function->input_count, out = m->function->output_count;
   EACH_SLOT(i, 0, in) COTAN_TRY(take_tensor(m, m->first_input + i, inputs[i]));
   EACH_SLOT(i, 0, out) COTAN_TRY(take_tensor(m, m->first_output + i, outputs ? outputs[i] : NULL));
@@ -252,7 +254,22 @@ static cotan_status call_with_tensors(cotan_instance *m, const DLTensor *const *
   COTAN_TRY(check_layouts(m, m->first_input, in, inputs, COTAN_SEED, false));
   COTAN_TRY(check_layouts(m, m->first_input, in, inputs, COTAN_TANGENT, false));
   COTAN_TRY(check_layouts(m, m->first_output, out, outputs, COTAN_RESULT, false));
-  COTAN_TRY(check_layouts(m, m->first_output, out, outputs, COTAN_DERIVATIVE, false));
+  return check_layouts(m, m->first_output, out, outputs, COTAN_DERIVATIVE, false);
+}
+
+cotan_status cotan_begin_value(cotan_instance *m, const DLTensor *const *inputs,
+                               size_t input_count) {
+  if (!m) return no_instance();
+  const cotan_function *f = m->tables->library.functions;
+  begin(m, f);
+  COTAN_TRY(check_counts(f, inputs, input_count, f->output_count));
+  return take_tensors(m, inputs, NULL);
+}
+
+static cotan_status call_with_tensors(cotan_instance *m, const DLTensor *const *inputs,
+                                      const DLTensor *const *outputs) {
+  size_t out = m->function->output_count;
+  COTAN_TRY(take_tensors(m, inputs, outputs));
   COTAN_TRY(run(m));
   COTAN_TRY(check_layouts(m, m->first_output, out, outputs, COTAN_RESULT, true));
   return deliver(m);

@@ -47,6 +47,11 @@ typedef struct {
   void (*use_host)(cotan_host *host);
   const void *prepare;
   const cotan_preparation *preparation;
+  // If this is not null, the body of "grad" looks at the word after the last symbol. Unless that is
+  // zero, it stops when it has written the results and the state, and leaves a frame there. Given
+  // that frame, this body then reads the seeds and writes the gradients. It also uses the workspace
+  // of the first, and the weights, inputs, results and state where the first had them.
+  const void *resume;
   const void *bodies[5];
 } cotan_code;
 

@@ -72,6 +72,7 @@ void cotan_destroy(cotan_instance *m) {
   }
   for (cotan_tape *tape = m->tapes, *older; tape; tape = older) {
     older = tape->older;
+    if (tape->workspace) m->tables->code->close(tape->workspace);
     free(tape->memory.bytes);
     free(tape);
   }

@@ -77,6 +77,7 @@ cotan_status cotan_load_weights(cotan_instance *m, const char *path) {
     return status;
   }
   if (m->mapping) munmap(m->mapping, m->mapped_bytes);
+  m->weights_version++;
   m->mapping = mapping;
   m->mapped_bytes = length;
   return COTAN_OK;
@@ -127,6 +128,7 @@ cotan_status cotan_set_weight(cotan_instance *m, const char *name, const DLTenso
   COTAN_TRY(cotan_check_form(m, m->slots[slot].port, value));
   COTAN_TRY(cotan_check_layout(m, slot, value));
   COTAN_TRY(cotan_own_weight(m, slot));
+  m->weights_version += m->slots[slot].port->role != COTAN_STATE;
   if (!m->bytes[slot]) return COTAN_OK;
   return cotan_move(m, m->table[slot], (const char *)value->data + value->byte_offset,
                     m->bytes[slot]);

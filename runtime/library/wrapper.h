@@ -60,6 +60,10 @@ typedef struct cotan_tape {
   cotan_buffer memory;
   int64_t *sizes;
   void **table;  // laid out as that of "grad"
+  void **made;   // the results, and the new state
+  void *workspace;
+  int64_t frame;  // of the body that paused, or 0
+  uint64_t weights_version;
 } cotan_tape;
 
 typedef struct {
@@ -69,7 +73,8 @@ typedef struct {
   cotan_host host;
   void *mapping;  // of the file of weights
   size_t mapped_bytes;
-  cotan_tape *tapes, *free_tapes;
+  uint64_t weights_version;  // rises when one is replaced that is not state
+  cotan_tape *tapes, *free_tapes, *tape_at_hand;
 
   const cotan_function *function;  // of the call at hand, or of the last one
   bool has_results;
@@ -154,6 +159,9 @@ COTAN_PRIVATE cotan_status cotan_call_plain(cotan_instance *m, size_t function,
 COTAN_PRIVATE cotan_status cotan_begin_plain(cotan_instance *m, size_t function,
                                              const int64_t *sizes, const void *const *addresses,
                                              const char *may_keep);
+// The first step for "value" with DLPack, where all outputs stay in the instance.
+COTAN_PRIVATE cotan_status cotan_begin_value(cotan_instance *m, const DLTensor *const *inputs,
+                                             size_t input_count);
 COTAN_PRIVATE cotan_status cotan_finish_plain(cotan_instance *m);
 COTAN_PRIVATE const DLTensor *cotan_output(cotan_instance *m, const char *name);
 
@@ -175,6 +183,12 @@ COTAN_PRIVATE cotan_status cotan_backward(cotan_instance *m, cotan_tape *tape,
 // and become zero. Those of the inputs gain the gradients.
 COTAN_PRIVATE cotan_status cotan_adjoint(cotan_instance *m, cotan_tape *tape, void *const *shadows);
 COTAN_PRIVATE void cotan_discard(cotan_instance *m, cotan_tape *tape);
+// For bindings: the forward call with DLPack, and the backward call with the seeds alone. All
+// outputs stay in the instance.
+COTAN_PRIVATE cotan_status cotan_record(cotan_instance *m, const DLTensor *const *inputs,
+                                        size_t input_count, cotan_tape **out);
+COTAN_PRIVATE cotan_status cotan_rewind(cotan_instance *m, cotan_tape *tape, void *const *seeds);
+COTAN_PRIVATE cotan_status cotan_run_sweep(cotan_instance *m);  // of the tape at hand
 
 // ---- instance.c, weights.c, safetensors.c, processor.c ----
 

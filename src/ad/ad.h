@@ -8,6 +8,10 @@
 // request on memory, for the next pass. Takes structured IR.
 ct_status ct_derive_tensors(ct_module *module);
 
+// Whether that pass serves the request by ops on tensors. Only then may its sweeps be split, into
+// two requests in one block.
+bool ct_is_graph(ct_arena *arena, const ct_func *func, const ct_request *request);
+
 // Replaces each DERIVATIVE op by calls. Takes structured IR with raised loops. A reverse sweep only
 // names, with RECALL, the values that it needs.
 ct_status ct_differentiate(ct_module *module);

@@ -17,6 +17,7 @@ typedef struct {
   ct_arena *arena;
   ct_map notes;
   size_t inlined_ops;
+  ct_map begun;  // forward sweeps that wait for their reverse sweeps, by what stands for the tape
 } server;
 
 static bool should_inline(const server *s, const ct_op *call) {
@@ -31,8 +32,6 @@ static bool should_inline(const server *s, const ct_op *call) {
 
 static const char *request_fault(const ct_op *op) {
   const ct_request *r = op->request;
-  if (r->mode != CT_FORWARD && r->mode != CT_REVERSE)
-    return "split reverse mode takes no tensors; use one request for both sweeps";
   const ct_type_vec *types[] = {&op->symbol->params, &op->symbol->results};
   for (size_t k = 0; k < 2; k++) {
     CT_EACH(i, *types[k]) {
@@ -40,23 +39,65 @@ static const char *request_fault(const ct_op *op) {
       if (types[k]->items[i]->kind != CT_TENSOR || activity == 'c') continue;
       if (!ct_holds_floats(types[k]->items[i]))
         return "a tensor of integers has no derivative; mark it constant";
-      if (activity == 'd' && r->mode == CT_REVERSE)
+      if (activity == 'd' && r->mode != CT_FORWARD)
         return "a tensor is a value, so reverse mode cannot add to its shadow; mark it active";
     }
   }
   return NULL;
 }
 
+// A TURN shows ct_recompute_tensors where the reverse sweep starts.
+static void end_graph(ct_deriver *d, ct_op *op, ct_value_vec *results) {
+  const ct_func *func = op->block->func;
+  if (func->is_public && op->block == func->body) ct_insert(op->block, op, CT_OP_TURN, op->loc);
+  ct_end_graph(d, op, results);
+}
+
+static bool resumes(const ct_op *op, const ct_deriver *d) {
+  const ct_request *now = op->request;
+  return d && d->b.block == op->block && d->func == op->symbol && d->request->width == now->width &&
+         !strcmp(d->request->arguments, now->arguments) &&
+         !strcmp(d->request->results, now->results);
+}
+
+static bool serve_as_graph(server *s, ct_op *op, ct_value_vec *results) {
+  ct_mode mode = op->request->mode;
+  if (mode == CT_REVERSE_END) {
+    uintptr_t tape = (uintptr_t)ct_operand(op, op->operands.len - 1);
+    ct_deriver *d = ct_map_get(&s->begun, tape);
+    if (!resumes(op, d)) return false;
+    end_graph(d, op, results);
+    d->func = NULL;
+    return true;
+  }
+  if (!ct_is_graph(s->arena, op->symbol, op->request)) return false;
+  ct_deriver *d = ct_begin_graph(s->arena, op, results);
+  if (mode == CT_REVERSE) end_graph(d, op, results);
+  if (mode != CT_REVERSE_BEGIN) return true;
+  ct_value *tape = ct_add_result(ct_build(&d->b, CT_OP_NULL, 0, NULL), &ct_ptr);
+  ct_map_put(s->arena, &s->begun, (uintptr_t)tape, d);
+  CT_PUSH(s->arena, results, tape);
+  return true;
+}
+
 // Leaves `results` empty if the engine can serve the request as it stands.
 static ct_status serve(server *s, ct_op *op, ct_value_vec *results) {
   ct_func *func = op->symbol;
   bool takes_tensors = ct_has_tensor_type(&func->params) || ct_has_tensor_type(&func->results);
+  bool is_split = op->request->mode != CT_FORWARD && op->request->mode != CT_REVERSE;
   const char *fault = request_fault(op);
+  if (!fault && (takes_tensors || !is_split) && serve_as_graph(s, op, results)) {
+    ct_erase(op);
+    return CT_OK;
+  }
+  if (!takes_tensors) return CT_OK;
+  if (!fault && is_split)
+    fault =
+        "on tensors, split reverse mode needs a function without side effects, and both requests "
+        "in one block; use one request for both sweeps";
   if (fault)
-    return takes_tensors ? ct_error(func->module->diag, op->loc, "cannot differentiate '%s': %s",
-                                    func->display, fault)
-                         : CT_OK;
-  if (ct_derive_graph(s->arena, op, results) || !takes_tensors) return CT_OK;
+    return ct_error(func->module->diag, op->loc, "cannot differentiate '%s': %s", func->display,
+                    fault);
   *results = ct_request_in_memory(s->arena, op, ct_is_repeatable(s->arena, &(ct_map){0}, op));
   return CT_OK;
 }
@@ -127,6 +168,9 @@ ct_status ct_derive_tensors(ct_module *module) {
   server s = {.arena = module->scratch};
   if (!module->tensor_types.len) return CT_OK;
   CT_EACH(i, module->symbols) CT_TRY(visit(&s, module->symbols.items[i]));
+  CT_EACH(i, module->symbols) {
+    if (module->symbols.items[i]->body) ct_recompute_tensors(s.arena, module->symbols.items[i]);
+  }
   share_ties(module);
   ct_map waiting = find_waiting(s.arena, module);
   CT_EACH(i, module->symbols) {

@@ -1,17 +1,12 @@
 // graph.c: serve a request with a copy of its function's ops, in place, and then their derivatives.
-// An op without a rule, such as a loop, becomes a function and a request of its own.
+// An op without a rule, such as a while loop, becomes a function and a request of its own.
 #include "ad/graph.h"
 
 #include <string.h>
 
-typedef struct {
-  ct_arena *arena;
-  const ct_request *request;
-  ct_builder b;
-  ct_sweep sweep;
-  ct_map *lanes;
-  ct_op_vec varying;
-} deriver;
+#include "ad/ad.h"
+
+typedef ct_deriver deriver;
 
 #define EACH_LANE(d)                        \
   for ((d)->sweep.derivatives = (d)->lanes; \
@@ -35,13 +30,13 @@ static bool reads_varying(const ct_sweep *s, const ct_op *op) {
   return false;
 }
 
-static bool is_graph(ct_arena *arena, const ct_func *func, const ct_request *request) {
+bool ct_is_graph(ct_arena *arena, const ct_func *func, const ct_request *request) {
   if (!func->body || func->body->next || func->body->last->code != CT_OP_RETURN ||
       strchr(request->arguments, 'g'))
     return false;
   ct_sweep s = {.arena = arena};
   ct_map known = {0};
-  bool has_kernel = false;
+  bool has_kernel = request->mode == CT_REVERSE_BEGIN;  // which no other engine serves
   CT_EACH(i, func->body->args) {
     if (request->arguments[i] == 'c') continue;
     if (!ct_holds_floats(func->params.items[i])) return false;
@@ -49,7 +44,8 @@ static bool is_graph(ct_arena *arena, const ct_func *func, const ct_request *req
   }
   for (ct_op *op = func->body->first; op->next; op = op->next) {
     if (reads_varying(&s, op) && !ct_is_repeatable(arena, &known, op)) return false;
-    has_kernel |= note_varying(&s, op) && op->code == CT_OP_KERNEL && ct_has_graph_rule(op);
+    if (note_varying(&s, op))
+      has_kernel |= op->code == CT_OP_KERNEL ? ct_has_graph_rule(op) : ct_has_control_rule(op);
   }
   return has_kernel;
 }
@@ -95,7 +91,7 @@ static void add_derivatives(deriver *d, ct_value_vec *operands, ct_value *v) {
 static ct_value_vec ask(deriver *d, const ct_op *op, ct_value_vec *inputs) {
   ct_func *func = outline(d->arena, op, inputs);
   ct_request *request = CT_NEW(func->module->arena, ct_request);
-  *request = (ct_request){.mode = d->request->mode,
+  *request = (ct_request){.mode = d->request->mode == CT_FORWARD ? CT_FORWARD : CT_REVERSE,
                           .width = d->request->width,
                           .arguments = activities(d, *inputs),
                           .results = activities(d, op->results),
@@ -122,12 +118,16 @@ static void push_part(deriver *d, const ct_op *op) {
   }
 }
 
-static void pull_part(deriver *d, const ct_op *op) {
-  bool is_wanted = false;
+static bool is_wanted(deriver *d, const ct_op *op) {
   CT_EACH(i, op->results) {
-    EACH_LANE(d) is_wanted |= ct_derivative_of(&d->sweep, op->results.items[i]) != NULL;
+    EACH_LANE(d) {
+      if (ct_derivative_of(&d->sweep, op->results.items[i])) return true;
+    }
   }
-  if (!is_wanted) return;
+  return false;
+}
+
+static void pull_part(deriver *d, const ct_op *op) {
   ct_value_vec inputs = {0};
   ct_value **found = ask(d, op, &inputs).items + op->results.len;
   CT_EACH(i, inputs) {
@@ -136,9 +136,14 @@ static void pull_part(deriver *d, const ct_op *op) {
   }
 }
 
-static void derive(deriver *d, const ct_op *op) {
+static void derive(deriver *d, ct_op *op) {
   bool is_forward = d->request->mode == CT_FORWARD;
   d->b.loc = op->loc;
+  if (!is_forward && !is_wanted(d, op)) return;
+  if (!is_forward && d->request->width == 1 && ct_has_control_rule(op)) {
+    ct_pull_control(d, op);
+    return;
+  }
   if (!ct_has_graph_rule(op)) {
     (is_forward ? push_part : pull_part)(d, op);
     return;
@@ -162,8 +167,7 @@ static void require_same_shape(ct_builder *b, ct_value *v, ct_value *derivative)
   ct_require_shape(b, derivative, &shape);
 }
 
-// Gives the operands that follow the arguments.
-static ct_value **take_arguments(deriver *d, const ct_op *request, ct_value_vec *args) {
+static void take_arguments(deriver *d, const ct_op *request, ct_value_vec *args) {
   ct_value **operand = request->operands.items;
   for (const char *a = d->request->arguments; *a; a++) {
     ct_value *arg = *a == 'c' ? *operand++ : own_copy(&d->b, *operand++);
@@ -175,10 +179,9 @@ static ct_value **take_arguments(deriver *d, const ct_op *request, ct_value_vec 
       ct_set_derivative(&d->sweep, arg, *operand++);
     }
   }
-  return operand;
 }
 
-static ct_value_vec copy_body(deriver *d, const ct_block *body, ct_value_vec args) {
+ct_value_vec ct_copy_body(deriver *d, const ct_block *body, ct_value_vec args) {
   ct_mapping values = {.arena = d->arena};
   ct_value_vec returned = {0};
   CT_EACH(i, args) ct_map_value(&values, body->args.items[i], args.items[i]);
@@ -196,38 +199,48 @@ static ct_value_vec copy_body(deriver *d, const ct_block *body, ct_value_vec arg
   return returned;
 }
 
+void ct_sweep_back(deriver *d) {
+  for (size_t i = d->varying.len; i-- > 0;) derive(d, d->varying.items[i]);
+}
+
 static void add_lanes(deriver *d, ct_value_vec *results, ct_value *v) {
   EACH_LANE(d) CT_PUSH(d->arena, results, ct_derivative_or_zero(&d->sweep, &d->b, v));
 }
 
-bool ct_derive_graph(ct_arena *arena, ct_op *request, ct_value_vec *results) {
+deriver *ct_begin_graph(ct_arena *arena, ct_op *request, ct_value_vec *results) {
   const ct_request *r = request->request;
-  if (!is_graph(arena, request->symbol, r)) return false;
-  deriver d = {arena,
-               r,
-               ct_builder_before(request),
-               {.arena = arena, .guards_products = r->mode != CT_FORWARD},
-               CT_NEW_ARRAY(arena, ct_map, r->width),
-               {0}};
-  ct_value_vec args = {0};
-  ct_value **seed = take_arguments(&d, request, &args);
-  ct_value_vec returned = copy_body(&d, request->symbol->body, args);
-  for (size_t i = 0; r->mode == CT_FORWARD && i < d.varying.len; i++)
-    derive(&d, d.varying.items[i]);
-  d.b.loc = request->loc;
-  CT_EACH(i, returned) {
-    CT_PUSH(arena, results, returned.items[i]);
-    if (r->results[i] == 'd') add_lanes(&d, results, returned.items[i]);
+  deriver *d = CT_NEW(arena, deriver);
+  *d = (deriver){.arena = arena,
+                 .request = r,
+                 .func = request->symbol,
+                 .b = ct_builder_before(request),
+                 .sweep = {.arena = arena, .guards_products = r->mode != CT_FORWARD},
+                 .lanes = CT_NEW_ARRAY(arena, ct_map, r->width)};
+  take_arguments(d, request, &d->args);
+  d->returned = ct_copy_body(d, d->func->body, d->args);
+  for (size_t i = 0; r->mode == CT_FORWARD && i < d->varying.len; i++)
+    derive(d, d->varying.items[i]);
+  d->b.loc = request->loc;
+  CT_EACH(i, d->returned) {
+    CT_PUSH(arena, results, d->returned.items[i]);
+    if (r->results[i] == 'd') add_lanes(d, results, d->returned.items[i]);
+  }
+  return d;
+}
+
+void ct_end_graph(deriver *d, ct_op *request, ct_value_vec *results) {
+  const ct_request *r = d->request;
+  ct_value **seed = request->operands.items + d->args.len;
+  d->b = ct_builder_before(request);
+  CT_EACH(i, d->returned) {
     if (r->results[i] != 'a') continue;
-    EACH_LANE(&d) {
-      require_same_shape(&d.b, returned.items[i], *seed);
-      ct_add_derivative(&d.sweep, &d.b, returned.items[i], *seed++);
+    EACH_LANE(d) {
+      require_same_shape(&d->b, d->returned.items[i], *seed);
+      ct_add_derivative(&d->sweep, &d->b, d->returned.items[i], *seed++);
     }
   }
-  for (size_t i = d.varying.len; r->mode != CT_FORWARD && i-- > 0;) derive(&d, d.varying.items[i]);
-  CT_EACH(i, args) {
-    if (r->arguments[i] == 'a') add_lanes(&d, results, args.items[i]);
+  ct_sweep_back(d);
+  CT_EACH(i, d->args) {
+    if (r->arguments[i] == 'a') add_lanes(d, results, d->args.items[i]);
   }
-  ct_erase(request);
-  return true;
 }

@@ -41,7 +41,8 @@ void ct_require_shape(ct_builder *b, ct_value *tensor, const ct_shape *shape);
 void ct_push_tangent(ct_sweep *s, ct_builder *b, const ct_op *op);
 void ct_pull_adjoint(ct_sweep *s, ct_builder *b, const ct_op *op);
 
-// kernel_rules.c. The first prepares a kernel for the others, and may put one more ahead of it.
+// kernel_rules.c. The second prepares a kernel for the rest, and may put one more ahead of it.
+bool ct_sums_products(const ct_op *kernel);
 void ct_prepare_kernel(ct_op *kernel);
 ct_value *ct_kernel_tangent(const ct_sweep *s, ct_builder *b, const ct_op *kernel);
 void ct_kernel_adjoints(ct_sweep *s, ct_builder *b, const ct_op *kernel);
@@ -56,8 +57,32 @@ bool ct_is_repeatable(ct_arena *arena, ct_map *known, const ct_op *op);
 // results.
 ct_value_vec ct_request_in_memory(ct_arena *arena, ct_op *request, bool is_pure);
 
-// graph.c: the same by the rules above. False, and nothing is changed, if the code needs memory.
-bool ct_derive_graph(ct_arena *arena, ct_op *request, ct_value_vec *results);
+// graph.c: a request that ct_is_graph accepts, by the rules above.
+typedef struct {
+  ct_arena *arena;
+  const ct_request *request;
+  const ct_func *func;
+  ct_builder b;
+  ct_sweep sweep;
+  ct_map *lanes;
+  ct_op_vec varying;  // in the block at hand
+  ct_value_vec args, returned;
+} ct_deriver;
+
+// The forward sweep and the reverse sweep, each ahead of its request. They add to `results`.
+ct_deriver *ct_begin_graph(ct_arena *arena, ct_op *request, ct_value_vec *results);
+void ct_end_graph(ct_deriver *d, ct_op *request, ct_value_vec *results);
+// Copies a block, notes what varies there, and gives the operands of its last op.
+ct_value_vec ct_copy_body(ct_deriver *d, const ct_block *body, ct_value_vec args);
+void ct_sweep_back(ct_deriver *d);  // over the ops so noted
+
+// graph_control.c: the adjoint of a branch or a counted loop that holds products, for one seed.
+bool ct_has_control_rule(const ct_op *op);
+void ct_pull_control(ct_deriver *d, ct_op *op);
+
+// recompute.c: after each TURN, computes again those earlier tensors that are not worth keeping.
+// It erases the TURNs, and leaves dead code.
+void ct_recompute_tensors(ct_arena *arena, ct_func *func);
 
 // surrogates.c: for a function that no request reaches. It leaves dead code.
 void ct_drop_surrogates(ct_arena *arena, ct_func *func);

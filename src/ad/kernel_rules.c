@@ -23,7 +23,7 @@ static bool is_extremum(const ct_op *kernel) {
   return kernel->imm == CT_MAX || kernel->imm == CT_MIN;
 }
 
-static bool is_contraction(const ct_op *kernel) {
+bool ct_sums_products(const ct_op *kernel) {
   const ct_value *value = ct_operand(ct_kernel_put(kernel), 0);
   if (kernel->imm != CT_ADD || !ct_is(value, CT_OP_MULF)) return false;
   return !ct_is_map(kernel);
@@ -183,7 +183,7 @@ ct_value *ct_kernel_tangent(const ct_sweep *s, ct_builder *b, const ct_op *kerne
   ct_value *ties = count_ties(s->arena, b, kernel),
            *tangent = ct_derivative_or_zero(s, b, ct_kernel_init(kernel));
   if (ties) tangent = where_init_ties(b, kernel, tangent, ties);
-  size_t each = is_contraction(kernel) ? 1 : sources.len;  // so that each stays a contraction
+  size_t each = ct_sums_products(kernel) ? 1 : sources.len;  // so that each stays a contraction
   for (size_t first = 0; first < sources.len || !first; first += each ? each : 1) {
     replica r;
     replicate(s->arena, b, kernel, &r);
@@ -219,7 +219,7 @@ static void pull_source(ct_sweep *s, ct_builder *b, const ct_op *kernel, ct_valu
                             : ct_filled(b, ct_zero(b, source->type), &(ct_shape){0});
   replica r;
   replicate(s->arena, b, kernel, &r);
-  r.sweep.guards_products = !is_contraction(kernel);
+  r.sweep.guards_products = !ct_sums_products(kernel);
   ct_value *seed =
       share_of(&r, kernel, ties, own_element(&r, ct_derivative_of(s, ct_result(kernel))));
   ct_value *own = ct_mapped(&r.values, source), *adjoint = source_adjoint(&r, own, seed);

@@ -27,6 +27,7 @@ bool ct_is_repeatable(ct_arena *arena, ct_map *known, const ct_op *op) {
   }
   switch (op->code) {
     case CT_OP_FAIL:
+    case CT_OP_TURN:
     case CT_OP_TENSOR_AT: return true;
     case CT_OP_ELEMENTS: return false;
     case CT_OP_BITCAST: return ct_operand(op, 0)->type->kind != CT_FLOAT;

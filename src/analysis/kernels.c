@@ -44,6 +44,22 @@ bool ct_same_place(const ct_op *a, const ct_op *b) {
   return a->operands.len == b->operands.len;
 }
 
+bool ct_keeps_shape(const ct_op *loop, size_t slot) {
+  const ct_value *arg = ct_carried_arg(loop, slot), *next = *ct_yielded(loop->regions[0], slot);
+  while (next->op && (next->op->code == CT_OP_KERNEL ||
+                      (ct_is_loop(next->op) && ct_keeps_shape(next->op, next->index))))
+    next = next->op->code == CT_OP_KERNEL ? ct_kernel_init(next->op)
+                                          : *ct_carried_init(next->op, next->index);
+  for (unsigned i = 0; next != arg && i < arg->type->rank; i++) {
+    const ct_value *size = ct_known_size(next, i);
+    if (arg->type->dims[i] == CT_DYNAMIC &&
+        !(size &&
+          (ct_is_size_of(size, arg, i) || ct_is_size_of(size, *ct_carried_init(loop, slot), i))))
+      return false;
+  }
+  return true;
+}
+
 static void add_inputs(ct_arena *arena, const ct_op *op, const ct_op *user, ct_map *seen,
                        ct_value_vec *inputs) {
   CT_EACH(i, user->operands) {

@@ -12,6 +12,8 @@ unsigned ct_axes_in(const ct_op *kernel, const ct_value *v);
 bool ct_is_map(const ct_op *kernel);
 // Whether two EXTRACTs or PUTs have the same indices.
 bool ct_same_place(const ct_op *a, const ct_op *b);
+// Whether the tensor that a loop carries in `slot` is sure to have the same sizes throughout.
+bool ct_keeps_shape(const ct_op *loop, size_t slot);
 
 // The values that `op` and its regions use but do not define, each once, in order of first use.
 ct_value_vec ct_inputs_of(ct_arena *arena, const ct_op *op);

@@ -183,9 +183,12 @@ static ct_status select_inputs(ct_job *job) {
 }
 
 // Whether a second run gives the same results, and does nothing else.
-static bool is_repeatable(const ct_module *module) {
-  CT_EACH(i, module->symbols) {
-    const ct_symbol *s = module->symbols.items[i];
+static bool is_repeatable(ct_arena *arena, ct_func *entry) {
+  ct_map reached = {0};
+  ct_reach(arena, &reached, entry);
+  CT_EACH(i, entry->module->symbols) {
+    const ct_symbol *s = entry->module->symbols.items[i];
+    if (!ct_map_get(&reached, (uintptr_t)s)) continue;
     bool allocates = ct_is_one_of(s->name, "malloc calloc aligned_alloc free");
     if (s->is_variable ? !s->is_constant : s->origin || (!s->body && !allocates)) return false;
   }
@@ -211,9 +214,11 @@ ct_status ct_make_package(ct_job *job) {
   CT_TRY(ct_describe_entry(p));
   CT_TRY(select_inputs(job));
   ct_describe_functions(p);
+  p->has_sweeps = p->by[CT_GRAD].len && is_repeatable(job->arena, p->entry.func);
+  bool is_for_cpu = !o->target || ct_starts_with(o->target, "cpu");
+  p->may_pause = p->has_sweeps && o->verb == CT_BUILD && is_for_cpu;
   ct_build_bodies(p);
   CT_TRY(ct_prune(p->module));
-  p->has_sweeps = p->by[CT_GRAD].len && is_repeatable(p->module);
   ct_report_time(&job->trace, "import", start);
   return job->trace.verify_each ? ct_verify(p->module) : CT_OK;
 }

@@ -165,6 +165,7 @@ static void export_code(const ct_job *job) {
     internalize(a);
   const char *names[sizeof(cotan_code) / sizeof(void *)] = {entrances[0], entrances[1],
                                                             CT_SET_UP_NAME};
+  if (p->may_pause) names[FIELD(resume)] = ct_resumer_name(p->bodies[CT_GRAD]);
   if (uses_host(p->module)) names[FIELD(use_host)] = HOST_ENTRANCE;
   for (size_t i = 0; i < p->library.function_count; i++)
     names[FIELD(bodies) + i] = p->bodies[i]->name;

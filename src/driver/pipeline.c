@@ -13,6 +13,7 @@
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
+#include "package/package.h"
 #include "tensor/passes.h"
 
 typedef enum { PRE_AD, AD, POST_AD } stage;
@@ -61,6 +62,7 @@ static const pass pipeline[] = {
   {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize, .only = CPU},
   {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math, .only = CPU},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {POST_AD, "pause",         "let a library's gradient stop between its sweeps", .on_func = ct_cut_at_pause, .needs_host = true, .only = CPU},
   {POST_AD, "isolate",       "free kernels of calls and globals",     .on_module = ct_isolate_kernels, .only = GPU},
   {POST_AD, "gpu-math",      "expand the math in kernels",            .on_func = ct_expand_gpu_math, .only = GPU},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = GPU},

@@ -98,6 +98,27 @@ static bool may_release(const ct_func *func) {
          func->body->last->prev->code == CT_OP_TAPE_RELEASE;
 }
 
+// Gives the constant that is to hold the frame's size.
+static ct_value *open_frame(splitter *s, ct_builder *top) {
+  ct_value *size = ct_index(top, 0);
+  ct_map_put(s->arena, &s->frames, (uintptr_t)s->func, ct_reserve(top, CT_OP_TAPE_ALLOC, size, 0));
+  return size;
+}
+
+ct_op *ct_split_after(ct_op *op) {
+  ct_func *func = op->block->func;
+  splitter s = {.arena = func->module->scratch, .func = func};
+  ct_builder top = ct_builder_before(func->body->first);
+  ct_value *frame_size = open_frame(&s, &top);
+  ct_block *part = new_part(&s, func->body->last);
+  ct_op *call = func->body->last->prev;
+  while (op->next != call) ct_move(op->next, part, part->last);
+  part->func->stays_apart = false;  // so that it is split further, if it is large
+  connect(&s, part->func);
+  frame_size->op->bits = (ct_bits)s.frame_size;
+  return call;
+}
+
 ct_status ct_split_large(ct_func *func) {
   if (func->body->next || !is_large(func)) return CT_OK;
   splitter s = {.arena = func->module->scratch, .func = func};
@@ -105,9 +126,7 @@ ct_status ct_split_large(ct_func *func) {
   ct_builder top = ct_builder_before(first), end = ct_builder_before(func->body->last);
   ct_value *mark =
       may_release(func) ? ct_add_result(ct_build(&top, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr) : NULL;
-  ct_value *frame_size = ct_index(&top, 0);
-  ct_map_put(s.arena, &s.frames, (uintptr_t)func,
-             ct_reserve(&top, CT_OP_TAPE_ALLOC, frame_size, 0));
+  ct_value *frame_size = open_frame(&s, &top);
   size_t first_part = func->module->symbols.len, size = 0;
   ct_block *part = NULL;
   for (ct_op *op = first, *next; op; op = next) {

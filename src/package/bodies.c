@@ -2,6 +2,8 @@
 // runs the entry or asks for a derivative of it, and writes what it gets through the table.
 #include <string.h>
 
+#include "ad/ad.h"
+#include "analysis/kernels.h"
 #include "package/package.h"
 
 typedef struct {
@@ -12,7 +14,7 @@ typedef struct {
   const cotan_function *function;
   ct_value *table, *symbols_address;
   ct_value **symbols;
-  size_t next_slot, first_output;
+  size_t next_slot, first_seed, first_output;
   ct_value_vec arguments, seeds, tangents;
   ct_value_vec places;  // of the outputs and the state; null where the size is not known yet
 } body;
@@ -48,6 +50,16 @@ static ct_value *read_next(body *y, const cotan_port *port, const ct_type *type)
   return ct_cast_tensor(&y->b, ct_tensor_at(&y->b, address, type->element, &shape), type);
 }
 
+static void read_seeds(body *y) {
+  const ct_package *p = y->p;
+  y->first_seed = y->next_slot;
+  y->seeds.len = 0;
+  CT_EACH(i, p->seeded) {
+    size_t k = p->seeded.items[i];
+    CT_PUSH(y->arena, &y->seeds, read_next(y, &p->outputs[k], p->entry.func->results.items[k]));
+  }
+}
+
 static void read_inputs(body *y) {
   ct_function_kind kind = y->kind;
   const ct_package *p = y->p;
@@ -60,10 +72,7 @@ static void read_inputs(body *y) {
         y->arguments.items[i] = read_next(y, &p->inputs[i], entry->params.items[i]);
     }
   }
-  for (size_t i = 0; (kind == CT_GRAD || kind == CT_HVP) && i < p->seeded.len; i++) {
-    size_t k = p->seeded.items[i];
-    CT_PUSH(y->arena, &y->seeds, read_next(y, &p->outputs[k], entry->results.items[k]));
-  }
+  if (kind == CT_GRAD || kind == CT_HVP) read_seeds(y);
   for (size_t i = 0; (kind == CT_JVP || kind == CT_HVP) && i < p->by[kind].len; i++) {
     size_t k = p->by[kind].items[i];
     CT_PUSH(y->arena, &y->tangents, read_next(y, &p->inputs[k], entry->params.items[k]));
@@ -73,6 +82,7 @@ static void read_inputs(body *y) {
 // The addresses come first, so that a tensor can be computed where it is wanted.
 static void read_places(body *y) {
   y->first_output = y->next_slot;
+  y->places.len = 0;
   for (size_t i = 0; i < y->function->output_count; i++) {
     const cotan_port *port = &y->function->outputs[i];
     ct_value *address = next_address(y);
@@ -130,14 +140,19 @@ typedef struct {
   ct_value_vec results, derivatives;
 } outcome;
 
+static void write_derivatives(body *y, ct_value_vec derivatives) {
+  size_t first = y->p->library.functions->output_count;
+  CT_EACH(i, derivatives)
+    write_output(y, first + i, &y->function->outputs[first + i], derivatives.items[i]);
+}
+
 static void write_outputs(body *y, outcome o) {
   const ct_package *p = y->p;
   size_t next = 0;
   CT_EACH(i, o.results) {
     if (ct_is_result(p, i)) write_output(y, next++, &p->outputs[i], o.results.items[i]);
   }
-  CT_EACH(i, o.derivatives)
-    write_output(y, next + i, &y->function->outputs[next + i], o.derivatives.items[i]);
+  write_derivatives(y, o.derivatives);
   next = y->function->output_count;
   CT_EACH(i, p->entry.inputs) {
     if (p->states[i]) write_output(y, next++, &p->inputs[i], o.results.items[p->states[i] - 1]);
@@ -167,7 +182,8 @@ static char *activities(ct_arena *arena, size_t count, ct_positions active, char
   return letters;
 }
 
-static ct_op *ask(ct_builder *b, ct_func *func, ct_mode mode, ct_positions by, ct_positions of) {
+static ct_request *request_for(const ct_func *func, ct_mode mode, ct_positions by,
+                               ct_positions of) {
   ct_arena *arena = func->module->arena;
   char letter = mode == CT_FORWARD ? 'd' : 'a';
   ct_request *request = CT_NEW(arena, ct_request);
@@ -175,28 +191,39 @@ static ct_op *ask(ct_builder *b, ct_func *func, ct_mode mode, ct_positions by, c
                           .width = 1,
                           .arguments = activities(arena, func->params.len, by, letter),
                           .results = activities(arena, func->results.len, of, letter)};
+  return request;
+}
+
+static ct_op *ask(ct_builder *b, ct_func *func, ct_mode mode, ct_positions by, ct_positions of) {
   ct_op *op = ct_build(b, CT_OP_DERIVATIVE, 0, NULL);
   op->symbol = func;
-  op->request = request;
+  op->request = request_for(func, mode, by, of);
   return op;
 }
 
-// `by` is in the user's order, and `of` in that of the results.
-static outcome reverse(ct_builder *b, ct_func *func, ct_positions by, ct_positions of,
-                       ct_value *const *arguments, ct_value *const *seeds) {
+// Both sweeps or one. `by` is in the user's order, and `of` in that of the results.
+static outcome sweep(ct_builder *b, ct_func *func, ct_mode mode, ct_positions by, ct_positions of,
+                     ct_value *const *arguments, ct_value *const *seeds) {
   ct_arena *arena = func->module->arena;
-  ct_op *op = ask(b, func, CT_REVERSE, by, of);
+  ct_op *op = ask(b, func, mode, by, of);
   ct_value **adjoints = CT_NEW_ARRAY(arena, ct_value *, func->params.len);
   outcome o = {0};
   CT_RESERVE(arena, &o.results, func->results.len + 1);
   CT_EACH(i, func->params) ct_add_operand(op, arguments[i]);
+  for (size_t i = 0; mode != CT_REVERSE_END && i < func->results.len; i++)
+    CT_PUSH(arena, &o.results, ct_add_result(op, func->results.items[i]));
+  if (mode == CT_REVERSE_BEGIN) return o;
   CT_EACH(i, of) ct_add_operand(op, seeds[i]);
-  CT_EACH(i, func->results) CT_PUSH(arena, &o.results, ct_add_result(op, func->results.items[i]));
   CT_EACH(i, func->params) {
     if (op->request->arguments[i] == 'a') adjoints[i] = ct_add_result(op, func->params.items[i]);
   }
   CT_EACH(i, by) CT_PUSH(arena, &o.derivatives, adjoints[by.items[i]]);
   return o;
+}
+
+static outcome reverse(ct_builder *b, ct_func *func, ct_positions by, ct_positions of,
+                       ct_value *const *arguments, ct_value *const *seeds) {
+  return sweep(b, func, CT_REVERSE, by, of, arguments, seeds);
 }
 
 static outcome forward(ct_builder *b, ct_func *func, ct_positions by, ct_positions of,
@@ -356,6 +383,32 @@ static outcome compute(body *y) {
   }
 }
 
+static bool can_pause(const body *y) {
+  const ct_package *p = y->p;
+  const ct_func *entry = p->entry.func;
+  if (y->kind != CT_GRAD || !p->may_pause) return false;
+  for (size_t i = 0; i < y->function->output_count; i++)
+    if (cotan_is_revealed(&p->library, &y->function->outputs[i])) return false;
+  return (ct_has_tensor_type(&entry->params) || ct_has_tensor_type(&entry->results)) &&
+         ct_is_graph(y->arena, entry, request_for(entry, CT_REVERSE, p->by[CT_GRAD], p->seeded));
+}
+
+// The seeds and the places of the gradients are looked up after the pause.
+static void write_gradient_in_halves(body *y) {
+  const ct_package *p = y->p;
+  ct_positions by = p->by[CT_GRAD];
+  outcome o = sweep(&y->b, p->entry.func, CT_REVERSE_BEGIN, by, p->seeded, y->arguments.items, NULL);
+  ct_value *tape = ct_add_result(y->b.block->last, &ct_ptr);
+  write_outputs(y, o);
+  ct_mark_pause(&y->b, (int64_t)p->library.symbol_count);
+  y->next_slot = y->first_seed;
+  read_seeds(y);
+  read_places(y);
+  o = sweep(&y->b, p->entry.func, CT_REVERSE_END, by, p->seeded, y->arguments.items, y->seeds.items);
+  ct_add_operand(y->b.block->last, tape);
+  write_derivatives(y, o.derivatives);
+}
+
 static ct_func *build_body(ct_package *p, const cotan_function *function, ct_function_kind kind) {
   ct_func *func = add_function(p, function->name);
   body y = {.p = p, .arena = p->module->arena, .kind = kind, .function = function};
@@ -369,7 +422,8 @@ static ct_func *build_body(ct_package *p, const cotan_function *function, ct_fun
     y.symbols[i] = ct_load(&y.b, &ct_i64, symbol_address(&y, (int64_t)i), 0);
   read_inputs(&y);
   read_places(&y);
-  write_outputs(&y, compute(&y));
+  if (can_pause(&y)) write_gradient_in_halves(&y);
+  else write_outputs(&y, compute(&y));
   ct_build(&y.b, CT_OP_RETURN, 0, NULL);
   return func;
 }

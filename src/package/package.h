@@ -23,6 +23,7 @@ typedef struct {
   size_t *states;                // by input: the output that replaces this weight, plus 1
   cotan_library library;
   bool has_sweeps;  // the gradient can also be taken in a forward call and a backward call
+  bool may_pause;   // the target and the command have a use for a body that stops between them
   const void **weights;
   ct_function_kind kinds[CT_KINDS];  // of the library's functions, and their
   ct_func *bodies[CT_KINDS];
@@ -50,6 +51,12 @@ static inline bool ct_is_real(DLDataType t) { return t.code == kDLFloat || t.cod
 
 // Adds a public function for each of the library's. runtime/library/code.h has their contract.
 void ct_build_bodies(ct_package *p);
+
+// ---- pause.c ----
+
+void ct_mark_pause(ct_builder *b, int64_t symbol_count);
+ct_status ct_cut_at_pause(ct_func *func);          // the pass
+const char *ct_resumer_name(const ct_func *body);  // of the function that it adds
 
 // ---- text.c: names from users, as text of another language ----
 

@@ -187,7 +187,13 @@ static void write_sweeps(FILE *out, const ct_package *p) {
   ct_write_template(
       out, p,
       "  return cotan_backward(OWN, (cotan_tape *)tape, addresses, kept);\n}\n"
-      "void @_discard(@_instance *m, @_tape *tape) { cotan_discard(OWN, (cotan_tape *)tape); }\n");
+      "void @_discard(@_instance *m, @_tape *tape) { cotan_discard(OWN, (cotan_tape *)tape); }\n"
+      "__attribute__((visibility(\"default\")))\n"
+      "cotan_status @_record_(@_instance *m, const DLTensor *const *inputs, size_t count,\n"
+      "    cotan_tape **tape) { return cotan_record(OWN, inputs, count, tape); }\n"
+      "__attribute__((visibility(\"default\")))\n"
+      "cotan_status @_rewind_(@_instance *m, cotan_tape *tape, void *const *seeds) {\n"
+      "  return cotan_rewind(OWN, tape, seeds);\n}\n");
   if (ct_offers_rule(p))
     ct_write_template(
         out, p,

@@ -188,26 +188,10 @@ static void lower_poison(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
   ct_settle(z, tensor, ct_new_buffer(z, b, tensor, &shape)->pointer, &shape, NULL);
 }
 
-static bool keeps_shape(const ct_op *loop, size_t slot) {
-  const ct_value *arg = ct_carried_arg(loop, slot), *next = *ct_yielded(loop->regions[0], slot);
-  while (next->op && (next->op->code == CT_OP_KERNEL ||
-                      (ct_is_loop(next->op) && keeps_shape(next->op, next->index))))
-    next = next->op->code == CT_OP_KERNEL ? ct_kernel_init(next->op)
-                                          : *ct_carried_init(next->op, next->index);
-  for (unsigned i = 0; next != arg && i < arg->type->rank; i++) {
-    const ct_value *size = ct_known_size(next, i);
-    if (arg->type->dims[i] == CT_DYNAMIC &&
-        !(size &&
-          (ct_is_size_of(size, arg, i) || ct_is_size_of(size, *ct_carried_init(loop, slot), i))))
-      return false;
-  }
-  return true;
-}
-
 static bool carries_in_place(const ct_op *loop) {
   CT_EACH(i, loop->results) {
     const ct_value *result = loop->results.items[i];
-    if (ct_is_tensor(result) ? !keeps_shape(loop, i) : result->type == &ct_ptr) return false;
+    if (ct_is_tensor(result) ? !ct_keeps_shape(loop, i) : result->type == &ct_ptr) return false;
   }
   return true;
 }

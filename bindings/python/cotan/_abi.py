@@ -108,6 +108,11 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
     "set_weight": (c.c_int, c.c_void_p, c.c_char_p, TensorPointer),
     "save_weights": (c.c_int, c.c_void_p, c.c_char_p),
 }
+SWEEPS: dict[str, tuple[Any, ...]] = {  # of a library that has a gradient in two calls
+    "record_": (c.c_int, c.c_void_p, _Tensors, c.c_size_t, c.POINTER(c.c_void_p)),
+    "rewind_": (c.c_int, c.c_void_p, c.c_void_p, c.POINTER(c.c_void_p)),
+    "discard": (None, c.c_void_p, c.c_void_p),
+}
 _capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
     ("PyCapsule_GetPointer", c.pythonapi)
 )

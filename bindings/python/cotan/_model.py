@@ -38,7 +38,8 @@ def _bind(folder: Path, name: str) -> SimpleNamespace:
     if not prefixes:
         raise Error(f"'{name}.h' is not a header from `cotan build`")
     library, functions = ctypes.CDLL(str(folder / f"lib{name}.so")), {}
-    for word, types in abi.SIGNATURES.items():
+    has_sweeps = hasattr(library, f"{prefixes[-1]}_record_")
+    for word, types in (abi.SIGNATURES | (abi.SWEEPS if has_sweeps else {})).items():
         functions[word] = ctypes.CFUNCTYPE(*types)((f"{prefixes[-1]}_{word}", library))
     return SimpleNamespace(**functions)
 
@@ -70,6 +71,7 @@ class Model:
         weights = about.weights[: about.weight_count]
         self._weights: dict[str, Port] = {name: w for w in weights for name in w.names()}
         self._lock, self._instance = threading.RLock(), ctypes.c_void_p()
+        self._dropped_tapes: list[ctypes.c_void_p] = []
         stored = Path(folder, f"{self.name}.safetensors")
         self._check(self._c.create(self._instance, bytes(stored) if stored.exists() else None))
         weakref.finalize(self, self._c.destroy, self._instance)
@@ -157,7 +159,7 @@ class Model:
             raise TypeError(f"'{self.name}' takes the inputs {names}, each once")
         return [*inputs, *(named[name] for name in names[len(inputs) :])]
 
-    def _call(self, function: str, given: Sequence[Any]) -> tuple[list[Array], dict[str, Array]]:
+    def _table(self, function: str, given: Sequence[Any]) -> Any:
         ports = self._ports(function, abi.INPUT, abi.SEED, abi.TANGENT)
         if len(given) != len(ports):
             raise TypeError(f"'{function}' takes {[port.names()[0] for port in ports]}")
@@ -165,12 +167,20 @@ class Model:
             abi.TensorPointer() if value is None else ctypes.pointer(abi.tensor_for(port, value))
             for port, value in zip(ports, given, strict=True)
         ]
-        table = (abi.TensorPointer * len(pointers))(*pointers)
+        return (abi.TensorPointer * len(pointers))(*pointers)
+
+    def _call(self, function: str, given: Sequence[Any]) -> tuple[list[Array], dict[str, Array]]:
+        table = self._table(function, given)
         with self._lock:
             self._check(self._c.call(self._instance, function.encode(), table, len(table), None, 0))
-            results = [self._output(port) for port in self._ports(function, abi.RESULT)]
-            derived = [(port, self._output(port)) for port in self._ports(function, abi.DERIVATIVE)]
-        return results, {name: array for port, array in derived for name in port.names()}
+            return self._results(function), self._derivatives(function)
+
+    def _results(self, function: str) -> list[Array]:
+        return [self._output(port) for port in self._ports(function, abi.RESULT)]
+
+    def _derivatives(self, function: str) -> dict[str, Array]:
+        derived = [(port, self._output(port)) for port in self._ports(function, abi.DERIVATIVE)]
+        return {name: array for port, array in derived for name in port.names()}
 
     def _output(self, port: Port) -> Array:
         return self._found(self._c.output(self._instance, port.name)).view(self).copy()

@@ -1,5 +1,7 @@
 """A compiled entry as a differentiable op of PyTorch's."""
 
+import ctypes
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +12,8 @@ from torch import Tensor, nn
 from . import _abi as abi
 from ._abi import Array, Port
 from ._model import Error, Model
+
+_NOTHING = 64  # the address of an empty seed, since null asks for the default
 
 
 def _as_tensor(port: Port, array: Array) -> Tensor:
@@ -35,17 +39,40 @@ def _in_state(model: Model, earlier: dict[str, Array]) -> Iterator[None]:
             model.set_weight(name, value)
 
 
+class _Tape:
+    """What a forward call kept. It serves one backward call."""
+
+    def __init__(self, model: Model, inputs: Sequence[Any]) -> None:
+        self._model, self._handle = model, ctypes.c_void_p()
+        while model._dropped_tapes:
+            model._c.discard(model._instance, model._dropped_tapes.pop())
+        table = model._table("value", inputs)
+        model._check(model._c.record_(model._instance, table, len(table), self._handle))
+        # The collector may run in the middle of a call, so it only leaves a note.
+        self._drop = weakref.finalize(self, model._dropped_tapes.append, self._handle)
+
+    def gradients(self, seeds: Sequence[Tensor]) -> dict[str, Array]:
+        model, dense = self._model, [seed.resolve_neg().contiguous() for seed in seeds]
+        addresses = (ctypes.c_void_p * len(dense))(*(s.data_ptr() or _NOTHING for s in dense))
+        self._drop.detach()
+        model._check(model._c.rewind_(model._instance, self._handle, addresses))
+        return model._derivatives("grad")
+
+
 class _Call(torch.autograd.Function):
-    """The gradient runs the entry again, with the buffers and the seed that it had at first."""
+    """Without a tape, the gradient runs the entry again, with the state that it had at first."""
 
     @staticmethod
-    def forward(ctx: Any, model: Model, names: Sequence[str], *values: Any) -> tuple[Tensor, ...]:
-        ctx.model, ctx.names = model, names
+    def forward(
+        ctx: Any, model: Model, names: Sequence[str], records: bool, *values: Any
+    ) -> tuple[Tensor, ...]:
+        ctx.model, ctx.names, inputs = model, names, values[: len(model.input_names)]
         ctx.numbers = [None if isinstance(v, Tensor) else v for v in values]
         ctx.save_for_backward(*(v if isinstance(v, Tensor) else None for v in values))
         with model._lock:
             ctx.state = _state_of(model)
-            results, _ = model._call("value", values[: len(model.input_names)])
+            ctx.tape = _Tape(model, inputs) if records else None
+            results = model._results("value") if records else model._call("value", inputs)[0]
         return tuple(map(_as_tensor, model._ports("value", abi.RESULT), results))
 
     @staticmethod
@@ -57,12 +84,17 @@ class _Call(torch.autograd.Function):
         inputs = [n if t is None else t for t, n in saved][: len(model.input_names)]
         results = zip(model._ports("value", abi.RESULT), adjoints, strict=True)
         seeds = [adjoint for port, adjoint in results if port.dtype.code in abi.REAL]
-        with model._lock, _in_state(model, ctx.state):
-            _, gradients = model._call("grad", [*inputs, *seeds])
+        with model._lock:
+            tape, ctx.tape = ctx.tape, None
+            if tape:
+                gradients = tape.gradients(seeds)
+            else:
+                with _in_state(model, ctx.state):
+                    _, gradients = model._call("grad", [*inputs, *seeds])
         ports = {port.names()[0]: port for port in model._ports("grad", abi.DERIVATIVE)}
         keys = (f"grad.{name}" for name in ctx.names)
         found = (_as_tensor(ports[k], gradients[k]) if k in ports else None for k in keys)
-        return None, None, *found
+        return None, None, None, *found
 
 
 class Op(nn.Module):
@@ -92,5 +124,6 @@ class Op(nn.Module):
         if self._addresses != [weight.data_ptr() for weight in self.weights]:
             raise Error("a parameter no longer shares the model's memory; change it in place")
         apply: Any = _Call.apply
-        results = apply(self.model, [*names, *self.weight_names], *values, *self.weights)
+        records = torch.is_grad_enabled() and hasattr(self.model._c, "record_")
+        results = apply(self.model, [*names, *self.weight_names], records, *values, *self.weights)
         return results[0] if len(results) == 1 else results

@@ -2,6 +2,8 @@
 
 import argparse
 import copy
+import logging
+import shutil
 import subprocess
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +17,13 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
 VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-4, 1e-3  # relative to the largest value
+KINK = 1e-5  # a ReLU's input so near zero, relative to its layer's mean size, may fall either way
+FORMS = {
+    "exported": "a .pt2 file as torch.export gives it",
+    "decomposed": "the same after run_decompositions()",
+    "onnx": "an ONNX file from that program",
+    "traced": "an ONNX file from the older exporter, which traces",
+}
 
 
 @dataclass
@@ -25,6 +34,7 @@ class Subject:
     further: Sequence[tuple[Any, ...]] = ()  # inputs of other sizes, for the same library
     labels: Mapping[str, str] | None = None  # what to call some results and gradients
     survives_decomposing: bool = True  # which drops no_grad, and moves some kinks
+    forms: Sequence[str] = ("exported", "decomposed")
 
 
 def cotan(*arguments: str | Path) -> None:
@@ -66,23 +76,73 @@ def is_real(value: Any) -> bool:
 
 
 def expectations(
-    oracle: nn.Module, named: dict[str, Any], folder: Path
-) -> tuple[dict[str, Any], list[str]]:
-    """What cotan must write, by the name of the file; and the options that give it the seeds."""
-    leaves = {k: v.clone().requires_grad_() if is_real(v) else v for k, v in named.items()}
+    oracle: nn.Module, named: dict[str, Any], by: Sequence[str]
+) -> tuple[dict[str, Any], list[Tensor]]:
+    """What cotan must write, by the name of the file; and the seeds, which are always the same."""
+    leaves = {k: v.clone().requires_grad_() if k in by else v for k, v in named.items()}
     given = [v.clone() if isinstance(v, Tensor) else v for v in leaves.values()]
-    results = [r for r in tree_leaves(oracle(*given)) if r is not None]
+    with torch.set_grad_enabled(bool(by)):
+        results = [r for r in tree_leaves(oracle(*given)) if r is not None]
     wanted = {f"result{i}": result for i, result in enumerate(results)}
-    options, total = [], torch.zeros((), requires_grad=True)
-    for i, result in enumerate(filter(is_real, results)):
-        seed = torch.randn_like(torch.as_tensor(result, dtype=getattr(result, "dtype", float)))
-        total = total + (result * seed).sum()
-        options += ["--seed", save(folder / f"seed{i}.npy", seed)]
-    variables = {k: v for k, v in leaves.items() if is_real(v)}
+    if not by:
+        return wanted, []
+    seeds, total, numbers = [], torch.zeros((), requires_grad=True), torch.Generator()
+    for result in filter(is_real, results):
+        like = torch.as_tensor(result, dtype=getattr(result, "dtype", float))
+        seeds.append(torch.randn(like.shape, dtype=like.dtype, generator=numbers))
+        total = total + (result * seeds[-1]).sum()
+    variables = {k: v for k, v in leaves.items() if k in by}
     weights = oracle.named_parameters(remove_duplicate=False)
-    variables |= {k: v for k, v in weights if v.requires_grad}
+    variables |= {k: v for k, v in weights if v.requires_grad and "parameters" in by}
     found = torch.autograd.grad(total, list(variables.values()), materialize_grads=True)
-    return wanted | {f"grad.{k}": g for k, g in zip(variables, found, strict=True)}, options
+    return wanted | {f"grad.{k}": g for k, g in zip(variables, found, strict=True)}, seeds
+
+
+class Kinks:
+    """Finds the inputs of ReLU layers that are within rounding of zero, and mirrors some there."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = copy.deepcopy(module)
+        self.found: list[tuple[nn.Module, int]] = []
+        self.mirrored: list[tuple[nn.Module, int]] = []
+        for layer in self.module.modules():
+            if isinstance(layer, nn.ReLU):
+                layer.register_forward_pre_hook(self.mirror)
+
+    def mirror(self, layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+        flat = inputs[0].detach().flatten()
+        near = (flat.abs() < KINK * flat.abs().mean()).nonzero().flatten().tolist()
+        self.found += [(layer, i) for i in near if (layer, i) not in self.found]
+        shift = torch.zeros_like(flat)
+        for i in (i for own, i in self.mirrored if own is layer):
+            shift[i] = -2 * flat[i] if flat[i] else 1e-30
+        return inputs[0] + shift.view_as(inputs[0])
+
+
+def on_nearest_sides(
+    module: nn.Module, named: dict[str, Any], by: Sequence[str], folder: Path
+) -> dict[str, Any]:
+    """PyTorch's gradients, with each doubtful ReLU on that side of its kink which fits best.
+
+    Either side gives a true derivative, at a point that rounding cannot tell from the given one.
+    """
+
+    def attempt() -> tuple[float, dict[str, Any]]:
+        wanted, _ = expectations(kinks.module, named, by)
+        pairs = [(load(folder / f"{k}.npy"), as_array(v)) for k, v in wanted.items()]
+        return sum(np.square(x - y).sum() / (np.square(y).sum() + 1e-30) for x, y in pairs), wanted
+
+    kinks = Kinks(module)
+    least, best = attempt()
+    for unit in list(kinks.found):
+        kinks.mirrored.append(unit)
+        gap, wanted = attempt()
+        if gap < least / 1.1:
+            least, best = gap, wanted
+        else:
+            kinks.mirrored.pop()
+    print(f"  again, with {len(kinks.mirrored)} of {len(kinks.found)} doubtful ReLUs mirrored")
+    return best
 
 
 def compare(wanted: dict[str, Any], folder: Path, labels: Mapping[str, str]) -> bool:
@@ -90,7 +150,7 @@ def compare(wanted: dict[str, Any], folder: Path, labels: Mapping[str, str]) -> 
     arrays = {name: as_array(value) for name, value in wanted.items()}
     # Some gradients are zero but for rounding, such as that of the bias of attention's keys.
     sizes = [np.abs(a).max(initial=0) for name, a in arrays.items() if name.startswith("grad.")]
-    noise = 1e-3 * float(np.median(np.nan_to_num(sizes)))
+    noise = 1e-3 * float(np.median(np.nan_to_num(sizes or [0])))
     for name, want in arrays.items():
         is_gradient = name.startswith("grad.")
         got = load(folder / f"{name}.npy")
@@ -109,48 +169,78 @@ def compare(wanted: dict[str, Any], folder: Path, labels: Mapping[str, str]) -> 
     return is_good
 
 
-def check(subject: Subject, decomposes: bool, folder: Path) -> bool:
-    folder.mkdir(parents=True, exist_ok=True)
+def export(subject: Subject, form: str, folder: Path) -> tuple[Path, list[str], nn.Module]:
+    """Gives the file, the names of its inputs, and the module that it must agree with."""
     module, example = copy.deepcopy((subject.module, subject.example))
+    if form in ("onnx", "traced"):
+        path, names = folder / "model.onnx", [f"x{i}" for i in range(len(example))]
+        options: dict[str, Any] = {"dynamic_shapes": subject.dynamic, "verbose": False}
+        if form == "traced":
+            axes = {k: list(v) for k, v in zip(names, subject.dynamic or (), strict=False)}
+            options = {"dynamo": False, "dynamic_axes": axes}
+        torch.onnx.export(module, example, path, input_names=names, **options)
+        return path, names, subject.module
     program = torch.export.export(module, example, dynamic_shapes=subject.dynamic)
-    if decomposes:
+    if form == "decomposed":
         program = program.run_decompositions()
     torch.export.save(program, folder / "model.pt2")
+    is_changed = form == "decomposed" and not subject.survives_decomposing
     names = [str(name) for name in program.graph_signature.user_inputs]
-    by = [name for name, value in zip(names, example, strict=True) if is_real(value)]
-    by += ["parameters"] * any(p.requires_grad for p in module.parameters())
-    cotan("build", folder / "model.pt2", "--grad", ",".join(by), "-o", folder / "built")
-    is_good = True
+    return folder / "model.pt2", names, program.module() if is_changed else subject.module
+
+
+def check(subject: Subject, form: str, folder: Path) -> bool:
+    """An ONNX file renames and folds weights, so its gradients are by the inputs alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    target, names, oracle = export(subject, form, folder)
+    by = [name for name, value in zip(names, subject.example, strict=True) if is_real(value)]
+    if target.suffix == ".pt2" and any(p.requires_grad for p in oracle.parameters()):
+        by.append("parameters")
+    asked = ["--grad", ",".join(by)] if by else []
+    if subject.further:
+        cotan("build", target, *asked, "-o", folder / "built")
+        target = folder / "built"
+    is_good, got, labels = True, folder / "got", subject.labels or {}
     for inputs in (subject.example, *subject.further):
-        is_changed = decomposes and not subject.survives_decomposing
-        oracle = copy.deepcopy(program.module() if is_changed else subject.module)
         named = dict(zip(names, inputs, strict=True))
-        wanted, options = expectations(oracle, named, folder)
-        for name, value in named.items():
-            options += ["--input", save(folder / f"{name}.npy", value)]
-        cotan("run", folder / "built", "--grad", ",".join(by), *options, "--output", folder / "got")
-        is_good &= compare(wanted, folder / "got", subject.labels or {})
+        wanted, seeds = expectations(copy.deepcopy(oracle), named, by)
+        options = [f"--seed={save(folder / f'seed{i}.npy', s)}" for i, s in enumerate(seeds)]
+        options += [f"--input={save(folder / f'{k}.npy', v)}" for k, v in named.items()]
+        cotan("run", target, *asked, *options, "--output", got)
+        agrees = compare(wanted, got, labels)
+        if not agrees and by and any(isinstance(m, nn.ReLU) for m in oracle.modules()):
+            agrees = compare(on_nearest_sides(oracle, named, by, got), got, labels)
+        is_good &= agrees
+    return is_good
+
+
+def passes(subject: Subject, form: str, folder: Path) -> bool:
+    try:
+        is_good = check(subject, form, folder)
+    except Exception as error:  # the other subjects should still run
+        print(f"  {type(error).__name__}: {str(error)[:300]}", flush=True)
+        return False
+    if is_good:
+        shutil.rmtree(folder)
     return is_good
 
 
 def main(subjects: Mapping[str, Callable[[], Subject]]) -> int:
     parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, help="keeps the files of what fails")
     parser.add_argument("names", nargs="*", help=f"some of {', '.join(subjects)}; all by default")
-    parser.add_argument("--form", choices=["exported", "decomposed"], help="both by default")
+    parser.add_argument("--form", choices=FORMS, action="append", help=str(FORMS))
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     torch.set_num_threads(1)
     failed = []
     for name in args.names or subjects:
-        for form in [args.form] if args.form else ["exported", "decomposed"]:
+        torch.manual_seed(0)
+        subject = subjects[name]()
+        for form in args.form or subject.forms:
             print(f"{name}, {form}", flush=True)
-            torch.manual_seed(0)
-            try:
-                is_good = check(subjects[name](), form == "decomposed", args.folder / name / form)
-            except Exception as error:  # the other subjects should still run
-                print(f"  {type(error).__name__}: {str(error)[:400]}")
-                is_good = False
-            failed += [f"{name}, {form}"] * (not is_good)
+            if not passes(subject, form, args.folder / name / form):
+                failed.append(f"{name}, {form}")
     print(*(f"failed: {name}" for name in failed), sep="\n")
     return len(failed) > 0

@@ -21,7 +21,7 @@ MODES = {
     "run": "cotan run",
     "interpret": "the same in the reference interpreter",
     "build": "cotan build with every size left open, and then the library",
-    "check": "cotan check",
+    "check": "cotan run, and then cotan check if the test has floats on both sides",
 }
 
 
@@ -80,7 +80,11 @@ def has_plain_ports(model: onnx.ModelProto) -> bool:
     return all(port.type.tensor_type.elem_type in plain for port in ports)
 
 
-def run_test(options: argparse.Namespace, test: Path, scratch: Path) -> None:
+def has_floats(arrays: list[np.ndarray]) -> bool:
+    return any(array.dtype.kind not in "iub" for array in arrays)
+
+
+def run_test(options: argparse.Namespace, test: Path, scratch: Path) -> str:
     target = test / "model.onnx"
     model = onnx.load(target)
     if not has_plain_ports(model):
@@ -92,27 +96,32 @@ def run_test(options: argparse.Namespace, test: Path, scratch: Path) -> None:
         target = scratch / "library"
         cotan(options, "build", scratch / "model.onnx", "-o", target)
     flags = ["--interpret"] if options.mode == "interpret" else []
-    for i, array in enumerate(read_tensors(test / "test_data_set_0", "input")):
+    inputs = read_tensors(test / "test_data_set_0", "input")
+    outputs = read_tensors(test / "test_data_set_0", "output")
+    for i, array in enumerate(inputs):
         np.save(scratch / f"{i}.npy", array)
         flags += ["--input", str(scratch / f"{i}.npy")]
-    if options.mode == "check":
-        cotan(options, "check", target, *flags)
-        return
     cotan(options, "run", target, *flags, "--output", scratch / "out")
-    for i, wanted in enumerate(read_tensors(test / "test_data_set_0", "output")):
+    for i, wanted in enumerate(outputs):
         compare(np.load(scratch / f"out/result{i}.npy"), wanted)
+    if options.mode != "check" or not has_floats(inputs) or not has_floats(outputs):
+        return "passed"
+    try:
+        cotan(options, "check", target, *flags)
+    except OutcomeError as outcome:
+        raise OutcomeError("wrong", outcome.args[1]) from outcome
+    return "checked"
 
 
 def verdict_on(options: argparse.Namespace, test: Path) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            run_test(options, test, Path(scratch))
+            return run_test(options, test, Path(scratch))
         except OutcomeError as outcome:
             verdict, reason = outcome.args
             if verdict != "refused" or options.verbose:
                 print(f"{verdict}: {test.name}: {reason.replace(str(test), '')[:600]}", flush=True)
             return str(verdict)
-    return "passed"
 
 
 def main() -> int:
@@ -132,7 +141,9 @@ def main() -> int:
     ][:: options.every]
     with ThreadPoolExecutor(options.jobs) as pool:
         counts = Counter(pool.map(lambda test: verdict_on(options, test), tests))
-    print(", ".join(f"{counts[v]} {v}" for v in ("passed", "refused", "wrong", "crashed")))
+    counts["passed"] += counts["checked"]
+    verdicts = ("passed", "checked", "refused", "wrong", "crashed")
+    print(", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts))
     return int(counts["wrong"] + counts["crashed"] > 0 or counts["passed"] < options.at_least)
 
 

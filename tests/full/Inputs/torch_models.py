@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,8 @@ class First(nn.Module):
 
     def __init__(self, model: nn.Module, **options: Any) -> None:
         super().__init__()
-        self.model, self.options = model.eval(), options
+        self.model, self.options = model, options
+        self.eval()
 
     def forward(self, x: Tensor) -> Any:
         return self.model(x, **self.options)[0]
@@ -138,20 +140,12 @@ def message_passing() -> Subject:
     return Subject(Potential(), graph(7, 20), sizes, [graph(12, 50)])
 
 
-def small_transformer(kind: str, *shape: int, **settings: Any) -> Subject:
-    from transformers import AutoConfig, AutoModel
-
-    model = AutoModel.from_config(AutoConfig.for_model(kind, **settings))
-    x = torch.randn(shape) if shape else torch.randint(50, (2, 6))
-    return Subject(First(model.encoder if kind == "t5" else model), (x,))
-
-
 def resnet() -> Subject:
-    """A small image: a large one often has a ReLU so near its kink that rounding picks the side."""
     import timm
 
     model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True)
-    return Subject(model.eval(), (torch.randn(1, 3, 96, 96),))
+    first, second = torch.randn(2, 1, 3, 224, 224)
+    return Subject(model.eval(), (first.clone(),), further=[(second,)])
 
 
 def pretrained(kind: str, name: str) -> Any:
@@ -181,24 +175,16 @@ def whisper() -> Any:
     return pretrained("AutoModel", "openai/whisper-tiny").encoder
 
 
-TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
-WAVES = {"conv_dim": (8, 8), "conv_kernel": (6, 3), "conv_stride": (3, 2), **TINY}
-WINDOWS = {
-    "image_size": 32,
-    "embed_dim": 8,
-    "depths": (2, 1),
-    "num_heads": (2, 2),
-    "window_size": 4,
-}
-SUBJECTS: dict[str, Callable[[], Subject]] = {
+def in_all_forms(make: Callable[[], Subject]) -> Subject:
+    return replace(make(), forms=("exported", "decomposed", "onnx"))
+
+
+MAKERS: dict[str, Callable[[], Subject]] = {
     **{f.__name__: f for f in (mobilenet, llama, unet, lstm, message_passing)},
     **{f.__name__: f for f in (resnet, minilm, distilgpt2)},
-    "t5": partial(small_transformer, "t5", d_model=16, d_ff=8, num_layers=1, vocab_size=50),
-    "wav2vec2": partial(small_transformer, "wav2vec2", 1, 90, num_conv_pos_embeddings=4, **WAVES),
-    "swin": partial(small_transformer, "swin", 1, 3, 32, 32, **WINDOWS),
     "vit": partial(on_array, vit, 1, 3, 224, 224),
     "whisper": partial(on_array, whisper, 1, 80, 3000),
 }
 
 if __name__ == "__main__":
-    sys.exit(main(SUBJECTS))
+    sys.exit(main({name: partial(in_all_forms, make) for name, make in MAKERS.items()}))

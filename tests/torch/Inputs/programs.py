@@ -84,6 +84,41 @@ def noise(p: Program) -> None:
     p.giving(*kept, p.op("aten.randn.default", many, size=[40000]))
 
 
+def layer(p: Program) -> None:
+    """tanh(dropout(batch_norm(x)) + bias) * mean, with the mean after its update."""
+    one, column = meta([1], "f64"), meta([symbol("s0"), 1], "f64")
+    mean, variance = p.weight("mean", one, [0], "buffer"), p.weight("var", one, [1], "buffer")
+    bias = p.weight("bias", one, [0.25], "parameter")
+    options = {"weight": None, "bias": None, "training": True, "momentum": 0.5, "eps": 0.1}
+    statistics = {"running_mean": mean, "running_var": variance}
+    y = p.op("aten.batch_norm.default", column, input=p.user("x", column), **statistics, **options)
+    y = p.op("aten.dropout.default", column, input=y, p=0.5, train=True)
+    y = p.op("aten.tanh.default", column, self_=p.op("aten.add.Tensor", column, self_=y, other=bias))
+    p.giving(p.op("aten.mul.Tensor", column, self_=y, other=mean))
+
+
+def attention(p: Program) -> None:
+    """Over a sequence so long that the scores are not worth keeping."""
+    rows = meta([1, 160, 2], "f64")
+    x = p.op("aten.layer_norm.default", rows, input=p.user("x", rows), normalized_shape=[160, 2])
+    x = p.op("aten.gelu.default", rows, self_=x)
+    p.giving(p.op("aten.scaled_dot_product_attention.default", rows, query=x, key=x, value=x))
+
+
+def memory(p: Program) -> None:
+    """An LSTM in both directions."""
+    n, state = symbol("s0"), meta([2, 1, 2], "f64")
+    numbers = iter(((i * i * 37 % 101) - 48.3) / 60 for i in range(100))
+    weights = [
+        p.weight(f"w{i}", meta([8, 2], "f64"), [next(numbers) for _ in range(16)], "parameter")
+        for i in range(4)
+    ]
+    x, starts = p.user("x", meta([n, 1, 2], "f64")), [p.user("h", state), p.user("c", state)]
+    rows = meta([n, 1, 4], "f64")
+    options = {"has_biases": False, "num_layers": 1, "bidirectional": True}
+    p.giving(p.op("aten.lstm.input", rows, input=x, hx=starts, params=weights, **options))
+
+
 def recurrent(p: Program) -> None:
     """h = relu(2 x + h / 2) over a sequence of any length."""
     n, cell = symbol("s0"), meta([1, 1])
@@ -151,7 +186,7 @@ def write(path: Path, *steps: Callable[[Program], object]) -> None:
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sound = (tied, views, dynamic, branches, training, noise, recurrent, lookup, promotion)
-    for make in (*sound, unsupported, overlapping):
+    for make in (*sound, layer, attention, memory, unsupported, overlapping):
         write(folder / make.__name__, make)
     for name, harm in DAMAGE.items():
         write(folder / name, tied, harm)
