@@ -29,6 +29,7 @@ static bool is_revealed(const cotan_instance *m, size_t slot) {
 static cotan_status run_body(cotan_instance *m) {
   const cotan_code *code = m->tables->code;
   const void *body = code->bodies[m->function - m->tables->library.functions];
+  COTAN_TRY(cotan_refresh_prepared(m));
   if (m->tape_at_hand) return cotan_run_sweep(m);
   return m->host.gpu ? m->tables->device->run(m, body) : cotan_run_hosted(m, body);
 }

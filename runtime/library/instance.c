@@ -58,6 +58,7 @@ cotan_status cotan_create(const cotan_tables *tables, cotan_instance **out, cons
   if (status == COTAN_OK && tables->device) status = tables->device->open(m);
   if (status == COTAN_OK) status = cotan_open_weights(m, weights);
   if (status == COTAN_OK) status = set_up_once(m);
+  if (status == COTAN_OK) status = cotan_refresh_prepared(m);
   if (status == COTAN_OK) *out = m;
   else cotan_destroy(m);
   return status;
@@ -69,6 +70,7 @@ void cotan_destroy(cotan_instance *m) {
   for (size_t i = m->slots ? count_slots(&m->tables->library) : 0; i-- > 0;) {
     free(m->slots[i].kept.bytes);
     free(m->slots[i].staging.bytes);
+    free(m->slots[i].seen.bytes);
   }
   for (cotan_tape *tape = m->tapes, *older; tape; tape = older) {
     older = tape->older;
@@ -77,6 +79,7 @@ void cotan_destroy(cotan_instance *m) {
     free(tape);
   }
   cotan_close_team(m);
+  cotan_close_prepared(m);
   if (m->workspace) m->tables->code->close(m->workspace);
   if (m->mapping) munmap(m->mapping, m->mapped_bytes);
   free(m->symbols);

@@ -45,7 +45,8 @@ static cotan_status adopt(cotan_instance *m, const void *const *found) {
   return COTAN_OK;
 }
 
-static cotan_status map_file(const char *path, void **mapping, size_t *length) {
+static cotan_status map_file(const char *path, void **mapping, size_t *length,
+                             struct timespec *changed) {
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return cannot("read", path);
   struct stat info = {0};
@@ -54,6 +55,7 @@ static cotan_status map_file(const char *path, void **mapping, size_t *length) {
     status = cotan_refuse(COTAN_BAD_FILE, "'%s' is not a safetensors file", path);
   } else if (status == COTAN_OK) {
     *length = (size_t)info.st_size;
+    *changed = info.st_mtim;
     *mapping = mmap(NULL, *length, PROT_READ, MAP_PRIVATE, fd, 0);
     if (*mapping == MAP_FAILED) status = cannot("map", path);
   }
@@ -65,7 +67,8 @@ cotan_status cotan_load_weights(cotan_instance *m, const char *path) {
   if (!m || !path) return cotan_refuse(COTAN_BAD_ARGUMENT, "expected an instance and a path");
   void *mapping = NULL;
   size_t length = 0;
-  COTAN_TRY(map_file(path, &mapping, &length));
+  struct timespec changed = {0};
+  COTAN_TRY(map_file(path, &mapping, &length, &changed));
   const void **found = (const void **)calloc(m->first_input, sizeof *found);
   cotan_status status =
       found ? cotan_read_safetensors(&m->tables->library, path, mapping, length, found)
@@ -80,6 +83,7 @@ cotan_status cotan_load_weights(cotan_instance *m, const char *path) {
   m->weights_version++;
   m->mapping = mapping;
   m->mapped_bytes = length;
+  cotan_find_prepared(m, path, changed);
   return COTAN_OK;
 }
 
@@ -117,7 +121,9 @@ static cotan_status find_weight(const cotan_instance *m, const char *name, size_
 
 const DLTensor *cotan_weight(cotan_instance *m, const char *name) {
   size_t slot = 0;
-  if (find_weight(m, name, &slot) != COTAN_OK || cotan_own_weight(m, slot) != COTAN_OK) return NULL;
+  if (find_weight(m, name, &slot) != COTAN_OK || cotan_own_weight(m, slot) != COTAN_OK ||
+      cotan_watch_weight(m, slot) != COTAN_OK)
+    return NULL;
   m->slots[slot].is_lent = true;
   return &m->slots[slot].tensor;
 }
@@ -129,6 +135,7 @@ cotan_status cotan_set_weight(cotan_instance *m, const char *name, const DLTenso
   COTAN_TRY(cotan_check_layout(m, slot, value));
   COTAN_TRY(cotan_own_weight(m, slot));
   m->weights_version += m->slots[slot].port->role != COTAN_STATE;
+  cotan_note_new_weight(m, slot);
   if (!m->bytes[slot]) return COTAN_OK;
   return cotan_move(m, m->table[slot], (const char *)value->data + value->byte_offset,
                     m->bytes[slot]);

@@ -5,6 +5,7 @@
 #define COTAN_LIBRARY_WRAPPER_H
 
 #include <stdio.h>
+#include <time.h>
 
 #include "code.h"
 #include "types.h"
@@ -41,7 +42,8 @@ typedef struct {
 typedef struct {
   const cotan_port *port;
   cotan_buffer kept, staging;
-  char *place;  // where the caller has it, or wants it
+  cotan_buffer seen;  // what a weight was when it was prepared, if the user can write it
+  char *place;        // where the caller has it, or wants it
   bool is_kept, is_staged;
   bool is_mirrored, is_lent;  // of a weight: the GPU has its value; the caller has its address
   DLTensor tensor;
@@ -67,10 +69,16 @@ typedef struct cotan_tape {
 } cotan_tape;
 
 typedef struct {
+  char *range;
+  bool is_fresh, is_writable, watches;
+} cotan_prepared;
+
+typedef struct {
   const cotan_tables *tables;
   bool checks;
   void *workspace;
   cotan_host host;
+  cotan_prepared prepared;
   void *mapping;  // of the file of weights
   size_t mapped_bytes;
   uint64_t weights_version;  // rises when one is replaced that is not state
@@ -170,6 +178,19 @@ COTAN_PRIVATE const DLTensor *cotan_output(cotan_instance *m, const char *name);
 COTAN_PRIVATE cotan_status cotan_set_threads(cotan_instance *m, int count);  // 0 for the default
 COTAN_PRIVATE void cotan_close_team(cotan_instance *m);
 COTAN_PRIVATE cotan_status cotan_run_hosted(cotan_instance *m, const void *body);  // on its table
+
+// ---- prepared.c ----
+
+// After new weights from the file at that path, which was last changed at that time.
+COTAN_PRIVATE void cotan_find_prepared(cotan_instance *m, const char *weights,
+                                       struct timespec changed);
+COTAN_PRIVATE void cotan_note_new_weight(cotan_instance *m, size_t slot);
+// From now on each call looks whether this weight was changed in place.
+COTAN_PRIVATE cotan_status cotan_watch_weight(cotan_instance *m, size_t slot);
+COTAN_PRIVATE cotan_status cotan_refresh_prepared(cotan_instance *m);  // before any body runs
+COTAN_PRIVATE void cotan_close_prepared(cotan_instance *m);
+// `weights` is the path of the finished file that has the instance's weights.
+COTAN_PRIVATE bool cotan_write_prepared(const cotan_instance *m, FILE *out, const char *weights);
 
 // ---- sweeps.c ----
 

@@ -16,5 +16,7 @@ typedef enum {
 // the declaration of its name, if there is one; any other is internal. Takes structured IR without
 // RECALL, TURN or DERIVATIVE. Every origin belongs to `target`, which has no debug information.
 ct_status ct_emit_llvm(ct_module *module, LLVMModuleRef target, ct_line_detail lines);
+// A new global for a variable, with its data if it has any.
+LLVMValueRef ct_emit_data(LLVMModuleRef target, const ct_symbol *symbol);
 
 #endif

@@ -108,13 +108,14 @@ ct_status ct_declare_emitted(ct_emitter *e, const ct_func *func) {
   return CT_OK;
 }
 
-static LLVMValueRef declare_variable(ct_emitter *e, const ct_symbol *symbol) {
-  LLVMTypeRef type = LLVMArrayType2(ct_emit_type(e, &ct_i8), symbol->size);
-  LLVMValueRef variable = LLVMAddGlobal(e->target, type, symbol->name);
+LLVMValueRef ct_emit_data(LLVMModuleRef target, const ct_symbol *symbol) {
+  LLVMContextRef context = LLVMGetModuleContext(target);
+  LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(context), symbol->size);
+  LLVMValueRef variable = LLVMAddGlobal(target, type, symbol->name);
   LLVMSetGlobalConstant(variable, symbol->is_constant);
   if (!symbol->data) return variable;
   LLVMSetInitializer(variable,
-                     LLVMConstStringInContext2(e->context, symbol->data, symbol->size, true));
+                     LLVMConstStringInContext2(context, symbol->data, symbol->size, true));
   LLVMSetLinkage(variable, LLVMInternalLinkage);
   LLVMSetAlignment(variable, 64);
   return variable;
@@ -125,7 +126,7 @@ LLVMValueRef ct_emit_symbol(ct_emitter *e, const ct_symbol *symbol) {
   if (symbol->body) return ct_map_get(&e->emitted, (uintptr_t)symbol);
   LLVMValueRef found = find_named(e, symbol->name);
   if (found) return found;
-  if (symbol->is_variable) return declare_variable(e, symbol);
+  if (symbol->is_variable) return ct_emit_data(e->target, symbol);
   return LLVMAddFunction(e->target, symbol->name,
                          ct_emit_signature(e, &symbol->params, &symbol->results));
 }

@@ -61,7 +61,7 @@ static pid_t start_wrapper(const ct_job *job) {
 static ct_status compile(ct_job *job) {
   pid_t wrapper = start_wrapper(job);
   if (wrapper < 0) return CT_FAILED;
-  if (ct_compile_kernels(job) != CT_OK) {
+  if (ct_compile_kernels(job) != CT_OK || ct_write_prepared(job) != CT_OK) {
     kill(wrapper, SIGKILL);
     waitpid(wrapper, NULL, 0);
     return CT_FAILED;

@@ -94,6 +94,13 @@ bool ct_emits(const ct_job *job, const char *kind);
 ct_status ct_emit_text(const ct_job *job, const char *kind, size_t shard);  // if --emit asks
 ct_status ct_write_kernels(const ct_job *job);                              // build_objects.c
 
+ct_status ct_write_prepared(ct_job *job);  // build_prepared.c
+
+// ---- run_load.c ----
+
+cotan_tables *ct_tables_of(const ct_job *job);  // for the wrapper that is in cotan; without code
+ct_status ct_load_kernels(ct_job *job, const cotan_code **out);  // from "kernels.o"
+
 // ---- build_gpu.c ----
 
 // Compiles the GPU's kernels, and leaves a module for the host alone, which holds their binaries.

@@ -11,6 +11,7 @@
 #include "driver/build.h"
 #include "front/llvm/work.h"
 #include "ir/print.h"
+#include "package/prepare.h"
 
 #define HOST_ENTRANCE "cotan_host_use"
 #define FIELD(name) (offsetof(cotan_code, name) / sizeof(void *))
@@ -167,6 +168,7 @@ static void export_code(const ct_job *job) {
                                                             CT_SET_UP_NAME};
   if (p->may_pause) names[FIELD(resume)] = ct_resumer_name(p->bodies[CT_GRAD]);
   if (uses_host(p->module)) names[FIELD(use_host)] = HOST_ENTRANCE;
+  names[FIELD(prepare)] = CT_PREPARE_NAME;
   for (size_t i = 0; i < p->library.function_count; i++)
     names[FIELD(bodies) + i] = p->bodies[i]->name;
   LLVMTypeRef pointer = LLVMPointerTypeInContext(job->context, 0);
@@ -175,12 +177,13 @@ static void export_code(const ct_job *job) {
     fields[i] = names[i] ? LLVMGetNamedFunction(program, names[i]) : NULL;
     if (!fields[i]) fields[i] = LLVMConstNull(pointer);
   }
+  const ct_symbol *preparation = ct_lookup(p->module, CT_PREPARATION_NAME);
+  if (preparation) fields[FIELD(preparation)] = ct_emit_data(program, preparation);
   LLVMValueRef table = LLVMConstArray2(pointer, fields, CT_COUNT(fields));
   LLVMValueRef code =
       LLVMAddGlobal(program, LLVMTypeOf(table), ct_format(job->arena, "%s_code_", p->prefix));
   LLVMSetInitializer(code, table);
   LLVMSetGlobalConstant(code, true);
-  if (job->options.verb == CT_BUILD) LLVMSetVisibility(code, LLVMHiddenVisibility);
 }
 
 ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *failure) {
@@ -250,7 +253,8 @@ static ct_status emit(ct_job *job) {
 ct_status ct_compile_kernels(ct_job *job) {
   ct_trace trace = job->trace;
   trace.has_host = true;
-  if (job->options.is_debug) trace.skipped = "fuse,winograd,layouts,tile,vectorize,vector-math";
+  if (job->options.is_debug)
+    trace.skipped = "fuse,winograd,layouts,tile,prepare,merge,vectorize,vector-math";
   if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
   CT_TRY(ct_emit_text(job, "mlir", 0));

@@ -96,6 +96,7 @@ static bool copy_file(const char *from, const char *to) {
   ssize_t count = out < 0 ? -1 : 1;
   while (count > 0) count = sendfile(out, in, NULL, 1 << 30);
   int cause = errno;
+  if (!count) futimens(out, (struct timespec[]){info.st_atim, info.st_mtim});  // see prepared.c
   if (in >= 0) close(in);
   errno = cause;
   return out >= 0 && !close(out) && !count;

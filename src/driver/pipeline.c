@@ -14,6 +14,7 @@
 #include "ir/verify.h"
 #include "opt/opt.h"
 #include "package/package.h"
+#include "package/prepare.h"
 #include "tensor/passes.h"
 
 typedef enum { PRE_AD, AD, POST_AD } stage;
@@ -25,7 +26,7 @@ typedef struct {
   const char *name, *job;
   ct_status (*on_func)(ct_func *);
   ct_status (*on_module)(ct_module *);
-  bool needs_host;  // its code calls the instance of a library
+  bool needs_host;  // it is for compiled libraries alone
   targets only;     // whose builds run it
 } pass;
 
@@ -52,6 +53,7 @@ static const pass pipeline[] = {
   {AD,      "tile",          "cut kernels into tiles, for caches and threads", .on_module = ct_tile_kernels, .only = CPU},
   {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = CPU},
   {AD,      "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = CPU},
+  {AD,      "prepare",       "compute once what depends on fixed weights alone", .on_module = ct_prepare, .needs_host = true, .only = CPU},
   {AD,      "bufferize",     "turn tensors into memory, and kernels into loops", .on_module = ct_bufferize_for_cpu, .only = CPU},
   {AD,      "map-kernels",   "turn tensors into memory, and kernels into launches", .on_module = ct_map_kernels, .only = GPU},
   {AD,      "differentiate", "replace each request by a derivative",  .on_module = ct_differentiate},
@@ -59,6 +61,7 @@ static const pass pipeline[] = {
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {POST_AD, "threads",       "share the iterations of loops among threads", .on_func = ct_outline_threaded, .needs_host = true, .only = CPU},
+  {POST_AD, "merge",         "let one function stand for those like it", .on_module = ct_merge, .needs_host = true, .only = CPU},
   {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize, .only = CPU},
   {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math, .only = CPU},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},

@@ -95,10 +95,9 @@ static ct_status open_shared(const ct_job *job, const char *path, void **handle)
   return *handle ? CT_OK : ct_error(job->diag, NULL, "cannot load the library: %s", dlerror());
 }
 
-static ct_status compile(ct_job *job, const cotan_code **out) {
+ct_status ct_load_kernels(ct_job *job, const cotan_code **out) {
   const char *path = ct_scratch_path(job, "kernels.so");
   void *handle = NULL;
-  CT_TRY(ct_compile_kernels(job));
   double start = ct_seconds();
   CT_TRY(link_kernels(job, path));
   CT_TRY(open_shared(job, path, &handle));
@@ -107,17 +106,23 @@ static ct_status compile(ct_job *job, const cotan_code **out) {
   return CT_OK;
 }
 
-static ct_status load_input(ct_job *job, ct_loaded *l) {
+cotan_tables *ct_tables_of(const ct_job *job) {
   const ct_package *p = &job->package;
   cotan_tables *tables = CT_NEW(job->arena, cotan_tables);
-  CT_TRY(ct_make_package(job));
   *tables =
       (cotan_tables){p->library, NULL, p->features, p->weights, CT_NEW(job->arena, bool), NULL};
   if (job->machine.gpu && !job->options.interprets) tables->device = &cotan_gpu_device;
+  return tables;
+}
+
+static ct_status load_input(ct_job *job, ct_loaded *l) {
+  CT_TRY(ct_make_package(job));
+  cotan_tables *tables = ct_tables_of(job);
+  if (!job->options.interprets) CT_TRY(ct_compile_kernels(job));
   *l = (ct_loaded){job,          &tables->library, NULL,          cotan_call,       cotan_output,
                    cotan_weight, cotan_error,      cotan_destroy, cotan_set_threads};
   CT_TRY(job->options.interprets ? prepare_interpreter(l, &tables->code)
-                                 : compile(job, &tables->code));
+                                 : ct_load_kernels(job, &tables->code));
   ct_print_messages(job->diag);
   if (cotan_create(tables, &l->instance, NULL) == COTAN_OK) return CT_OK;
   return ct_error(job->diag, NULL, "%s", cotan_error());

@@ -14,6 +14,7 @@ ct_status ct_raise_loops(ct_func *func);
 ct_status ct_raise_copies(ct_func *func);
 ct_status ct_dce(ct_func *func);
 ct_status ct_split_large(ct_func *func);
+ct_status ct_merge(ct_module *module);
 // Moves the ops between `op` and the end of its function's body to a new function, and gives the
 // call of that. Its one argument is a frame on the tape, which has all that it needs.
 ct_op *ct_split_after(ct_op *op);

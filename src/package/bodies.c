@@ -43,11 +43,24 @@ static ct_shape shape_of_port(body *y, const cotan_port *port) {
   return shape;
 }
 
+// A weight that no function of the library trains or replaces.
+static bool is_fixed(const ct_package *p, const cotan_port *port) {
+  if (port->role != COTAN_PARAMETER && port->role != COTAN_CONSTANT) return false;
+  for (size_t kind = 0; kind < CT_KINDS; kind++) {
+    CT_EACH(i, p->by[kind]) {
+      if (port == &p->inputs[p->by[kind].items[i]]) return false;
+    }
+  }
+  return true;
+}
+
 static ct_value *read_next(body *y, const cotan_port *port, const ct_type *type) {
   ct_value *address = next_address(y);
   if (type->kind != CT_TENSOR) return ct_load(&y->b, type, address, 0);
   ct_shape shape = shape_of_port(y, port);
-  return ct_cast_tensor(&y->b, ct_tensor_at(&y->b, address, type->element, &shape), type);
+  ct_value *tensor = ct_tensor_at(&y->b, address, type->element, &shape);
+  if (is_fixed(y->p, port)) tensor->op->flags |= CT_FIXED;
+  return ct_cast_tensor(&y->b, tensor, type);
 }
 
 static void read_seeds(body *y) {

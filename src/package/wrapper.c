@@ -17,7 +17,7 @@ static const char opening[] =
     "#include \"call.c\"\n#include \"checks.c\"\n#include \"instance.c\"\n#include \"ports.c\"\n"
     "#include \"processor.c\"\n#include \"safetensors.c\"\n#include \"symbols.c\"\n"
     "#include \"sweeps.c\"\n#include \"weights.c\"\n"
-    "#include \"cores.c\"\n#include \"pool.c\"\n#include \"team.c\"\n\n"
+    "#include \"cores.c\"\n#include \"pool.c\"\n#include \"prepared.c\"\n#include \"team.c\"\n\n"
     "extern const cotan_code @_code_ __attribute__((visibility(\"hidden\")));\n"
     "static const char *const no_names[] = {0};\n"
     "static bool is_set_up;\n";
