@@ -2,6 +2,7 @@
 // Chunks stay with the thread between requests, since fresh pages cost more than the derivative.
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "runtime.h"
 
@@ -65,12 +66,21 @@ static void *checked(void *memory) {
   return memory;
 }
 
+// Huge pages are cheaper to get and to walk. The last one in use may be mostly empty.
+static void ask_for_huge_pages(chunk *c) {
+  enum { HUGE_PAGE = 1 << 21, FEWEST_PAGES = 3 };
+  char *first = c->bytes + (-(uintptr_t)c->bytes % HUGE_PAGE);
+  if (c->end - c->bytes >= (ptrdiff_t)FEWEST_PAGES * HUGE_PAGE)
+    (void)madvise(first, (size_t)(c->end - first) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 static chunk *new_chunk(size_t bytes) {
   size_t step = own.top.current ? 2 * (size_t)(own.top.end - own.top.current->bytes) : FIRST_CHUNK;
   if (step > LARGEST_STEP) step = LARGEST_STEP;
   if (bytes < step) bytes = step;
   chunk *fresh = checked(bytes < SIZE_MAX / 2 ? malloc(sizeof(chunk) + bytes) : NULL);
   fresh->end = fresh->bytes + bytes;
+  ask_for_huge_pages(fresh);
   pthread_once(&owner_once, create_owner);
   if (has_owner) (void)pthread_setspecific(owner, &own);
   return fresh;

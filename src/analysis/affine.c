@@ -112,6 +112,15 @@ unsigned ct_parallel_axes(const ct_op *kernel) {
   return axes;
 }
 
+bool ct_slides(const ct_op *access) {
+  const ct_op *kernel = access->block->parent;
+  for (size_t i = 0; i < count_indices(access); i++) {
+    ct_linear form = ct_linear_form(kernel, ct_index_of(access, i));
+    if (!form.tangled && form.axes != digits_of(kernel, ct_index_of(access, i))) return true;
+  }
+  return false;
+}
+
 bool ct_covers_result(const ct_op *kernel) {
   const ct_op *put = ct_kernel_put(kernel);
   const ct_value *init = ct_kernel_init(kernel);

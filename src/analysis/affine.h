@@ -27,6 +27,8 @@ int ct_plain_index(const ct_op *access, unsigned axis);
 // The axes of more than one point, and among them those whose points never put at the same place.
 unsigned ct_long_axes(const ct_op *kernel);
 unsigned ct_parallel_axes(const ct_op *kernel);
+// Whether an index of the access is a sum of axes that overlap, as those of a window do.
+bool ct_slides(const ct_op *access);
 // Whether each element of the result has a place of its own in the box, where the other axes run.
 bool ct_covers_result(const ct_op *kernel);
 

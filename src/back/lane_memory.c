@@ -150,10 +150,26 @@ static void add_to_one_place(ct_lanes *l, const ct_op *op) {
   l->e->values[addend->id] = kept;
 }
 
+// Gives the last of the loads that make up a whole part in each lane, or null if they do not.
+static const ct_op *load_parts(ct_lanes *l, record r) {
+  const ct_op *op = r.fields[0];
+  unsigned size = ct_accessed_type(op)->size, found = 1;
+  r.width = CT_PART_BYTES / size;
+  if (op->code != CT_OP_LOAD || !r.start.base || r.start.stride <= 0 || size < sizeof(float) ||
+      l->count < r.width)
+    return NULL;
+  for (; add_field(l, &r, op->next); op = op->next) found++;
+  if (found < r.width) return NULL;
+  ct_load_transposed(l, r.fields, lowest_address(l, &r), r.start.stride);
+  return op;
+}
+
 const ct_op *ct_emit_shared_accesses(ct_lanes *l, const ct_op *op) {
   record r = {.start = walk_of(l, op), .fields = {op}};
   r.width = ct_count_fields(l->count, ct_accessed_type(op), r.start.stride);
   bool adds = op->code == CT_OP_ACCUMULATE && (op->flags & CT_REASSOC);
+  const ct_op *last = r.width ? NULL : load_parts(l, r);
+  if (last) return last;
   if (r.width && r.start.base) {
     while (add_field(l, &r, op->next)) op = op->next;
     access_records(l, &r);

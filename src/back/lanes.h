@@ -36,6 +36,9 @@ void ct_emit_lane_by_lane(ct_lanes *l, const ct_op *op);
 // lane_control.c
 void ct_emit_divergent(ct_lanes *l, const ct_op *op);
 
+// lane_transpose.c: the loads of a part's fields, where lane 0 has that at `first`.
+void ct_load_transposed(ct_lanes *l, const ct_op *const *loads, LLVMValueRef first, int64_t stride);
+
 // lane_memory.c: an access to shared memory, with those right after it that touch other fields of
 // the same records. Gives the last op that it emitted.
 const ct_op *ct_emit_shared_accesses(ct_lanes *l, const ct_op *op);

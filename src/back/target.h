@@ -7,6 +7,7 @@
 // Whether it is known to be an x86 with 16-byte vectors and no fused multiply-add.
 bool ct_has_only_sse(const ct_func *func);
 
+enum { CT_PART_BYTES = 16 };  // the parts of a register, within which shuffles are cheap
 enum { CT_MOST_LANES = 32, CT_MOST_FIELDS = 8, CT_LONGEST_VECTOR = 128 };
 
 unsigned ct_register_bits(const ct_func *func);

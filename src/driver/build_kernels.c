@@ -255,6 +255,7 @@ ct_status ct_compile_kernels(ct_job *job) {
   trace.has_host = true;
   if (job->options.is_debug)
     trace.skipped = "fuse,winograd,layouts,tile,prepare,merge,vectorize,vector-math";
+  job->package.module->options.no_vectors |= job->options.is_debug;
   if (!job->has_source) start_program(job);
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
   CT_TRY(ct_emit_text(job, "mlir", 0));

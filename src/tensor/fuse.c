@@ -3,7 +3,7 @@
 // A view only moves elements, and is copied into all its readers. Any other map moves into its only
 // reader, if that reads each element about once. So arithmetic is never done twice, and two kernels
 // that compare elements of one tensor see the same bits.
-#include "analysis/kernels.h"
+#include "analysis/affine.h"
 #include "tensor/passes.h"
 
 enum { LARGEST_BODY = 96, LARGEST_VIEW = 48 };
@@ -101,7 +101,7 @@ static bool reads_once(const ct_op *kernel, const ct_op *extract) {
     axes |= ct_axes_in(kernel, ct_operand(extract, i));
   for (size_t axis = 0; axis + 1 < kernel->operands.len; axis++)
     if (!(axes >> axis & 1) && !ct_is_int(ct_operand(kernel, 1 + axis), 1)) return false;
-  return true;
+  return !ct_slides(extract);
 }
 
 static bool is_product_of(const ct_value *size, const ct_value *x, const ct_value *y) {

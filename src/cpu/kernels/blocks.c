@@ -19,10 +19,6 @@ typedef struct {
   unsigned kept;  // the members whose results are needed outside
 } model;
 
-double ct_panel_budget(const ct_product *p) {
-  return ct_cache_bytes(p->survey->kernel->block->func) / 4.0;
-}
-
 // An unknown first size is likely that of a batch, and may well be 1.
 static bool is_batch(const ct_group *g, unsigned dimension) {
   const ct_member *m = g->members[0];

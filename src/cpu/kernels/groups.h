@@ -43,7 +43,5 @@ bool ct_is_used_outside(const ct_group *g, const ct_member *m);
 
 // blocks.c: sets `order`, `blocks` and `cycles`.
 void ct_choose_blocks(ct_group *g);
-// The bytes of a product's right factor that are walked at once.
-double ct_panel_budget(const ct_product *p);
 
 #endif

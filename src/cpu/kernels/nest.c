@@ -150,6 +150,18 @@ static void write_out(ct_evaluator *e, ct_point p, unsigned axes) {
   }
 }
 
+static void map_tile(const nest *n, ct_builder *b, const tile *t) {
+  const ct_survey *s = n->c->survey;
+  ct_evaluator e = evaluator(n, b);
+  ct_point points[CT_MOST_ROWS];
+  for (unsigned r = 0; r < t->count; r++) points[r] = point_of(n, b, t, r);
+  CT_EACH(i, s->reads) {
+    if (t->count > 1 && ct_can_turn(s, &s->reads.items[i], n->c->lanes, n->c->rows.of[0]))
+      ct_read_run(&e, points, t->count, &s->reads.items[i]);
+  }
+  for (unsigned r = 0; r < t->count; r++) write_out(&e, points[r], s->unrolled);
+}
+
 static void build_tile(const nest *n, ct_builder b, tile t) {
   if (!n->c->folds_lanes) {
     ct_value *lane;
@@ -157,9 +169,8 @@ static void build_tile(const nest *n, ct_builder b, tile t) {
     give_lanes(n, b.block->parent);
     for (unsigned r = 0; r < t.count; r++) t.rows[r].lane = lane;
   }
-  ct_evaluator e = evaluator(n, &b);
   if (n->c->inner.count || n->c->folds_lanes) reduce(n, &b, &t);
-  else write_out(&e, point_of(n, &b, &t, 0), n->c->survey->unrolled);
+  else map_tile(n, &b, &t);
 }
 
 static void place_row(const nest *n, ct_builder *b, ct_value *row, unsigned number, ct_point *p) {

@@ -44,25 +44,34 @@ static void store(ct_builder *b, ct_value *value, ct_value *address) {
   ct_store(b, value->type == &ct_i1 ? ct_cast(b, CT_OP_EXTUI, value, &ct_i8) : value, address, 0);
 }
 
-static ct_value *extract(ct_evaluator *e, const ct_point *p, const ct_op *op) {
-  const ct_type *type = ct_result(op)->type;
-  ct_value *mask = ct_value_at(e, p, ct_operand(op, CT_AT_MASK));
-  ct_value *address = ct_address_at(e, p, ct_access_behind(e->schedule->survey, ct_result(op)));
-  e->b->group = ct_group_of(e->job, op);
-  if (ct_is_int(mask, -1)) return load(e->b, type, address);
+// The loads stand together, after their addresses, so that they can be emitted as one.
+static void extract(ct_evaluator *e, const ct_point *p, const ct_access *a, unsigned count,
+                    ct_value **values) {
+  const ct_type *type = ct_result(a->op)->type;
+  ct_value *mask = ct_value_at(e, p, ct_operand(a->op, CT_AT_MASK)),
+           *address = ct_address_at(e, p, a);
+  for (unsigned i = 0; i < count; i++)
+    values[i] = ct_field(e->b, address, (int64_t)i * ct_stride(type));
   ct_value *zero = ct_zero(e->b, type);
   ct_builder inside = ct_when(e->b, mask);
-  ct_op *branch = inside.block->parent;
-  ct_add_operand(inside.block->last, load(&inside, type, address));
-  ct_add_operand(branch->regions[1]->last, zero);
-  return ct_add_result(branch, type);
+  inside.group = ct_group_of(e->job, a->op);
+  for (unsigned i = 0; i < count; i++) values[i] = load(&inside, type, values[i]);
+  for (unsigned i = 0; i < count && inside.block != e->b->block; i++) {
+    ct_op *branch = inside.block->parent;
+    ct_add_operand(inside.block->last, values[i]);
+    ct_add_operand(branch->regions[1]->last, zero);
+    values[i] = ct_add_result(branch, type);
+  }
 }
 
 static ct_value *compute(ct_evaluator *e, const ct_point *p, const ct_op *op) {
-  if (op->code == CT_OP_EXTRACT) return extract(e, p, op);
+  ct_value *operands[3] = {0};
+  if (op->code == CT_OP_EXTRACT) {
+    extract(e, p, ct_access_behind(e->schedule->survey, ct_result(op)), 1, operands);
+    return operands[0];
+  }
   if (op->code == CT_OP_DIM) return ct_array_in(e->job, op).shape.sizes[op->imm];
   if (!op->operands.len) return ct_result(ct_clone(e->b, op, e->job->values));
-  ct_value *operands[3] = {0};
   CT_EACH(i, op->operands) {
     operands[i] = ct_value_at(e, p, ct_operand(op, i));
     if (op->code == CT_OP_SELECT && ct_is(operands[0], CT_OP_CONSTANT))
@@ -72,22 +81,35 @@ static ct_value *compute(ct_evaluator *e, const ct_point *p, const ct_op *op) {
                     op->operands.len, operands);
 }
 
-ct_value *ct_value_at(ct_evaluator *e, const ct_point *p, ct_value *v) {
-  const ct_survey *s = e->schedule->survey;
-  if (!ct_is_inside(s->kernel, v)) return ct_mapped(e->job->values, v);
-  unsigned axes = ct_axes_behind(s, v);
+static memo_entry key_of(const ct_evaluator *e, const ct_point *p, const ct_value *v) {
+  unsigned axes = ct_axes_behind(e->schedule->survey, v);
   memo_entry key = {.next = ct_map_get(&e->memo, (uintptr_t)v),
                     .has_lane = p->lane && (axes >> e->schedule->lanes & 1)};
   CT_EACH_AXIS(axis, axes) key.digits |= (uint64_t)p->digits[axis] << 4 * axis;
+  return key;
+}
+
+static ct_value *remember(ct_evaluator *e, const ct_point *p, const ct_value *v, ct_value *value) {
+  memo_entry *entry = CT_NEW(e->job->arena, memo_entry);
+  *entry = key_of(e, p, v);
+  ct_map_put(e->job->arena, &e->memo, (uintptr_t)v, entry);
+  return entry->value = value;
+}
+
+ct_value *ct_value_at(ct_evaluator *e, const ct_point *p, ct_value *v) {
+  if (!ct_is_inside(e->job->kernel, v)) return ct_mapped(e->job->values, v);
+  memo_entry key = key_of(e, p, v);
   for (const memo_entry *known = key.next; known; known = known->next)
     if (known->digits == key.digits && known->has_lane == key.has_lane) return known->value;
-  if (v->op) key.value = compute(e, p, v->op);
-  else if (key.has_lane) key.value = ct_binary_nsw(e->b, CT_OP_ADDI, p->index[v->index], p->lane);
-  else key.value = p->index[v->index];
-  memo_entry *entry = CT_NEW(e->job->arena, memo_entry);
-  *entry = key;
-  ct_map_put(e->job->arena, &e->memo, (uintptr_t)v, entry);
-  return key.value;
+  if (v->op) return remember(e, p, v, compute(e, p, v->op));
+  ct_value *index = p->index[v->index];
+  return remember(e, p, v, key.has_lane ? ct_binary_nsw(e->b, CT_OP_ADDI, index, p->lane) : index);
+}
+
+void ct_read_run(ct_evaluator *e, const ct_point *points, unsigned count, const ct_access *a) {
+  ct_value *values[CT_MOST_ROWS];
+  extract(e, points, a, count, values);
+  for (unsigned i = 0; i < count; i++) remember(e, &points[i], ct_result(a->op), values[i]);
 }
 
 static ct_value *combine(ct_builder *b, ct_combiner combiner, ct_value *x, ct_value *y) {

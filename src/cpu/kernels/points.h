@@ -22,6 +22,8 @@ typedef struct {
 
 ct_value *ct_value_at(ct_evaluator *e, const ct_point *p, ct_value *v);
 ct_value *ct_address_at(ct_evaluator *e, const ct_point *p, const ct_access *a);
+// Reads at several points at once, whose elements follow each other and share one mask.
+void ct_read_run(ct_evaluator *e, const ct_point *points, unsigned count, const ct_access *a);
 // The value that the kernel gives at `p`, combined with `partial` if that is not null.
 ct_value *ct_combine_at(ct_evaluator *e, const ct_point *p, ct_value *partial);
 // Puts a value, unless `guard` is false; that may be null.

@@ -11,7 +11,7 @@ static const double copying_cycles = 0.15;  // to pack one element
 
 static double tile_cycles(double rows, double vectors) {
   double busiest = fmax(fmax(rows * vectors, rows + vectors) / 2, fmax(4, 2 * vectors));
-  return rows ? busiest + (0.04 * (rows + vectors)) + 0.1 : 0;
+  return rows ? busiest + (0.12 * rows) + (0.04 * vectors) + 0.1 : 0;
 }
 
 double ct_step_cycles(ct_register_tile tile, double rows, double vectors) {
@@ -99,4 +99,8 @@ ct_product ct_same_product(const ct_survey *s, const ct_product *whole) {
   p.rows &= s->axes;
   p.depth &= s->axes;
   return p;
+}
+
+double ct_panel_budget(const ct_product *p) {
+  return ct_cache_bytes(p->survey->kernel->block->func) / 4.0;
 }

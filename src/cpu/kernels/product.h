@@ -9,7 +9,6 @@
 #include "cpu/kernels/survey.h"
 
 enum { CT_MOST_ROWS = 8, CT_MOST_VECTORS = 8 };
-#define CT_TURNING_CYCLES 1.2  // to move an element to another axis
 
 typedef struct {
   unsigned rows, vectors;
@@ -33,6 +32,8 @@ typedef struct {
 // each factor whether it is. `turning` is the cost for each element of the result, if the columns
 // are not its last axis.
 bool ct_plan_product(const ct_survey *s, const bool fixed[2], double turning, ct_product *out);
+// The bytes of its right factor that a product walks at once.
+double ct_panel_budget(const ct_product *p);
 // The same choice for a copy of that kernel on a part of its box.
 ct_product ct_same_product(const ct_survey *s, const ct_product *whole);
 // The EXTRACT that gives a factor of a contraction, or null.

@@ -5,8 +5,7 @@
 
 #include "back/target.h"
 
-enum { FEWEST_POINTS = 8, FOLDED_ROWS = 4 };
-static const double cheap_body = 3;
+enum { FEWEST_POINTS = 8, LINE_ELEMENTS = 16, FEW_ROWS = 4 };
 
 static bool continues(const ct_access *a, unsigned outer, unsigned inner, double size) {
   return ct_has_stride(a, outer) && ct_has_stride(a, inner) &&
@@ -97,11 +96,11 @@ static unsigned count_vector_reads(const ct_nest_plan *c) {
 static ct_register_tile choose_tile(const ct_nest_plan *c, unsigned rows) {
   const ct_survey *s = c->survey;
   double vectors = ceil(s->extents[c->lanes] / s->lanes), height = ct_volume(s->extents, rows);
-  if (s->arithmetic > cheap_body) return (ct_register_tile){1, 1};
-  if (c->folds_lanes) return (ct_register_tile){(unsigned)fmin(height, FOLDED_ROWS), 1};
+  if (s->arithmetic > CT_CHEAP_BODY) return (ct_register_tile){1, 1};
+  if (c->folds_lanes) return (ct_register_tile){(unsigned)fmin(height, FEW_ROWS), 1};
   if (count_vector_reads(c) == 1 && ct_is_contraction(s->kernel))
     return ct_choose_register_tile(s->kernel->block->func, height, vectors);
-  if (height >= FOLDED_ROWS) return (ct_register_tile){(unsigned)fmin(height, CT_MOST_ROWS), 1};
+  if (height >= FEW_ROWS) return (ct_register_tile){(unsigned)fmin(height, CT_MOST_ROWS), 1};
   return (ct_register_tile){1, largest_divisor(floor(s->extents[c->lanes] / s->lanes), 4)};
 }
 
@@ -153,20 +152,29 @@ static void order_reduction(ct_nest_plan *c, unsigned inner) {
   if (shared && is_panel(c, shared, inner)) c->streams = shared;
 }
 
+static bool turn_rows(ct_nest_plan *c, const ct_access *a, unsigned axis) {
+  const ct_survey *s = c->survey;
+  if (!ct_can_turn(s, a, c->lanes, axis) || !is_static(c, axis) || s->extents[axis] < FEW_ROWS)
+    return false;
+  c->rows = (ct_axis_order){1, {axis}};
+  c->tile.rows = (unsigned)fmin(s->extents[axis], CT_MOST_ROWS);
+  return true;
+}
+
 // An access that is not dense along the lanes meets its lines again, if its own dense axis is next.
 static void order_map(ct_nest_plan *c) {
   const ct_survey *s = c->survey;
   unsigned others = s->axes & ~(1U << c->lanes) & ~s->unrolled;
   for (size_t i = 0; i <= s->reads.len && !c->has_strips; i++) {
     const ct_access *a = i < s->reads.len ? &s->reads.items[i] : &s->put;
-    if (!(a->axes >> c->lanes & 1) || fabs(a->strides[c->lanes]) < s->lanes) continue;
-    CT_EACH_AXIS(axis, others) {
-      if (fabs(a->strides[axis]) < s->lanes && (a->axes >> axis & 1))
-        c->middle.of[c->middle.count++] = axis;
+    double apart = fabs(a->strides[c->lanes]);
+    CT_EACH_AXIS(axis, apart >= FEW_ROWS ? others & a->axes : 0) {
+      if (fabs(a->strides[axis]) >= fmin(apart, LINE_ELEMENTS)) continue;
+      if (c->rows.count || !turn_rows(c, a, axis)) c->middle.of[c->middle.count++] = axis;
+      others &= ~(1U << axis);
+      c->has_strips = true;
     }
-    c->has_strips = c->middle.count;
   }
-  for (unsigned i = 0; i < c->middle.count; i++) others &= ~(1U << c->middle.of[i]);
   c->outer = ct_by_stride(&s->put, others);
 }
 

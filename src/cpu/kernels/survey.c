@@ -7,7 +7,7 @@
 
 enum { GUESSED_SIZE = 128, FEW_FIELDS = 4, LONGEST_UNROLLED = 8, MOST_UNROLLED = 64 };
 
-static const double gather_cycles = 1, scatter_cycles = 1.5;  // for each lane
+static const double gather_cycles = 1.5, scatter_cycles = 2;  // for each lane
 static const double folding_cycles = 12;                      // to combine a vector's lanes
 
 int64_t ct_bound_of(const ct_value *size) {
@@ -172,11 +172,23 @@ ct_axis_order ct_by_stride(const ct_access *a, unsigned axes) {
   return order;
 }
 
+bool ct_can_turn(const ct_survey *s, const ct_access *a, unsigned lanes, unsigned rows) {
+  return a != &s->put && !(s->axes & ~s->put.axes) && !s->unrolled &&
+         s->arithmetic <= CT_CHEAP_BODY && ct_is_dense(a, rows) && ct_has_stride(a, lanes) &&
+         a->strides[lanes] >= FEW_FIELDS &&
+         ct_is(ct_operand(s->kernel, 1 + rows), CT_OP_CONSTANT) &&
+         !(ct_axes_behind(s, ct_operand(a->op, CT_AT_MASK)) >> rows & 1);
+}
+
 static double access_cycles(const ct_survey *s, const ct_access *a, unsigned axis) {
   bool is_put = a == &s->put;
   double stride = fabs(a->strides[axis]);
   if (!(a->axes >> axis & 1)) return is_put ? folding_cycles / s->extents[axis] * s->lanes : 0.3;
   if (ct_has_stride(a, axis) && stride <= FEW_FIELDS) return (is_put ? 1 : 0.6) * stride * stride;
+  CT_EACH_AXIS(rows, s->axes) {
+    if (s->extents[rows] >= FEW_FIELDS && ct_can_turn(s, a, axis, rows))
+      return CT_TURNING_CYCLES * s->lanes;
+  }
   return (is_put ? scatter_cycles : gather_cycles) * s->lanes;
 }
 

@@ -5,6 +5,9 @@
 
 #include "analysis/affine.h"
 
+#define CT_TURNING_CYCLES 0.6  // to move an element to another axis
+#define CT_CHEAP_BODY 3.0      // the arithmetic of a body that may be written out for a tile
+
 typedef struct {
   const ct_op *op;
   ct_linear *forms;             // of its indices
@@ -52,6 +55,8 @@ typedef struct {
 
 ct_axis_order ct_by_stride(const ct_access *a, unsigned axes);  // the longest stride first
 
+// Whether a map with lanes along one axis can transpose a read, which is dense along `rows`.
+bool ct_can_turn(const ct_survey *s, const ct_access *a, unsigned lanes, unsigned rows);
 // The cost of one vector of points along `axis`; infinite if those cannot run together.
 double ct_vector_cycles(const ct_survey *s, unsigned axis);
 // The cheapest of `candidates` for that, or -1.

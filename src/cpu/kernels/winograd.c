@@ -6,6 +6,7 @@
 // multiplied point by point, and the product goes back through the transposed matrix.
 #include <math.h>
 
+#include "analysis/deciding.h"
 #include "cpu/kernels/passes.h"
 #include "cpu/kernels/product.h"
 
@@ -269,11 +270,12 @@ static double estimate(const convolution *c, int64_t side, bool is_fixed) {
                : 0);
 }
 
-static bool choose_side(const ct_tuner *t, convolution *c) {
+// The larger tile rounds several times worse than plain sums do, and the smaller one does not.
+static bool choose_side(const ct_tuner *t, convolution *c, bool decides) {
   const double least_gain = 1.15;
   bool is_fixed =
       c->result != FILTER && ct_is_fixed(t->fixed, ct_operand(c->accesses[FILTER]->op, 0));
-  c->side = estimate(c, 4, is_fixed) < estimate(c, 2, is_fixed) ? 4 : 2;
+  c->side = !decides && estimate(c, 4, is_fixed) < estimate(c, 2, is_fixed) ? 4 : 2;
   for (size_t i = 0; i < 2; i++)
     c->tiles[i] = ((int64_t)c->s->extents[c->positions[i]] + c->side - 1) / c->side;
   return least_gain * estimate(c, c->side, is_fixed) < estimate(c, 0, is_fixed);
@@ -281,11 +283,13 @@ static bool choose_side(const ct_tuner *t, convolution *c) {
 
 static void rewrite_function(ct_tuner *t) {
   ct_mapping replaced = {.arena = t->arena};
+  ct_map deciding = ct_find_deciding(t->arena, t->func->body);
   CT_EACH_NESTED(op, t->func->body) {
     convolution c;
     if (op->code != CT_OP_KERNEL || !ct_factor_of(op, 0) || !ct_factor_of(op, 1) ||
         ct_factor_of(op, 0) == ct_factor_of(op, 1) ||
-        !recognize(ct_survey_kernel(t->arena, op), &c) || !choose_side(t, &c))
+        !recognize(ct_survey_kernel(t->arena, op), &c) ||
+        !choose_side(t, &c, ct_map_get(&deciding, (uintptr_t)op)))
       continue;
     ct_builder b = ct_builder_before(op);
     ct_map_value(&replaced, ct_result(op), transform_back(&c, &b, multiply(&c, &b)));
