@@ -14,6 +14,8 @@
 #include "driver/commands.h"
 #include "driver/pipeline.h"
 #include "front/mlir/mlir.h"
+#include "gpu/occupancy.h"
+#include "gpu/pipeline.h"
 #include "interp/interp.h"
 #include "ir/parse.h"
 #include "ir/print.h"
@@ -35,6 +37,9 @@ static const char help[] =
     "  --interpret          after the passes, run a function and print its results, not the IR\n"
     "  --entry F            the function to run; `main`, or the only public one, by default\n"
     "  --input V            its next argument, a number\n"
+    "  --target T           the GPU that kernels are for, such as cuda:sm_80 or hip:gfx90a\n"
+    "  --pipeline-depth N, --pipeline-schedule S, --pipeline-epilogue E, --remarks\n"
+    "                       for the pass pipeline-loops, as for `cotan build`\n"
     "\n"
     "example: cotan opt root.mlir --passes=structure,simplify --interpret --entry f --input 6.25\n";
 
@@ -44,6 +49,7 @@ typedef struct {
   ct_trace trace;
   bool interprets, emits_llvm, emits_mlir;
   ct_line_detail lines;
+  ct_gpu_options gpu;
   CT_VEC(const char *) inputs;
 } command;
 
@@ -60,6 +66,18 @@ static const char *joined(command *c, const char *list, const char *more) {
   return list ? ct_format(c->diag.arena, "%s,%s", list, more) : more;
 }
 
+static int take_target(command *c) {
+  const ct_gpu *gpu = ct_find_gpu(optarg);
+  if (!gpu) return misused(c, "--target takes a GPU, such as cuda:sm_80, not '%s'", optarg);
+  c->gpu.chip = gpu->chip;
+  return GO_ON;
+}
+
+static int take_pipeline_option(command *c, const char *name) {
+  const char *wanted = ct_set_pipeline_option(&c->gpu, name, optarg);
+  return wanted ? misused(c, "--pipeline-%s takes %s, not '%s'", name, wanted, optarg) : GO_ON;
+}
+
 // `word` is the argument that getopt has just passed.
 static int take_option(command *c, int option, const char *word) {
   switch (option) {
@@ -73,6 +91,11 @@ static int take_option(command *c, int option, const char *word) {
     case 'M': c->emits_mlir = true; return GO_ON;
     case 'g': c->lines = CT_LINE_TABLES; return GO_ON;
     case 'i': CT_PUSH(c->diag.arena, &c->inputs, optarg); return GO_ON;
+    case 'T': return take_target(c);
+    case 'D': return take_pipeline_option(c, "depth");
+    case 'S': return take_pipeline_option(c, "schedule");
+    case 'E': return take_pipeline_option(c, "epilogue");
+    case 'R': c->gpu.remarks = true; return GO_ON;
     case 'l': ct_list_passes(stdout); return DONE;
     case 'h': return fputs(help, stdout) < 0 ? BAD_INPUT : DONE;
     case ':': return misused(c, "%s needs a value", word);
@@ -90,6 +113,11 @@ static int read_arguments(command *c, int argc, char **argv) {
                                           {"interpret", no_argument, NULL, 'r'},
                                           {"emit-llvm", no_argument, NULL, 'L'},
                                           {"emit-mlir", no_argument, NULL, 'M'},
+                                          {"target", required_argument, NULL, 'T'},
+                                          {"pipeline-depth", required_argument, NULL, 'D'},
+                                          {"pipeline-schedule", required_argument, NULL, 'S'},
+                                          {"pipeline-epilogue", required_argument, NULL, 'E'},
+                                          {"remarks", no_argument, NULL, 'R'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
   // The leading dash keeps the arguments in order, and gives those that are not options as 1.
@@ -213,6 +241,7 @@ static bool names_are_known(command *c) {
 static int run(command *c, ct_module *module) {
   if (c->passes && !names_are_known(c)) return BAD_USAGE;
   if (ct_check_trace(&c->trace, &c->diag) != CT_OK) return BAD_USAGE;
+  module->options.gpu = c->gpu;
   if (read_module(c, module) != CT_OK) return BAD_INPUT;
   if (c->passes && ct_run_passes(module, c->passes, &c->trace) != CT_OK) return BAD_INPUT;
   char *text = NULL;

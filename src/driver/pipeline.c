@@ -10,6 +10,7 @@
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
 #include "gpu/map.h"
+#include "gpu/pipeline.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
@@ -68,6 +69,9 @@ static const pass pipeline[] = {
   {POST_AD, "pause",         "let a library's gradient stop between its sweeps", .on_func = ct_cut_at_pause, .needs_host = true, .only = CPU},
   {POST_AD, "isolate",       "free kernels of calls and globals",     .on_module = ct_isolate_kernels, .only = GPU},
   {POST_AD, "gpu-math",      "expand the math in kernels",            .on_func = ct_expand_gpu_math, .only = GPU},
+  {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = GPU},
+  {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = GPU},
+  {POST_AD, "pipeline-loops", "overlap the loads of later iterations with work", .on_func = ct_pipeline_loops, .only = GPU},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = GPU},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = GPU},
   {POST_AD, "split-large",   "cut long sequences of kernels into functions", .on_func = ct_split_large, .only = CPU},
