@@ -11,7 +11,8 @@
 typedef struct {
   ct_arena *arena;
   const ct_gpu *gpu;
-  ct_map kernels;  // by the hash of their code
+  ct_map kernels;   // by the hash of their code
+  int64_t tile[2];  // the rows and columns that the user wants for products, or zeros
 } ct_mapper;
 
 const ct_gpu *ct_gpu_of(const ct_module *module);  // null where the target is no GPU

@@ -2,6 +2,8 @@
 // other kernel a thread, or several, for each place.
 #include "gpu/map.h"
 
+#include <stdlib.h>
+
 #include "gpu/site.h"
 #include "tensor/passes.h"
 
@@ -38,10 +40,13 @@ static void lower(const ct_lowerer *l, ct_builder *b, const ct_op *kernel, const
   }
   if (ct_is(init, CT_OP_SPLAT) && writes_all(&s)) s.start = ct_operand(init->op, 0);
   else if (ct_is(init, CT_OP_SPLAT)) ct_fill_array(l, b, init, result);
-  ct_map_points(&s);
+  if (!ct_map_product(&s)) ct_map_points(&s);
 }
 
 ct_status ct_map_kernels(ct_module *module) {
   ct_mapper mapper = {.arena = module->scratch, .gpu = ct_gpu_of(module)};
+  char *tile = getenv("COTAN_GPU_TILE");
+  for (int side = 0; tile && *tile && side < 2; side++)
+    mapper.tile[side] = strtol(tile + side, &tile, 10);
   return mapper.gpu ? ct_bufferize(module, &(ct_kernel_target){lower, &mapper, false}) : CT_OK;
 }

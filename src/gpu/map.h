@@ -6,9 +6,9 @@
 #include "ir/ir.h"
 
 // narrow.c: a tensor that only holds widened 16-bit floats is stored in 16 bits.
-ct_status ct_narrow_tensors(ct_func *func);
+ct_status ct_narrow_tensors(ct_module *module);
 // pack.c: copies the factors of contractions that tiles could not fetch 16 bytes at a time.
-ct_status ct_pack_factors(ct_func *func);
+ct_status ct_pack_factors(ct_module *module);
 // map.c: as ct_bufferize, with each kernel as launches.
 ct_status ct_map_kernels(ct_module *module);
 // map_loops.c: loops on memory whose iterations are independent become launches.

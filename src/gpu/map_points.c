@@ -46,11 +46,11 @@ static double cost_of_step(const ct_site *s, unsigned axis) {
   return cost;
 }
 
-static ct_axes in_order(const ct_site *s, unsigned axes, bool by_place) {
+ct_axes ct_axes_by_stride(const ct_site *s, const ct_op *access, unsigned axes) {
   ct_axes list = {0};
   double keys[CT_MAX_RANK];
   CT_EACH_AXIS(axis, axes)
-  keys[axis] = by_place ? stride_along(s, s->put, axis) : cost_of_step(s, axis);
+  keys[axis] = access ? stride_along(s, access, axis) : cost_of_step(s, axis);
   for (unsigned slowest; axes; axes &= ~(1U << slowest)) {
     slowest = (unsigned)__builtin_ctz(axes);
     CT_EACH_AXIS(axis, axes) slowest = keys[axis] > keys[slowest] ? axis : slowest;
@@ -251,7 +251,8 @@ void ct_put_partial_sums(const ct_site *s, const ct_axes *outputs, ct_partial_su
 void ct_map_points(const ct_site *s) {
   unsigned all = ct_long_axes(s->kernel);
   unsigned placed = s->combiner == CT_SET ? all : ct_axes_of_place(s->put);
-  plan p = {s, in_order(s, placed, true), in_order(s, all & ~placed, false), .lanes = 1};
+  plan p = {s, ct_axes_by_stride(s, s->put, placed), ct_axes_by_stride(s, NULL, all & ~placed),
+            .lanes = 1};
   p.output_count = count_outputs(s, &p.outputs);
   p.summed_count = ct_element_count(s->host, &p.summed.sizes);
   if (ct_is_int(p.output_count, 0)) return;

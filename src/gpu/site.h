@@ -38,6 +38,8 @@ void ct_put_sum(const ct_site *s, ct_builder *b, ct_value *sum, ct_value *addres
 
 // map_points.c: any kernel.
 void ct_map_points(const ct_site *s);
+// A set of axes in the order in which `access` moves along them, or with null all loads do.
+ct_axes ct_axes_by_stride(const ct_site *s, const ct_op *access, unsigned axes);
 // Room for `count` partial sums of each point of `outputs`, and a kernel that puts their totals.
 typedef struct {
   ct_value *mark, *pointer, *count;
