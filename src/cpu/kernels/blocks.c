@@ -8,8 +8,9 @@
 
 enum { NEAREST_CACHE = 32 << 10, FEW_PARTS = 16 };
 
-static const double call_cycles = 60, waking_cycles = 3000;
+static const double call_cycles = 60, waking_cycles = 7000;
 static const double far_bytes = 16, near_bytes = 64;  // in a cycle, from outside and inside a core
+static const double memory_bytes = 2;  // that can be fetched ahead in a cycle, without delay
 static const double run_bytes = 96;                   // what it costs to start on a run of memory
 
 typedef struct {
@@ -72,6 +73,16 @@ static double traffic(const model *o, const ct_member *m, const ct_access *a,
   return (fmin(bytes, 2 * whole) / far_bytes) + (bytes / near_bytes);
 }
 
+// A panel comes from memory while the one before it is in use, if that is one whole tile's work.
+static double waiting_cycles(const ct_member *m, const double *extents) {
+  const ct_product *p = &m->product;
+  double whole = ct_bytes_of(ct_accessed_tensor(p->right->op)), run;
+  double part = ct_footprint(p->right, extents, &run), cycles = product_cycles(p, extents);
+  if (!p->is_fixed || whole <= ct_panel_budget(p)) return 0;
+  bool is_one_panel = ct_volume(extents, p->right->axes & ~p->depth) <= (double)p->width;
+  return fmax(0, (whole / memory_bytes) - (is_one_panel ? cycles * whole / part : 0));
+}
+
 static double scratch_cycles(const model *o, double bytes) {
   if (bytes <= NEAREST_CACHE) return 0;
   return 2 * bytes / (bytes <= o->cache / 3 ? near_bytes : far_bytes / 2);
@@ -84,6 +95,7 @@ static double all_cycles(const model *o) {
     const ct_survey *s = m->survey;
     tile_extents(o->g, m, extents);
     cycles += o->tiles * (member_cycles(m, extents) + call_cycles);
+    if (m->is_product) cycles += waiting_cycles(m, extents);
     CT_EACH(k, s->reads) {
       const ct_access *a = &s->reads.items[k];
       bool is_again = k && ct_accessed_tensor(a->op) == ct_accessed_tensor(a[-1].op);

@@ -18,6 +18,14 @@ static void cut_depth(const ct_product *p, const ct_axis_order *depth, int64_t *
   }
 }
 
+bool ct_is_deep(const ct_product *p) {
+  int64_t blocks[CT_MAX_RANK] = {0}, any = 0;
+  ct_axis_order depth = ct_by_stride(p->left, p->depth);
+  cut_depth(p, &depth, blocks);
+  CT_EACH_AXIS(axis, p->depth) any |= blocks[axis];
+  return any;
+}
+
 ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole, bool is_packed,
                             int64_t width) {
   int64_t blocks[CT_MAX_RANK] = {0};

@@ -60,7 +60,7 @@ static ct_builder each_point(const nest *n, ct_builder b, const ct_axis_order *a
 
 static void give_lanes(const nest *n, ct_op *loop) {
   loop->flags |= CT_LOCKSTEP;
-  loop->imm = n->c->survey->lanes;
+  loop->imm = (int64_t)n->c->survey->lanes * n->c->registers;
 }
 
 static ct_evaluator evaluator(const nest *n, ct_builder *b) {
@@ -214,7 +214,7 @@ static tile tile_from(const nest *n, ct_builder *b, const ct_point *p, strip s, 
   for (unsigned r = 0; r < count; r++) {
     ct_value *row = plus(b, first, ct_index(b, r));
     if (r && !ct_is(height, CT_OP_CONSTANT)) {
-      if (!n->c->overwrites) t.guards[r] = ct_compare(b, CT_SLT, row, height);
+      if (!n->c->initial) t.guards[r] = ct_compare(b, CT_SLT, row, height);
       row = ct_binary(b, CT_OP_MINSI, row, ct_binary_imm(b, CT_OP_SUBI, height, 1));
     }
     t.rows[r] = *p;
@@ -266,14 +266,17 @@ static void build_strips(const nest *n, ct_builder b, ct_point p) {
   int64_t lanes = c->survey->lanes, width = lanes * c->tile.vectors;
   ct_value *size = n->sizes[c->lanes], *count = ct_binary_imm(&b, CT_OP_DIVUI, size, width),
            *number;
-  if (c->is_padded && !ct_is(size, CT_OP_CONSTANT) && ct_bound_of(size) <= width)
-    count = ct_index(&b, 0);
   if (!ct_is_int(count, 0)) {
     ct_builder in = repeat(b, count, &number);
     ct_value *start = scaled(&in, number, width);
     build_rows(n, in, p, (strip){start, ct_index(&in, lanes), c->tile.vectors, NULL});
   }
-  build_last_strips(n, b, p, scaled(&b, count, width));
+  if (c->is_padded && !ct_is(size, CT_OP_CONSTANT) && ct_bound_of(size) == width) {
+    ct_builder in = ct_when(&b, ct_compare(&b, CT_SLT, size, ct_index(&b, width)));
+    build_last_strips(n, in, p, ct_index(&in, 0));
+  } else {
+    build_last_strips(n, b, p, scaled(&b, count, width));
+  }
 }
 
 // The function is told of a bound only through the size itself.
@@ -298,11 +301,13 @@ static void build_nest(const ct_kernel_job *job, ct_builder *b, const void *sche
 }
 
 static void lower(const ct_lowerer *l, ct_builder *b, const ct_op *kernel, const ct_array *result) {
+  if (ct_only_resets(ct_result(kernel))) return;
   ct_nest_plan schedule;
   bool has_lanes = ct_plan_nest(l->arena, kernel, &schedule);
   ct_value *init = ct_kernel_init(kernel);
   ct_kernel_code code = {.build = build_nest, .context = &schedule};
-  if (has_lanes && schedule.overwrites) code.also_needed = ct_operand(init->op, 0);
+  if (schedule.initial) code.also_needed = schedule.initial;
+  else if (ct_only_resets(init)) ct_lower_kernel(l, b, init->op, result);
   else if (ct_is(init, CT_OP_SPLAT)) ct_fill_array(l, b, init, result);
   for (size_t i = 1; i < kernel->operands.len; i++)
     code.facts[i - 1] = (uint64_t)ct_bound_of(ct_operand(kernel, i));

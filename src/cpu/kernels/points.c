@@ -121,12 +121,12 @@ static ct_value *combine(ct_builder *b, ct_combiner combiner, ct_value *x, ct_va
 // Whether a point that is masked out gives a neutral value, in place of putting none.
 static bool is_mask_in_value(const ct_nest_plan *c) {
   const ct_survey *s = c->survey;
-  return c->overwrites || ((c->inner.count || c->folds_lanes) &&
+  return c->initial || ((c->inner.count || c->folds_lanes) &&
                            (ct_axes_behind(s, ct_operand(s->put.op, CT_AT_MASK)) & ~s->put.axes));
 }
 
 static ct_value *initial(const ct_evaluator *e) {
-  return ct_mapped(e->job->values, ct_operand(ct_kernel_init(e->job->kernel)->op, 0));
+  return ct_mapped(e->job->values, e->schedule->initial);
 }
 
 ct_value *ct_combine_at(ct_evaluator *e, const ct_point *p, ct_value *partial) {
@@ -157,7 +157,7 @@ void ct_put_at(ct_evaluator *e, const ct_point *p, ct_value *value, ct_value *gu
   ct_value *address = ct_address_at(e, p, put);
   ct_builder b = ct_when(e->b, mask);
   b.group = ct_group_of(e->job, put->op);
-  if (c->overwrites || combiner == CT_SET) {
+  if (c->initial || combiner == CT_SET) {
     store(&b, combiner == CT_SET ? value : combine(&b, combiner, initial(e), value), address);
   } else if (combiner == CT_ADD && value->type->kind == CT_FLOAT) {
     ct_build(&b, CT_OP_ACCUMULATE, CT_VALUES(value, address))->flags = SUM_LICENCES;

@@ -178,9 +178,18 @@ static void order_map(ct_nest_plan *c) {
   c->outer = ct_by_stride(&s->put, others);
 }
 
+// A long chain of ops waits for itself, unless those of several vectors alternate.
+static unsigned count_registers(const ct_nest_plan *c) {
+  const ct_survey *s = c->survey;
+  double vectors = s->extents[c->lanes] / s->lanes;
+  if (s->unrolled || (s->arithmetic < CT_CHEAP_BODY * 2 && !c->folds_lanes) || vectors < 2) return 1;
+  bool is_three = vectors == 3 && is_static(c, c->lanes) && 3 * s->lanes <= CT_MOST_LANES;
+  return is_three ? 3 : 2;
+}
+
 bool ct_plan_nest(ct_arena *arena, const ct_op *kernel, ct_nest_plan *out) {
   ct_survey *s = ct_survey_kernel(arena, kernel);
-  *out = (ct_nest_plan){.survey = s, .tile = {1, 1}};
+  *out = (ct_nest_plan){.survey = s, .tile = {1, 1}, .registers = 1};
   bool covers = ct_covers_result(kernel);
   if (ct_volume(s->extents, s->axes) < FEWEST_POINTS) return false;
   join_axes(out);
@@ -189,9 +198,12 @@ bool ct_plan_nest(ct_arena *arena, const ct_op *kernel, ct_nest_plan *out) {
   if (lanes < 0) return false;
   out->lanes = (unsigned)lanes;
   out->folds_lanes = inner >> lanes & 1;
-  out->overwrites =
-      covers && ct_is(ct_kernel_init(kernel), CT_OP_SPLAT) && !(s->axes & ~s->put.axes & ~inner);
+  const ct_value *init = ct_kernel_init(kernel);
+  if (covers && ct_is(init, CT_OP_SPLAT) && !(s->axes & ~s->put.axes & ~inner))
+    out->initial = ct_operand(init->op, 0);
+  if (ct_only_resets(init)) out->initial = ct_operand(ct_kernel_put(init->op), 0);
   if (inner) order_reduction(out, inner);
   else order_map(out);
+  if (!out->has_strips && out->tile.rows == 1) out->registers = count_registers(out);
   return true;
 }

@@ -65,17 +65,25 @@ static ct_part start_in_tile(tiler *x, const ct_member *m, const ct_window *w, c
   return p;
 }
 
-static ct_value *copy_out(tiler *x, const ct_member *m, const ct_window *w, const ct_part *from,
-                          const ct_shape *shape, ct_value *whole) {
+// Writes the tile's part of a result: the elements of a tensor, or one scalar everywhere.
+static ct_value *write_part(tiler *x, const ct_member *m, const ct_window *w, const ct_part *from,
+                            const ct_shape *shape, ct_value *whole) {
   ct_kernel k = ct_open_kernel(&x->b, shape);
-  ct_value *place[CT_MAX_RANK];
+  ct_value *place[CT_MAX_RANK], *value = from->tensor;
   for (unsigned i = 0; i < shape->rank; i++) {
     place[i] = k.index[i];
     if (from->local >> i & 1)
       place[i] = ct_binary_nsw(&k.b, CT_OP_ADDI, place[i],
                                w->starts[__builtin_ctz(m->survey->put.forms[i].axes)]);
   }
-  return ct_close_kernel(&k, whole, CT_SET, NULL, ct_extract(&k.b, from->tensor, k.index), place);
+  if (ct_is_tensor(value)) value = ct_extract(&k.b, value, k.index);
+  return ct_close_kernel(&k, whole, CT_SET, NULL, value, place);
+}
+
+// Whether its sums can go from their registers straight to where they are needed.
+static bool puts_directly(const ct_member *m) {
+  return m->is_product && ct_covers_result(m->kernel) && !ct_is_deep(&m->product) &&
+         ct_is_dense(&m->survey->put, m->product.columns);
 }
 
 static ct_value *blank_like(ct_op *loop, ct_value *tensor) {
@@ -100,7 +108,14 @@ static ct_value *run_member(tiler *x, ct_op *loop, unsigned number) {
   bool is_kept = ct_is_used_outside(x->g, m);
   if (!is_kept || !ct_is_uninitialized(init)) *p = start_in_tile(x, m, &w, &shape);
   bool is_carried = !p->tensor;
-  if (is_carried) p->tensor = ct_carry(loop, init);
+  if (is_carried) {
+    p->tensor = ct_carry(loop, init);
+  } else if (is_kept && puts_directly(m)) {
+    ct_part start = {ct_operand(init->op, 0), p->local};
+    *p = (ct_part){write_part(x, m, &w, &start, &shape, ct_carry(loop, blank_like(loop, init))), 0};
+    p->tensor->op->flags |= CT_UNNEEDED;
+    is_carried = true;
+  }
   ct_op *copy =
       ct_copy_window(x->t->arena, &x->b, m->kernel, &w, p, &x->parts, &x->packings[number]);
   p->tensor = m->is_product
@@ -109,7 +124,7 @@ static ct_value *run_member(tiler *x, ct_op *loop, unsigned number) {
                   : ct_result(copy);
   ct_map_put(x->t->arena, &x->parts, (uintptr_t)ct_result(m->kernel), p);
   if (is_carried) return p->tensor;
-  return is_kept ? copy_out(x, m, &w, p, &shape, ct_carry(loop, blank_like(loop, init))) : NULL;
+  return is_kept ? write_part(x, m, &w, p, &shape, ct_carry(loop, blank_like(loop, init))) : NULL;
 }
 
 static void tile_group(ct_tuner *t, ct_mapping *replaced, const ct_group *g) {

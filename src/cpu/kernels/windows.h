@@ -22,7 +22,9 @@ ct_op *ct_open_blocks(ct_builder *b, const ct_op *kernel, const ct_axis_order *o
 ct_op *ct_copy_window(ct_arena *arena, ct_builder *b, const ct_op *kernel, const ct_window *w,
                       const ct_part *init, const ct_map *parts, const ct_packing *packing);
 
-// depth.c: gives a deep product a loop, and packs its right factor unless that is done. It then
+// depth.c
+bool ct_is_deep(const ct_product *p);
+// Gives a deep product a loop, and packs its right factor unless that is done. It then
 // computes `width` columns, if that is not 0. Gives its result.
 ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole, bool is_packed,
                             int64_t width);
