@@ -6,7 +6,7 @@
 #include "back/target.h"
 #include "cpu/kernels/groups.h"
 
-enum { NEAREST_CACHE = 32 << 10, FEW_PARTS = 16 };
+enum { NEAREST_CACHE = 32 << 10, FEW_PARTS = 16, SHORTEST_DEPTH = 128 };
 
 static const double call_cycles = 60, waking_cycles = 7000;
 static const double far_bytes = 16, near_bytes = 64;  // in a cycle, from outside and inside a core
@@ -41,9 +41,8 @@ static void tile_extents(const ct_group *g, const ct_member *m, double *extents)
 static double product_cycles(const ct_product *p, const double *extents) {
   const ct_survey *s = p->survey;
   double columns = extents[p->columns], size = ct_result(p->right->op)->type->size;
-  if (columns > (double)p->width &&
-      columns * ct_volume(extents, p->depth) * size > ct_panel_budget(p))
-    return INFINITY;
+  double depth = fmin(ct_volume(extents, p->depth), p->is_fixed ? INFINITY : SHORTEST_DEPTH);
+  if (columns > (double)p->width && columns * depth * size > ct_panel_budget(p)) return INFINITY;
   double step = ct_step_cycles(p->tile, ct_volume(extents, p->rows), ceil(columns / s->lanes));
   return step * ct_volume(extents, s->axes & ~p->rows & ~(1U << p->columns));
 }
@@ -83,6 +82,22 @@ static double waiting_cycles(const ct_member *m, const double *extents) {
   return fmax(0, (whole / memory_bytes) - (is_one_panel ? cycles * whole / part : 0));
 }
 
+// A copy that several tiles share goes through memory. Any other is scratch, a block at a time.
+static double copying_cycles(const model *o, const ct_member *m, const double *extents, double *scratch) {
+  const ct_product *p = &m->product;
+  const double *whole = m->survey->extents, size = ct_result(p->right->op)->type->size;
+  double cycles = 0, columns = extents[p->columns];
+  if (!p->is_fixed && ct_needs_packing(p) && ct_volume(extents, p->rows) < ct_volume(whole, p->rows))
+    cycles += 2 * size * ct_volume(whole, p->right->axes) / far_bytes;
+  if (!ct_needs_turning(p)) return cycles;
+  if (columns < whole[p->columns])
+    return cycles + (o->tiles * size * ct_volume(extents, p->left->axes) / far_bytes) +
+           (4 * size * ct_volume(whole, p->left->axes) / far_bytes);
+  double share = fmin(1, ct_panel_budget(p) / (size * columns * ct_volume(extents, p->depth)));
+  *scratch += share * size * ct_volume(extents, p->left->axes);
+  return cycles;
+}
+
 static double scratch_cycles(const model *o, double bytes) {
   if (bytes <= NEAREST_CACHE) return 0;
   return 2 * bytes / (bytes <= o->cache / 3 ? near_bytes : far_bytes / 2);
@@ -95,7 +110,7 @@ static double all_cycles(const model *o) {
     const ct_survey *s = m->survey;
     tile_extents(o->g, m, extents);
     cycles += o->tiles * (member_cycles(m, extents) + call_cycles);
-    if (m->is_product) cycles += waiting_cycles(m, extents);
+    if (m->is_product) cycles += waiting_cycles(m, extents) + copying_cycles(o, m, extents, &scratch);
     CT_EACH(k, s->reads) {
       const ct_access *a = &s->reads.items[k];
       bool is_again = k && ct_accessed_tensor(a->op) == ct_accessed_tensor(a[-1].op);
@@ -183,12 +198,13 @@ static void order_dimensions(ct_group *g) {
   }
 }
 
-// From whole dimensions, and then from one point of each; one dimension changes at a time.
+// From whole rows in panels, and then from few rows of all columns; one dimension changes at a time.
 static void descend(ct_group *g, model *o, bool starts_small) {
   CT_EACH_AXIS(d, g->dimensions) {
     const ct_product *product = product_along(g, d);
     int64_t small = product ? product->width : unit_along(g, d);
-    g->blocks[d] = (product || starts_small) && (double)small < extent_of(g, d) ? small : 0;
+    bool is_cut = product ? !starts_small : starts_small;
+    g->blocks[d] = is_cut && (double)small < extent_of(g, d) ? small : 0;
     if (is_batch(g, d)) g->blocks[d] = 1;
   }
   g->cycles = estimate(o);

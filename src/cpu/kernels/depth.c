@@ -3,9 +3,9 @@
 
 #include "cpu/kernels/windows.h"
 
-static void cut_depth(const ct_product *p, const ct_axis_order *depth, int64_t *blocks) {
+static void cut_depth(const ct_product *p, double columns, const ct_axis_order *depth, int64_t *blocks) {
   const ct_survey *s = p->survey;
-  double room = ct_panel_budget(p) / (double)(p->width * ct_result(p->right->op)->type->size);
+  double room = ct_panel_budget(p) / (fmax(columns, (double)p->width) * ct_result(p->right->op)->type->size);
   if (ct_volume(s->extents, p->rows) <= p->tile.rows) return;
   for (unsigned i = depth->count; i-- > 0;) {
     unsigned axis = depth->of[i];
@@ -18,22 +18,22 @@ static void cut_depth(const ct_product *p, const ct_axis_order *depth, int64_t *
   }
 }
 
-bool ct_is_deep(const ct_product *p) {
+bool ct_is_deep(const ct_product *p, double columns) {
   int64_t blocks[CT_MAX_RANK] = {0}, any = 0;
   ct_axis_order depth = ct_by_stride(p->left, p->depth);
-  cut_depth(p, &depth, blocks);
+  cut_depth(p, columns, &depth, blocks);
   CT_EACH_AXIS(axis, p->depth) any |= blocks[axis];
   return any;
 }
 
-ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole, bool is_packed,
+ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole, const ct_packing *packed,
                             int64_t width) {
   int64_t blocks[CT_MAX_RANK] = {0};
   ct_window w = {0};
   ct_axis_order depth = ct_by_stride(whole->left, whole->depth);
   ct_builder b = ct_builder_before(kernel);
   ct_value *columns = width ? ct_index(&b, width) : ct_operand(kernel, 1 + whole->columns);
-  cut_depth(whole, &depth, blocks);
+  cut_depth(whole, ct_survey_kernel(arena, kernel)->extents[whole->columns], &depth, blocks);
   ct_op *loop = ct_open_blocks(&b, kernel, &depth, blocks, &w);
   if (loop) {
     ct_builder in = ct_builder_in(loop->regions[0], &b);
@@ -44,7 +44,8 @@ ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *wh
     kernel = step;
   }
   ct_product p = ct_same_product(ct_survey_kernel(arena, kernel), whole);
-  if (!is_packed && (width || ct_needs_packing(&p))) ct_pack_factor(arena, &p, 0);
+  if (!packed->is_turned && ct_needs_turning(&p)) ct_turn_factor(arena, &p);
+  if (!packed->kernel && (width || ct_needs_packing(&p))) ct_pack_factor(arena, &p, 0);
   kernel->operands.items[1 + whole->columns] = columns;
   return ct_result(loop ? loop : kernel);
 }

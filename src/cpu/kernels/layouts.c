@@ -87,13 +87,18 @@ static int lanes_by_reads(ct_arena *arena, const ct_survey *s) {
   return ct_choose_lanes(&free, s->axes);
 }
 
-static void suit_small_reads(const ct_survey *s, unsigned lanes) {
+static void suit_small_reads(ct_arena *arena, const ct_survey *s, unsigned lanes) {
   ct_builder b = ct_builder_before((ct_op *)s->kernel);
+  ct_map copies = {0};  // by tensor and axis
   CT_EACH(i, s->reads) {
     const ct_access *a = &s->reads.items[i];
     ct_op *op = (ct_op *)a->op;
     int moved = is_read_often(s, a) ? axis_to_move(a, lanes) : UNTURNED;
-    op->operands.items[0] = turned(&b, ct_operand(op, 0), UNTURNED, moved);
+    if (moved == UNTURNED) continue;
+    uintptr_t key = ((uintptr_t)ct_operand(op, 0)->id * CT_MAX_RANK) + (unsigned)moved + 1;
+    if (!ct_map_get(&copies, key))
+      ct_map_put(arena, &copies, key, turned(&b, ct_operand(op, 0), UNTURNED, moved));
+    op->operands.items[0] = ct_map_get(&copies, key);
     turn_place(op, moved);
   }
 }
@@ -121,7 +126,7 @@ static int choose_layout(turner *u, const ct_op *kernel) {
   int lanes = lanes_by_reads(u->t->arena, s);
   if (lanes < 0) return moved_axis(u, init);
   int moved = axis_to_move(&s->put, (unsigned)lanes);
-  suit_small_reads(s, (unsigned)lanes);
+  suit_small_reads(u->t->arena, s, (unsigned)lanes);
   if (!ct_is(init, CT_OP_SPLAT)) return moved_axis(u, init);
   bool is_free = ct_map_get(&u->extracted, (uintptr_t)ct_result(kernel)) || !ct_is_map(kernel);
   return is_free && !ct_is_fixed(u->t->fixed, ct_result(kernel)) ? moved : UNTURNED;

@@ -6,6 +6,7 @@
 #include "cpu/kernels/points.h"
 
 enum { LINE_BYTES = 64, MOST_SUMS = CT_MOST_ROWS * CT_MOST_VECTORS };
+enum { LONGEST_SUM = 256, FEW_SUMS = 4 };
 
 typedef struct {
   const ct_kernel_job *job;
@@ -86,30 +87,82 @@ static void fetch_ahead(const nest *n, ct_builder *b, const tile *t) {
            CT_VALUES(ct_compute(b, CT_OP_OFFSET, &ct_ptr, 1, 0, CT_VALUES(t->ahead, bytes))));
 }
 
+static void combine_inner(const nest *n, ct_builder *b, const tile *t, unsigned depth, ct_value **sums);
+
+static unsigned count_sums(const tile *t) { return t->count * t->strip.vectors; }
+
+static unsigned inner_axis(const nest *n, unsigned depth) {
+  return depth < n->c->inner.count ? n->c->inner.of[depth] : n->c->lanes;
+}
+
+static void start_sums(const nest *n, ct_builder *b, const tile *t, ct_value **sums) {
+  const ct_op *kernel = n->job->kernel;
+  for (unsigned i = 0; i < count_sums(t); i++)
+    sums[i] = ct_identity(b, (ct_combiner)kernel->imm, ct_result(kernel)->type->element);
+}
+
+static ct_builder open_carrying(ct_builder *b, ct_value *count, const tile *t, ct_value **sums) {
+  ct_op *loop = ct_for(b, count);
+  for (unsigned i = 0; i < count_sums(t); i++) sums[i] = ct_carry(loop, sums[i]);
+  return ct_builder_in(loop->regions[0], b);
+}
+
+static void close_carrying(ct_builder *inside, const tile *t, ct_value **sums) {
+  ct_build(inside, CT_OP_YIELD, count_sums(t), sums);
+  for (unsigned i = 0; i < count_sums(t); i++) sums[i] = inside->block->parent->results.items[i];
+}
+
+static void combine_along(const nest *n, ct_builder *b, tile t, unsigned depth, ct_value *start,
+                          ct_value *count, ct_value **sums) {
+  ct_builder inside = open_carrying(b, count, &t, sums);
+  ct_value *index = inside.block->args.items[0];
+  bool is_lanes = depth == n->c->inner.count;
+  if (is_lanes) give_lanes(n, inside.block->parent);
+  if (is_lanes) t.strip.start = start;
+  else index = plus(&inside, index, start);
+  for (unsigned r = 0; r < t.count; r++)
+    *(is_lanes ? &t.rows[r].lane : &t.rows[r].index[inner_axis(n, depth)]) = index;
+  combine_inner(n, &inside, &t, depth + 1, sums);
+  close_carrying(&inside, &t, sums);
+}
+
+// How many steps of a loop are summed apart, so that a long sum rounds like a short one; or 0.
+// A product with many sums in registers has its depth in blocks already.
+static int64_t steps_apart(const nest *n, const tile *t, unsigned depth) {
+  const ct_survey *s = n->c->survey;
+  double inside = n->c->folds_lanes ? 1.0 / s->lanes : 1;
+  if (s->kernel->imm != CT_ADD || ct_result(s->kernel)->type->element != &ct_f32 ||
+      (count_sums(t) > FEW_SUMS && ct_is_contraction(s->kernel)))
+    return 0;
+  for (unsigned i = depth + 1; i < n->c->inner.count + n->c->folds_lanes; i++) inside *= s->extents[inner_axis(n, i)];
+  int64_t steps = (int64_t)ceil(LONGEST_SUM / inside), bound = ct_bound_of(n->sizes[inner_axis(n, depth)]);
+  return bound && bound < 2 * steps ? 0 : steps;
+}
+
 // Carries `sums` through the inner loops from `depth` on.
-static void combine_inner(const nest *n, ct_builder *b, tile t, unsigned depth, ct_value **sums) {
-  const ct_nest_plan *c = n->c;
-  unsigned count = t.count * t.strip.vectors;
-  if (depth == c->inner.count + c->folds_lanes) {
+static void combine_inner(const nest *n, ct_builder *b, const tile *t, unsigned depth, ct_value **sums) {
+  if (depth == n->c->inner.count + n->c->folds_lanes) {
     ct_evaluator e = evaluator(n, b);
-    if (t.ahead) fetch_ahead(n, b, &t);
-    for (unsigned i = 0; i < count; i++) {
-      ct_point p = point_of(n, b, &t, i);
+    if (t->ahead) fetch_ahead(n, b, t);
+    for (unsigned i = 0; i < count_sums(t); i++) {
+      ct_point p = point_of(n, b, t, i);
       sums[i] = ct_combine_at(&e, &p, sums[i]);
     }
     return;
   }
-  bool is_lanes = depth == c->inner.count;
-  unsigned axis = is_lanes ? c->lanes : c->inner.of[depth];
-  ct_op *loop = ct_for(b, n->sizes[axis]);
-  ct_builder inside = ct_builder_in(loop->regions[0], b);
-  if (is_lanes) give_lanes(n, loop);
-  for (unsigned r = 0; r < t.count; r++)
-    *(is_lanes ? &t.rows[r].lane : &t.rows[r].index[axis]) = inside.block->args.items[0];
-  for (unsigned i = 0; i < count; i++) sums[i] = ct_carry(loop, sums[i]);
-  combine_inner(n, &inside, t, depth + 1, sums);
-  ct_build(&inside, CT_OP_YIELD, count, sums);
-  for (unsigned i = 0; i < count; i++) sums[i] = loop->results.items[i];
+  ct_value *size = n->sizes[inner_axis(n, depth)], *parts[MOST_SUMS];
+  int64_t steps = steps_apart(n, t, depth);
+  if (!steps) {
+    combine_along(n, b, *t, depth, ct_index(b, 0), size, sums);
+    return;
+  }
+  ct_builder in = open_carrying(b, parts_of(b, size, steps), t, sums);
+  ct_value *start = scaled(&in, in.block->args.items[0], steps);
+  ct_value *count = ct_binary_imm(&in, CT_OP_MINSI, ct_binary_nsw(&in, CT_OP_SUBI, size, start), steps);
+  start_sums(n, &in, t, parts);
+  combine_along(n, &in, *t, depth, start, count, parts);
+  for (unsigned i = 0; i < count_sums(t); i++) sums[i] = ct_binary(&in, CT_OP_ADDF, sums[i], parts[i]);
+  close_carrying(&in, t, sums);
 }
 
 static ct_value *guard_of(const nest *n, ct_builder *b, const tile *t, unsigned sum,
@@ -125,12 +178,10 @@ static ct_value *guard_of(const nest *n, ct_builder *b, const tile *t, unsigned 
 }
 
 static void reduce(const nest *n, ct_builder *b, const tile *t) {
-  const ct_op *kernel = n->job->kernel;
   ct_value *sums[MOST_SUMS];
-  unsigned count = t->count * t->strip.vectors;
-  for (unsigned i = 0; i < count; i++)
-    sums[i] = ct_identity(b, (ct_combiner)kernel->imm, ct_result(kernel)->type->element);
-  combine_inner(n, b, *t, 0, sums);
+  unsigned count = count_sums(t);
+  start_sums(n, b, t, sums);
+  combine_inner(n, b, t, 0, sums);
   ct_evaluator e = evaluator(n, b);
   for (unsigned i = 0; i < count; i++) {
     ct_point p = point_of(n, b, t, i);
@@ -153,13 +204,15 @@ static void write_out(ct_evaluator *e, ct_point p, unsigned axes) {
 static void map_tile(const nest *n, ct_builder *b, const tile *t) {
   const ct_survey *s = n->c->survey;
   ct_evaluator e = evaluator(n, b);
-  ct_point points[CT_MOST_ROWS];
-  for (unsigned r = 0; r < t->count; r++) points[r] = point_of(n, b, t, r);
-  CT_EACH(i, s->reads) {
-    if (t->count > 1 && ct_can_turn(s, &s->reads.items[i], n->c->lanes, n->c->rows.of[0]))
-      ct_read_run(&e, points, t->count, &s->reads.items[i]);
+  for (unsigned v = 0; v < t->strip.vectors; v++) {
+    ct_point points[CT_MOST_ROWS];
+    for (unsigned r = 0; r < t->count; r++) points[r] = point_of(n, b, t, (r * t->strip.vectors) + v);
+    CT_EACH(i, s->reads) {
+      if (t->count > 1 && ct_can_turn(s, &s->reads.items[i], n->c->lanes, n->c->rows.of[0]))
+        ct_read_run(&e, points, t->count, &s->reads.items[i]);
+    }
+    for (unsigned r = 0; r < t->count; r++) write_out(&e, points[r], s->unrolled);
   }
-  for (unsigned r = 0; r < t->count; r++) write_out(&e, points[r], s->unrolled);
 }
 
 static void build_tile(const nest *n, ct_builder b, tile t) {

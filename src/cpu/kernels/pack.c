@@ -2,7 +2,7 @@
 // Columns past the last are zeros, so that the tile loads whole vectors.
 #include "cpu/kernels/product.h"
 
-enum { NEAR_BYTES = 768, FEW_TILES = 2 };
+enum { NEAR_BYTES = 768, FEW_TILES = 2, LINE_BYTES = 64, MANY_COLUMNS = 64 };
 
 bool ct_needs_packing(const ct_product *p) {
   const ct_survey *s = p->survey;
@@ -14,6 +14,14 @@ bool ct_needs_packing(const ct_product *p) {
   ct_axis_order depth = ct_by_stride(p->right, p->depth);
   double step = p->right->strides[depth.of[depth.count - 1]] * ct_result(p->right->op)->type->size;
   return step > NEAR_BYTES || columns % s->lanes;
+}
+
+bool ct_needs_turning(const ct_product *p) {
+  const ct_survey *s = p->survey;
+  ct_axis_order depth = ct_by_stride(p->left, p->depth & p->left->axes);
+  return depth.count && p->rows && s->extents[p->columns] >= MANY_COLUMNS &&
+         p->left->strides[depth.of[depth.count - 1]] * ct_result(p->left->op)->type->size >= LINE_BYTES &&
+         ct_volume(s->extents, p->depth) >= 2 * s->lanes;
 }
 
 // A copy of what `v` is computed from. Its extracts are further masked.
@@ -34,16 +42,49 @@ static ct_value *padded_width(ct_builder *b, const ct_product *p, ct_value *colu
   return bound ? ct_index(b, (bound + lanes - 1) / lanes * lanes) : columns;
 }
 
-// The axes of the copy: those that the result shares, the panel, the depth, the column.
-static ct_axis_order packed_axes(const ct_product *p, bool has_panels, unsigned *panel) {
-  unsigned own = ct_axes_behind(p->survey, ct_result(p->right->op));
+// The axes of a copy: those that the result shares, the panel, and the depth.
+static ct_axis_order packed_axes(const ct_product *p, const ct_access *factor, bool has_panels,
+                                 unsigned *panel) {
+  unsigned own = ct_axes_behind(p->survey, ct_result(factor->op));
   ct_axis_order order = ct_by_stride(&p->survey->put, own & ~p->depth & ~(1U << p->columns));
   ct_axis_order depth = ct_by_stride(p->left, own & p->depth);
   *panel = order.count;
   if (has_panels) order.of[order.count++] = p->columns;
   for (unsigned i = 0; i < depth.count; i++) order.of[order.count++] = depth.of[i];
-  order.of[order.count++] = p->columns;
   return order;
+}
+
+static ct_shape box_of(const ct_op *kernel, const ct_axis_order *order) {
+  ct_shape box = {.rank = order->count};
+  for (unsigned i = 0; i < box.rank; i++) box.sizes[i] = ct_operand(kernel, 1 + order->of[i]);
+  return box;
+}
+
+static void map_axes(const ct_op *kernel, const ct_axis_order *order, ct_kernel *k, ct_mapping *values) {
+  const ct_value_vec *indices = &kernel->regions[0]->args;
+  CT_EACH(i, *indices) ct_map_value(values, indices->items[i], ct_index(&k->b, 0));
+  for (unsigned i = 0; i < order->count; i++) ct_map_value(values, indices->items[order->of[i]], k->index[i]);
+}
+
+static ct_op *multiplication_of(const ct_product *p) { return ct_operand(p->survey->put.op, 0)->op; }
+
+static void place_of(const ct_product *p, const ct_axis_order *order, ct_value **place) {
+  for (unsigned i = 0; i < order->count; i++) place[i] = p->survey->put.op->block->args.items[order->of[i]];
+}
+
+ct_op *ct_turn_factor(ct_arena *arena, const ct_product *p) {
+  ct_op *kernel = (ct_op *)p->survey->kernel, *product = multiplication_of(p);
+  ct_axis_order order = packed_axes(p, p->left, false, &(unsigned){0});
+  ct_builder ahead = ct_builder_before(kernel), inside = ct_builder_before(product);
+  ct_shape box = box_of(kernel, &order);
+  ct_kernel k = ct_open_kernel(&ahead, &box);
+  ct_mapping values = {.arena = arena};
+  map_axes(kernel, &order, &k, &values);
+  ct_value *place[CT_MAX_RANK], *always = ct_consti(&k.b, &ct_i1, 1);
+  ct_close_map(&k, copy_slice(kernel, &k.b, &values, always, ct_result(p->left->op)));
+  place_of(p, &order, place);
+  product->operands.items[!p->side] = ct_extract(&inside, ct_result(k.op), place);
+  return k.op;
 }
 
 static ct_value *build_copy(ct_arena *arena, const ct_product *p, int64_t width,
@@ -52,16 +93,14 @@ static ct_value *build_copy(ct_arena *arena, const ct_product *p, int64_t width,
   ct_builder b = ct_builder_before(kernel);
   ct_value **indices = kernel->regions[0]->args.items,
            *columns = ct_operand(kernel, 1 + p->columns);
-  ct_shape box = {.rank = order->count};
-  for (unsigned i = 0; i < box.rank; i++) box.sizes[i] = ct_operand(kernel, 1 + order->of[i]);
+  ct_shape box = box_of(kernel, order);
   box.sizes[box.rank - 1] = width ? ct_index(&b, width) : padded_width(&b, p, columns);
   if (width)
     box.sizes[panel] =
         ct_binary_imm(&b, CT_OP_DIVUI, ct_binary_imm(&b, CT_OP_ADDI, columns, width - 1), width);
   ct_kernel k = ct_open_kernel(&b, &box);
   ct_mapping values = {.arena = arena};
-  CT_EACH(i, kernel->regions[0]->args) ct_map_value(&values, indices[i], ct_index(&k.b, 0));
-  for (unsigned i = 0; i < box.rank; i++) ct_map_value(&values, indices[order->of[i]], k.index[i]);
+  map_axes(kernel, order, &k, &values);
   ct_value *column = k.index[box.rank - 1];
   if (width)
     column = ct_binary_nsw(&k.b, CT_OP_ADDI, column,
@@ -77,11 +116,12 @@ static ct_value *build_copy(ct_arena *arena, const ct_product *p, int64_t width,
 
 ct_packing ct_pack_factor(ct_arena *arena, const ct_product *p, int64_t width) {
   unsigned panel;
-  ct_axis_order order = packed_axes(p, width, &panel);
+  ct_axis_order order = packed_axes(p, p->right, width, &panel);
+  order.of[order.count++] = p->columns;
   ct_value *copy = build_copy(arena, p, width, &order, panel), *place[CT_MAX_RANK];
-  ct_op *product = ct_operand(p->survey->put.op, 0)->op;
+  ct_op *product = multiplication_of(p);
   ct_builder b = ct_builder_before(product);
-  for (unsigned i = 0; i < order.count; i++) place[i] = product->block->args.items[order.of[i]];
+  place_of(p, &order, place);
   ct_packing packing = {.kernel = copy->op};
   if (width) {
     ct_value *column = place[panel];

@@ -51,6 +51,7 @@ static double estimate(const ct_product *p, double turning) {
   if (!p->is_fixed)
     cycles += ct_volume(s->extents, p->right->axes) *
               (ct_is_dense(p->right, p->columns) ? copying_cycles : CT_TURNING_CYCLES);
+  if (ct_needs_turning(p)) cycles += ct_volume(s->extents, p->left->axes) * CT_TURNING_CYCLES * 2;
   return cycles +
          (ct_is_dense(&s->put, p->columns) ? 0 : turning * ct_volume(s->extents, s->put.axes));
 }

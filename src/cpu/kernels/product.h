@@ -41,11 +41,16 @@ const ct_op *ct_factor_of(const ct_op *kernel, size_t which);
 
 // pack.c. A packed factor is dense along the columns, and then along the depth as it is walked.
 typedef struct {
-  ct_op *kernel;               // which packs it
+  ct_op *kernel;  // which packs it
+  bool is_turned;  // the left factor has a copy too
   ct_value *panel, *in_panel;  // in the product: which panel has a column, and where
 } ct_packing;
 
 bool ct_needs_packing(const ct_product *p);
+// Whether the left factor is far apart along the depth, and read often enough to be transposed.
+bool ct_needs_turning(const ct_product *p);
+// Lets the product read such a copy, and gives the kernel that makes it.
+ct_op *ct_turn_factor(ct_arena *arena, const ct_product *p);
 // Lets the product read a packed copy, with panels of `width` columns; or with one, if that is 0.
 ct_packing ct_pack_factor(ct_arena *arena, const ct_product *p, int64_t width);
 

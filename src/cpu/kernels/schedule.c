@@ -158,6 +158,7 @@ static bool turn_rows(ct_nest_plan *c, const ct_access *a, unsigned axis) {
     return false;
   c->rows = (ct_axis_order){1, {axis}};
   c->tile.rows = (unsigned)fmin(s->extents[axis], CT_MOST_ROWS);
+  if (s->lanes < LINE_ELEMENTS && fmod(s->extents[c->lanes], 2 * s->lanes) == 0) c->tile.vectors = 2;
   return true;
 }
 

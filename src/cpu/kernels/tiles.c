@@ -18,6 +18,18 @@ typedef struct {
 
 static void tile_group(ct_tuner *t, ct_mapping *replaced, const ct_group *g);
 
+static bool reads_group(const ct_group *g, const ct_member *m, const ct_access *but) {
+  CT_EACH(i, m->survey->reads) {
+    const ct_access *a = &m->survey->reads.items[i];
+    if (a != but && ct_giver_of(g, ct_accessed_tensor(a->op))) return true;
+  }
+  return false;
+}
+
+static void tile_alone(const tiler *x, ct_op *kernel) {
+  if (!ct_is_fixed(x->t->fixed, ct_result(kernel))) tile_group(x->t, x->replaced, ct_group_of_one(x->t, kernel, 1));
+}
+
 static void pack_ahead(tiler *x, unsigned number) {
   const ct_member *m = x->g->members[number];
   const ct_product *p = &m->product;
@@ -27,14 +39,13 @@ static void pack_ahead(tiler *x, unsigned number) {
     if (m->axes[d] == p->columns) width = x->g->blocks[d];
     is_shared |= x->g->blocks[d] && (p->rows >> m->axes[d] & 1);
   }
-  CT_EACH(i, m->survey->reads) {
-    const ct_access *a = &m->survey->reads.items[i];
-    is_shared &= a == p->left || !ct_giver_of(x->g, ct_accessed_tensor(a->op));
+  ct_packing *packing = &x->packings[number];
+  if ((p->is_fixed || (is_shared && !reads_group(x->g, m, p->left))) && ct_needs_packing(p)) {
+    *packing = ct_pack_factor(x->t->arena, p, width);
+    tile_alone(x, packing->kernel);
   }
-  if (!(p->is_fixed || is_shared) || !ct_needs_packing(p) || p->left->tangled) return;
-  x->packings[number] = ct_pack_factor(x->t->arena, p, width);
-  if (!p->is_fixed)
-    tile_group(x->t, x->replaced, ct_group_of_one(x->t, x->packings[number].kernel, 1));
+  packing->is_turned = width && !reads_group(x->g, m, p->right) && ct_needs_turning(p);
+  if (packing->is_turned) tile_alone(x, ct_turn_factor(x->t->arena, p));
 }
 
 // A last panel is computed whole, since stores under a mask are slow on many processors.
@@ -81,8 +92,11 @@ static ct_value *write_part(tiler *x, const ct_member *m, const ct_window *w, co
 }
 
 // Whether its sums can go from their registers straight to where they are needed.
-static bool puts_directly(const ct_member *m) {
-  return m->is_product && ct_covers_result(m->kernel) && !ct_is_deep(&m->product) &&
+static bool puts_directly(const ct_member *m, const ct_window *w) {
+  if (!m->is_product) return false;
+  const ct_value *cut = w->sizes[m->product.columns];
+  double columns = cut ? (double)ct_bound_of(cut) : m->survey->extents[m->product.columns];
+  return ct_covers_result(m->kernel) && !ct_is_deep(&m->product, columns) &&
          ct_is_dense(&m->survey->put, m->product.columns);
 }
 
@@ -110,7 +124,7 @@ static ct_value *run_member(tiler *x, ct_op *loop, unsigned number) {
   bool is_carried = !p->tensor;
   if (is_carried) {
     p->tensor = ct_carry(loop, init);
-  } else if (is_kept && puts_directly(m)) {
+  } else if (is_kept && puts_directly(m, &w)) {
     ct_part start = {ct_operand(init->op, 0), p->local};
     *p = (ct_part){write_part(x, m, &w, &start, &shape, ct_carry(loop, blank_like(loop, init))), 0};
     p->tensor->op->flags |= CT_UNNEEDED;
@@ -119,7 +133,7 @@ static ct_value *run_member(tiler *x, ct_op *loop, unsigned number) {
   ct_op *copy =
       ct_copy_window(x->t->arena, &x->b, m->kernel, &w, p, &x->parts, &x->packings[number]);
   p->tensor = m->is_product
-                  ? ct_finish_product(x->t->arena, copy, &m->product, x->packings[number].kernel,
+                  ? ct_finish_product(x->t->arena, copy, &m->product, &x->packings[number],
                                       is_carried ? 0 : padded_width(m, &w))
                   : ct_result(copy);
   ct_map_put(x->t->arena, &x->parts, (uintptr_t)ct_result(m->kernel), p);
@@ -138,7 +152,7 @@ static void tile_group(ct_tuner *t, ct_mapping *replaced, const ct_group *g) {
     ct_value *result = ct_result(m->kernel);
     if (m->is_product)
       ct_map_value(replaced, result,
-                   ct_finish_product(t->arena, m->kernel, &m->product, x.packings[i].kernel, 0));
+                   ct_finish_product(t->arena, m->kernel, &m->product, &x.packings[i], 0));
   }
   if (!loop) return;
   loop->flags |= CT_THREADED;

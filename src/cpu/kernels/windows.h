@@ -23,10 +23,10 @@ ct_op *ct_copy_window(ct_arena *arena, ct_builder *b, const ct_op *kernel, const
                       const ct_part *init, const ct_map *parts, const ct_packing *packing);
 
 // depth.c
-bool ct_is_deep(const ct_product *p);
-// Gives a deep product a loop, and packs its right factor unless that is done. It then
+bool ct_is_deep(const ct_product *p, double columns);
+// Gives a deep product a loop, and there packs its factors, apart from those that are. It then
 // computes `width` columns, if that is not 0. Gives its result.
-ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole, bool is_packed,
-                            int64_t width);
+ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole,
+                            const ct_packing *packed, int64_t width);
 
 #endif

@@ -252,7 +252,7 @@ static bool recognize(const ct_survey *s, convolution *c) {
 
 // A fixed filter is transformed once, but comes from memory in each call. A side of 0 means none.
 static double estimate(const convolution *c, int64_t side, bool is_fixed) {
-  const double memory_bytes = 7, transform_cycles = 6, filter_cycles = 0.8;
+  const double memory_bytes = 7, transform_cycles = 6, filter_cycles = 2;
   const ct_survey *s = c->s;
   double inner = s->extents[c->inner], outer = s->extents[c->outer], lanes = s->lanes;
   double tiles = c->batch < 0 || !ct_bound_of(ct_operand(s->kernel, 1 + (size_t)c->batch))

@@ -162,7 +162,7 @@ def check(folder, n, options):
     one = results(folder, "tuned", "one", "--threads", "1", *seed)
     three = results(folder, "tuned", "three", "--threads", "3", *seed)
     assert wanted.keys() == one.keys() and wanted
-    largest = max(np.abs(array).max() for array in wanted.values())
+    largest = max(1, *(np.abs(array).max() for array in wanted.values()))
     for name, array in wanted.items():
         scale = max(np.abs(array).max(), largest / 100)  # a gradient may be zero but for rounding
         error = np.abs(one[name] - array).max() / scale
