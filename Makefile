@@ -4,7 +4,8 @@
 #   make demo      fit a model to real data
 #   make test      all tests, or TESTS="tests/api ..."
 #   make test-full also real models against PyTorch, which it installs; it downloads them
-#   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10"
+#   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10";
+#                  then models against theirs, which it installs; MODELS="mlp --rivals cotan,ort"
 #   make fuzz      fuzz a reader of tests/fuzz, by default FUZZER=mlir for FUZZ_SECONDS=600
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
 #
@@ -41,6 +42,8 @@ test-full: setup-torch
 bench: setup-bench all
 	@$(TOOLS) python3 bench/peers --cc "$(BUILD)/bin/cotan cc" --baseline clang \
 	  $(if $(ENZYME),--enzyme "$(ENZYME)") $(BENCH)
+	@"$${COTAN_TORCH_PYTHON:-.tools/torch/bin/python}" bench/models --cotan "$(BUILD)/bin/cotan" \
+	  --cache "$(BUILD)/models" $(MODELS)
 
 fuzz: setup-test all
 	@$(TOOLS) ninja -C "$(BUILD)" fuzz-$(FUZZER)

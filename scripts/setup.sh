@@ -2,7 +2,7 @@
 # Installs what is missing, and says so. With nothing missing it is silent and needs no network.
 #
 #   setup.sh build|test|lint   install what that job needs
-#   setup.sh bench             install the peer of the benchmarks
+#   setup.sh bench             install the peers of the benchmarks
 #   setup.sh torch             install PyTorch into .tools/torch, unless COTAN_TORCH_PYTHON has it
 #   setup.sh where             print the folder of the LLVM 22 to use
 #
@@ -20,6 +20,7 @@ conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=
 torch_packages="python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy pip"
 model_packages="transformers==5.27.1 timm==1.0.32
                 onnx==1.21.0 onnxruntime==1.32.0 onnxscript==0.7.2"
+iree_packages="iree-base-compiler==3.14.0 iree-base-runtime==3.14.0"
 cuda_packages="nvidia-cuda-nvcc==13.0.88 nvidia-cuda-runtime==13.0.96"
 ruff_version=0.14.0
 mypy_version=1.18.2
@@ -110,6 +111,15 @@ torch_install() {
   touch "$tools/torch/.complete"
 }
 
+bench_install() {
+  apt_install python3 g++ libadolc-dev || say "cannot install libadolc-dev"
+  torch_install
+  [ -z "${COTAN_TORCH_PYTHON:-}" ] && [ ! -e "$tools/torch/bin/iree-compile" ] || return 0
+  say "installing into .tools/torch: $iree_packages"
+  "$tools/torch/bin/pip" install --quiet --disable-pip-version-check $iree_packages ||
+    say "cannot install IREE; the benchmark will leave it out"
+}
+
 # NVIDIA's assembler and headers, from its wheels, where there is no CUDA toolkit.
 cuda_install() {
   ! have ptxas && [ ! -e "$tools/cuda/bin/ptxas" ] || return 0
@@ -156,7 +166,7 @@ install_for() {
 
 case ${1:-} in
   where) where ;;
-  bench) apt_install python3 libadolc-dev || say "cannot install libadolc-dev" ;;
+  bench) bench_install ;;
   torch) torch_install ;;
   build | test | lint) install_for "$1" ;;
   *) echo "usage: setup.sh build|test|lint|bench|torch|where" >&2; exit 2 ;;

@@ -127,8 +127,7 @@ def export(name: str, folder: Path) -> None:
         if trains:
             save_gradients(model, result, folder)
     np.save(folder / "result0.npy", result.detach().numpy())
-    names = [str(word) for word in program.graph_signature.user_inputs]
-    about = {"flops": counter.get_total_flops(), "inputs": names}
+    about = {"flops": counter.get_total_flops()}
     (folder / "about.json").write_text(json.dumps(about))  # last, so it shows that all is there
 
 
