@@ -35,3 +35,14 @@ set_source_files_properties(src/base/runtime_bitcode.c PROPERTIES
   COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR}/runtime;-Wno-c23-extensions")
 set_source_files_properties(src/back/export.c PROPERTIES
   COMPILE_OPTIONS "--embed-dir=${PROJECT_SOURCE_DIR}/runtime;-Wno-c23-extensions")
+
+# The code that every library's wrapper has, with the flags of src/driver/build.c.
+set(common_source "${PROJECT_SOURCE_DIR}/runtime/library/common.h")
+set(common_object "${PROJECT_BINARY_DIR}/lib/cotan/common.o")
+add_custom_command(OUTPUT "${common_object}" DEPENDS "${common_source}" VERBATIM
+  DEPFILE "${PROJECT_BINARY_DIR}/runtime/common.d"
+  COMMAND "${CMAKE_C_COMPILER}" -std=gnu11 -D_GNU_SOURCE -O1 -fPIC -fvisibility=hidden
+          -ffunction-sections -fdata-sections -x c -c "${common_source}" -o "${common_object}"
+          -MD -MF "${PROJECT_BINARY_DIR}/runtime/common.d"
+  COMMENT "Building the common part of wrappers")
+add_custom_target(wrapper-common ALL DEPENDS "${common_object}")

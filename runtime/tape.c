@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "pages.h"
 #include "runtime.h"
 
 enum { GRAIN = 16, FIRST_CHUNK = 1 << 16, LARGEST_STEP = 1 << 26 };
@@ -78,7 +79,8 @@ static chunk *new_chunk(size_t bytes) {
   size_t step = own.top.current ? 2 * (size_t)(own.top.end - own.top.current->bytes) : FIRST_CHUNK;
   if (step > LARGEST_STEP) step = LARGEST_STEP;
   if (bytes < step) bytes = step;
-  chunk *fresh = checked(bytes < SIZE_MAX / 2 ? malloc(sizeof(chunk) + bytes) : NULL);
+  size_t whole = bytes < SIZE_MAX / 4 ? sizeof(chunk) + bytes : SIZE_MAX / 4;
+  chunk *fresh = checked(whole < COTAN_HUGE_PAGE ? malloc(whole) : cotan_large_block(whole));
   fresh->end = fresh->bytes + bytes;
   ask_for_huge_pages(fresh);
   pthread_once(&owner_once, create_owner);

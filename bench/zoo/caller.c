@@ -108,8 +108,8 @@ static void open_ort(const char *model, int threads) {
   check_ort(ORT(NO_TELEMETRY, void *)(env));
   check_ort(ORT(NEW_OPTIONS, void **)(&options));
   check_ort(ORT(SET_THREADS, void *, int)(options, threads));
-  check_ort(ORT(NEW_SESSION, void *, const char *, void *, void **)(env, model, options,
-                                                                    &ort.session));
+  check_ort(
+      ORT(NEW_SESSION, void *, const char *, void *, void **)(env, model, options, &ort.session));
   check_ort(ORT(CPU_MEMORY, int, int, void **)(0, 0, &memory));
   check_ort(ORT(ALLOCATOR, void **)(&allocator));
   for (size_t i = 0; i <= input_count; i++) {
@@ -176,7 +176,8 @@ int main(int argc, char **argv) {
   else open_cotan(argv[KIND], argv[MODEL], threads);
   run();
   double answer = 0;
-  for (char line[8192]; printf("%g\n", answer) > 0 && !fflush(stdout) && fgets(line, sizeof line, stdin);) {
+  for (char line[8192];
+       printf("%g\n", answer) > 0 && !fflush(stdout) && fgets(line, sizeof line, stdin);) {
     char *rest = line, *word = strsep(&rest, " \n");
     if (rest && *rest) save(word, strsep(&rest, "\n"));
     else answer = median_seconds(run, strtod(word, NULL));

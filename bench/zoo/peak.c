@@ -1,4 +1,5 @@
-// peak.c: prints the float32 operations a second that `peak THREADS` reach with multiply-adds alone.
+// peak.c: prints the float32 operations a second that `peak THREADS` reach with multiply-adds
+// alone.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +40,7 @@ int main(int argc, char **argv) {
     if (pthread_create(&threads[i], NULL, work, &results[i])) return 1;
   for (long i = 0; i < count; i++) pthread_join(threads[i], NULL);
   (void)clock_gettime(CLOCK_MONOTONIC, &end);
-  double seconds = (double)(end.tv_sec - start.tv_sec) + (1e-9 * (double)(end.tv_nsec - start.tv_nsec));
+  double seconds =
+      (double)(end.tv_sec - start.tv_sec) + (1e-9 * (double)(end.tv_nsec - start.tv_nsec));
   return printf("%g\n", 2.0 * LANES * CHAINS * STEPS * (double)count / seconds) < 0;
 }

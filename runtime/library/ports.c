@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../pages.h"
 #include "wrapper.h"
 
 static _Thread_local char last_message[4 * COTAN_TEXT];
@@ -98,7 +99,8 @@ cotan_status cotan_reserve(cotan_buffer *buffer, size_t bytes) {
   enum { LINE = 64 };
   if (buffer->bytes && bytes <= buffer->capacity) return COTAN_OK;
   size_t capacity = (bytes / LINE + 1) * LINE;
-  char *fresh = aligned_alloc(LINE, capacity);
+  char *fresh =
+      capacity < COTAN_HUGE_PAGE ? aligned_alloc(LINE, capacity) : cotan_large_block(capacity);
   if (!fresh) return cotan_refuse(COTAN_NO_MEMORY, "there is no memory for %zu bytes", bytes);
   free(buffer->bytes);
   *buffer = (cotan_buffer){fresh, capacity};

@@ -11,10 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../pages.h"
 #include "wrapper.h"
 
 #define PREPARED_MAGIC "cotan.prepared"
-enum { PREPARED_VERSION = 1, HUGE_PAGE = 1 << 21, STAMPED_NANOSECONDS = 1000000 };
+enum { PREPARED_VERSION = 1, STAMPED_NANOSECONDS = 1000000 };
 
 typedef struct {
   char magic[16];
@@ -59,7 +60,7 @@ static trailer trailer_for(const cotan_instance *m, uint64_t weights) {
 // The range has room to start at a huge page, and stays the instance's whatever is mapped in it.
 static size_t range_length(const cotan_instance *m) {
   size_t bytes = m->tables->code->preparation->bytes;
-  return bytes < HUGE_PAGE ? bytes : (bytes / HUGE_PAGE + 2) * HUGE_PAGE;
+  return bytes < COTAN_HUGE_PAGE ? bytes : (bytes / COTAN_HUGE_PAGE + 2) * COTAN_HUGE_PAGE;
 }
 
 static bool map_tensors(cotan_instance *m, int fd) {
@@ -67,10 +68,11 @@ static bool map_tensors(cotan_instance *m, int fd) {
   size_t bytes = m->tables->code->preparation->bytes;
   if (!p->range) p->range = mmap(NULL, range_length(m), PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (p->range == MAP_FAILED) return p->range = NULL, false;
-  m->host.prepared = p->range + (bytes < HUGE_PAGE ? 0 : -(uintptr_t)p->range % HUGE_PAGE);
+  m->host.prepared =
+      p->range + (bytes < COTAN_HUGE_PAGE ? 0 : -(uintptr_t)p->range % COTAN_HUGE_PAGE);
   bool is_mapped = mmap(m->host.prepared, bytes, fd < 0 ? PROT_READ | PROT_WRITE : PROT_READ,
                         MAP_FIXED | MAP_PRIVATE | (fd < 0 ? MAP_ANON : 0), fd, 0) != MAP_FAILED;
-  if (is_mapped && bytes >= HUGE_PAGE) (void)madvise(m->host.prepared, bytes, MADV_HUGEPAGE);
+  if (is_mapped && bytes >= COTAN_HUGE_PAGE) (void)madvise(m->host.prepared, bytes, MADV_HUGEPAGE);
   p->is_writable = is_mapped && fd < 0;
   return is_mapped;
 }

@@ -1,4 +1,5 @@
-// build.c: `cotan build`. clang compiles the wrapper while the kernels are made here.
+// build.c: `cotan build`. Other processes compile the wrapper and store the weights, while the
+// kernels are made here.
 #include "driver/build.h"
 
 #include <signal.h>
@@ -40,10 +41,23 @@ static ct_status write_sources(const ct_job *job) {
   WRITE_FILE(job, "public.h", ct_write_header(out, p, types, embeds));
   WRITE_FILE(job, wrapper_source(job), ct_write_wrapper(out, p, embeds ? EMBEDDED : NULL));
   if (embeds) WRITE_FILE(job, EMBEDDED, ct_write_embedded(out, p));
-  else if (p->library.weight_count)
+  return CT_OK;
+}
+
+static ct_status write_weights(const ct_job *job, const void *unused) {
+  const ct_package *p = &job->package;
+  (void)unused;
+  if (p->library.weight_count && !job->options.embeds_weights)
     WRITE_FILE(job, output(job, "", ".safetensors"),
                cotan_write_safetensors(&p->library, p->weights, out));
   return CT_OK;
+}
+
+// The part that came compiled with cotan. Its names would be global in an archive.
+static bool links_common(const ct_job *job) {
+  return !strcmp(job->options.wrapper_level, "O1") && !job->options.is_static &&
+         !job->machine.is_foreign && !job->machine.gpu &&
+         !ct_starts_with(job->package.prefix, "cotan");
 }
 
 static pid_t start_wrapper(const ct_job *job) {
@@ -52,20 +66,26 @@ static pid_t start_wrapper(const ct_job *job) {
                ct_format(job->arena, "-%s", job->options.wrapper_level), "-iquote", ".", "-iquote",
                ct_own_file(job, "lib/cotan/runtime/library"), "-o", "wrapper.o",
                wrapper_source(job));
+  if (links_common(job)) CT_PUSH(job->arena, &command, "-DCOTAN_LINKS_COMMON");
   if (job->options.is_debug)
     CT_ADD_WORDS(job->arena, &command, "-g", "-fdebug-compilation-dir=.",
                  "-fdebug-prefix-map=out/=");
   return ct_start_tool(job, command, job->scratch_folder);
 }
 
+static ct_status stop(pid_t child) {
+  if (child > 0 && !kill(child, SIGKILL)) waitpid(child, NULL, 0);
+  return CT_FAILED;
+}
+
 static ct_status compile(ct_job *job) {
   pid_t wrapper = start_wrapper(job);
   if (wrapper < 0) return CT_FAILED;
-  if (ct_compile_kernels(job) != CT_OK || ct_write_prepared(job) != CT_OK) {
-    kill(wrapper, SIGKILL);
-    waitpid(wrapper, NULL, 0);
-    return CT_FAILED;
-  }
+  pid_t writer = ct_start_helper(job, write_weights, NULL);
+  if (writer < 0 || ct_compile_kernels(job) != CT_OK) return stop(writer), stop(wrapper);
+  if (ct_finish_tool(job, writer, "cannot store the weights") != CT_OK ||
+      ct_write_prepared(job) != CT_OK)
+    return stop(wrapper);
   double start = ct_seconds();
   const char *advice = job->machine.is_foreign ? ct_advice_on_target(job)
                                                : "; if a name clashes, choose another --name";
@@ -80,6 +100,7 @@ static ct_status link_library(const ct_job *job, const char *file) {
   ct_words objects = {0}, command = {0};
   CT_ADD_WORDS(job->arena, &objects, ct_scratch_path(job, "wrapper.o"),
                ct_scratch_path(job, "kernels.o"));
+  if (links_common(job)) CT_PUSH(job->arena, &objects, ct_own_file(job, "lib/cotan/common.o"));
   if (job->options.is_static) {
     CT_ADD_WORDS(job->arena, &command, (CT_LLVM_BIN "/llvm-ar"), "rcsD", path, objects.items[0],
                  objects.items[1]);
@@ -101,12 +122,14 @@ static ct_status write_finders(const ct_job *job, const char *library) {
 }
 
 static ct_status build(ct_job *job) {
+  ct_show_progress(job, "reading the input");
   CT_TRY(ct_make_package(job));
   CT_TRY(write_sources(job));
   CT_TRY(compile(job));
   double start = ct_seconds();
   const char *library =
       ct_format(job->arena, "lib%s.%s", job->package.name, job->options.is_static ? "a" : "so");
+  ct_show_progress(job, "linking");
   CT_TRY(link_library(job, library));
   ct_report_time(&job->trace, "link", start);
   return write_finders(job, library);

@@ -59,8 +59,16 @@ ct_status ct_close_file(const ct_job *job, FILE *file, const char *name);
 ct_status ct_map_file(ct_diag *diag, const char *path, const void **bytes, size_t *length);
 // The tool's own messages go to standard error.
 pid_t ct_start_tool(const ct_job *job, ct_words command, const char *folder);
+// The same for a copy of this process, which ends after `work`.
+pid_t ct_start_helper(const ct_job *job, ct_status (*work)(const ct_job *, const void *),
+                      const void *argument);
 ct_status ct_finish_tool(const ct_job *job, pid_t tool, const char *failure);
 void ct_print_messages(ct_diag *diag);
+
+// ---- build_progress.c ----
+
+void ct_show_progress(const ct_job *job, const char *step);
+void ct_clear_progress(void);
 
 // ---- build_input.c ----
 

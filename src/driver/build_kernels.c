@@ -257,6 +257,7 @@ ct_status ct_compile_kernels(ct_job *job) {
     trace.skipped = "fuse,winograd,layouts,tile,prepare,merge,vectorize,vector-math";
   job->package.module->options.no_vectors |= job->options.is_debug;
   if (!job->has_source) start_program(job);
+  ct_show_progress(job, "deriving and optimizing");
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
   CT_TRY(ct_emit_text(job, "mlir", 0));
   if (job->machine.gpu) CT_TRY(ct_compile_gpu_code(job));

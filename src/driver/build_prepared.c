@@ -26,6 +26,7 @@ ct_status ct_write_prepared(ct_job *job) {
       cotan_check_processor(tables) != COTAN_OK)
     return CT_OK;
   cotan_instance *m = NULL;
+  ct_show_progress(job, "preparing the weights");
   CT_TRY(ct_load_kernels(job, &tables->code));
   double start = ct_seconds();
   if (cotan_create(tables, &m, NULL) != COTAN_OK)

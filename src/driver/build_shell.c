@@ -24,6 +24,7 @@ static ct_status cannot(ct_diag *diag, const char *verb, const char *path) {
 
 // Names come from models, and must not steer a terminal.
 void ct_print_messages(ct_diag *diag) {
+  if (diag->messages.len) ct_clear_progress();
   CT_EACH(i, diag->messages) {
     char *text = ct_format(diag->arena, "%s", diag->messages.items[i].text);
     for (char *c = text; *c; c++)
@@ -69,6 +70,18 @@ pid_t ct_start_tool(const ct_job *job, ct_words command, const char *folder) {
   if (errno) tool = (cannot(job->diag, "run", command.items[0]), -1);
   posix_spawn_file_actions_destroy(&actions);
   return tool;
+}
+
+pid_t ct_start_helper(const ct_job *job, ct_status (*work)(const ct_job *, const void *),
+                      const void *argument) {
+  pid_t helper = fork();
+  if (helper < 0) (void)cannot(job->diag, "start", "a process");
+  if (helper) return helper;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  job->diag->messages.len = 0;  // those are the parent's to print
+  ct_status status = work(job, argument);
+  ct_print_messages(job->diag);
+  _exit(status != CT_OK);
 }
 
 ct_status ct_finish_tool(const ct_job *job, pid_t tool, const char *failure) {
@@ -201,6 +214,7 @@ int ct_supervise(ct_job *job, int (*work)(ct_job *), const char *destination) {
   int interruption = 0, status = CT_BAD_INPUT;
   if (child < 0) (void)cannot(job->diag, "start", "a process");
   int end = child < 0 ? 0 : wait_for(child, &signals, &interruption);
+  if (destination || interruption) ct_clear_progress();
   if (child > 0 && !interruption)
     status = WIFSIGNALED(end) ? explain_crash(job, WTERMSIG(end)) : WEXITSTATUS(end);
   if (status == CT_DONE && destination && publish(job, destination) != CT_OK) status = CT_BAD_INPUT;

@@ -119,6 +119,7 @@ static ct_status load_input(ct_job *job, ct_loaded *l) {
   CT_TRY(ct_make_package(job));
   cotan_tables *tables = ct_tables_of(job);
   if (!job->options.interprets) CT_TRY(ct_compile_kernels(job));
+  ct_clear_progress();
   *l = (ct_loaded){job,          &tables->library, NULL,          cotan_call,       cotan_output,
                    cotan_weight, cotan_error,      cotan_destroy, cotan_set_threads};
   CT_TRY(job->options.interprets ? prepare_interpreter(l, &tables->code)

@@ -9,15 +9,16 @@ enum { WEIGHT_ALIGNMENT = 64, MOST_OPTIMIZED_PARAMETERS = 200 };
 
 static const char opening[] =
     "#define _GNU_SOURCE\n"
-    "#define COTAN_ONE_UNIT\n"
-    "#define COTAN_PRIVATE static __attribute__((unused))\n"
     "#pragma GCC visibility push(default)\n"
     "#include \"public.h\"\n"
     "#pragma GCC visibility pop\n"
-    "#include \"call.c\"\n#include \"checks.c\"\n#include \"instance.c\"\n#include \"ports.c\"\n"
-    "#include \"processor.c\"\n#include \"safetensors.c\"\n#include \"symbols.c\"\n"
-    "#include \"sweeps.c\"\n#include \"weights.c\"\n"
-    "#include \"cores.c\"\n#include \"pool.c\"\n#include \"prepared.c\"\n#include \"team.c\"\n\n"
+    "#ifdef COTAN_LINKS_COMMON\n"
+    "#include \"wrapper.h\"\n"
+    "#else\n"
+    "#define COTAN_ONE_UNIT\n"
+    "#define COTAN_PRIVATE static __attribute__((unused))\n"
+    "#include \"common.h\"\n"
+    "#endif\n\n"
     "extern const cotan_code @_code_ __attribute__((visibility(\"hidden\")));\n"
     "static const char *const no_names[] = {0};\n"
     "static bool is_set_up;\n";
