@@ -22,8 +22,7 @@ typedef struct {
   ct_words inputs, seeds, tangents;
   bool is_static, embeds_weights, is_debug, interprets, wants_value_alone;
   unsigned long repeats, threads;
-  unsigned long pipeline_depth;
-  const char *schedule, *epilogue;
+  const char *pipeline_depth, *schedule, *epilogue;
   ct_gpu_options gpu;
 } ct_options;
 

@@ -4,6 +4,7 @@
 
 #include "driver/build.h"
 #include "driver/commands.h"
+#include "gpu/pipeline.h"
 
 enum { ALL = CT_BUILD | CT_RUN | CT_CHECK, CALLS = CT_RUN | CT_CHECK };
 typedef enum { SWITCH, TEXT, LIST, FLAG, COUNT } option_form;
@@ -39,7 +40,7 @@ static const option_row rows[] = {
   {"static",        NULL, CT_BUILD, SWITCH, AT(is_static),      "libNAME.a in place of libNAME.so"},
   {"embed-weights", NULL, CT_BUILD, SWITCH, AT(embeds_weights), "weights inside the library, not beside it"},
   {"emit",        "K",  CT_BUILD, LIST, AT(emitted),  "also write DIR/NAME.K, for K in mlir, ll; for each kernel ptx, cubin, hsaco"},
-  {"pipeline-depth",    "N", ALL, COUNT, AT(pipeline_depth), "the stages of a GPU's software pipelines; 1 means none"},
+  {"pipeline-depth",    "N", ALL, TEXT,  AT(pipeline_depth), "the stages of a GPU's software pipelines; 1 means none"},
   {"pipeline-schedule", "S", ALL, TEXT,  AT(schedule), "load-first, store-first or tensor-core"},
   {"pipeline-epilogue", "E", ALL, TEXT,  AT(epilogue), "peeled or predicated"},
   {"tf32",    NULL, ALL, SWITCH, AT(gpu.tf32),    "let products of f32 use tensor cores, which round the factors"},
@@ -177,28 +178,17 @@ static int check_emitted(ct_job *job) {
   return CT_GO_ON;
 }
 
-// The position of `word` among those of `choices`, from 1; or 0.
-static int choice_of(ct_arena *arena, const char *word, const char *choices) {
-  ct_words words = ct_split_words(arena, choices);
-  CT_EACH(i, words) {
-    if (word && !strcmp(word, words.items[i])) return (int)i + 1;
-  }
-  return 0;
-}
-
 // A CPU ignores these, so that one command line serves all targets.
 static int check_gpu_options(ct_job *job) {
   ct_options *o = &job->options;
+  const char *const given[][2] = {
+      {"depth", o->pipeline_depth}, {"schedule", o->schedule}, {"epilogue", o->epilogue}};
   o->gpu.chip = job->machine.gpu ? job->machine.gpu->chip : NULL;
-  o->gpu.depth = (unsigned)o->pipeline_depth;
-  o->gpu.schedule = choice_of(job->arena, o->schedule, "load-first store-first tensor-core");
-  o->gpu.epilogue = choice_of(job->arena, o->epilogue, "peeled predicated");
-  if (o->schedule && !o->gpu.schedule)
-    return misused(job,
-                   "--pipeline-schedule takes load-first, store-first or tensor-core, not '%s'",
-                   o->schedule);
-  if (o->epilogue && !o->gpu.epilogue)
-    return misused(job, "--pipeline-epilogue takes peeled or predicated, not '%s'", o->epilogue);
+  for (size_t i = 0; i < CT_COUNT(given); i++) {
+    const char *name = given[i][0], *value = given[i][1];
+    const char *wanted = value ? ct_set_pipeline_option(&o->gpu, name, value) : NULL;
+    if (wanted) return misused(job, "--pipeline-%s takes %s, not '%s'", name, wanted, value);
+  }
   return CT_GO_ON;
 }
 

@@ -44,6 +44,7 @@ struct ct_text_type {
 
   int64_t offset, *strides;  // of a memref, in elements
   bool has_layout;           // if not, it is dense and in row-major order
+  bool is_shared;            // in a GPU's workgroup memory
 
   ct_text_type_vec parts;  // the element of an array, the fields or the parameters
   ct_text_type_vec results;

@@ -1,6 +1,7 @@
 // written.c: which parameters may be written through. One search goes backwards from all addresses
 // that are written, along the ways that a value can be passed on. It does not tell calls apart.
 #include "front/mlir/mlir.h"
+#include "ir/gpu.h"
 
 typedef struct {
   ct_arena *arena;
@@ -64,10 +65,23 @@ static void note_control(search *s, const ct_op *op) {
   if (ct_is_loop(carrier)) flow_all(s, op, first, count, &carrier->regions[0]->args);
 }
 
+static ct_value *changed_by(const ct_op *op) {
+  switch (op->code) {
+    case CT_OP_FREE:
+    case CT_OP_DEVICE_FREE:
+    case CT_OP_DEVICE_COPY:
+    case CT_OP_DEVICE_FILL:
+    case CT_OP_STORE_WIDE: return ct_operand(op, 0);
+    case CT_OP_ATOMIC:
+    case CT_OP_WRITE_TENSOR: return ct_operand(op, 1);
+    default: return ct_written_address(op);
+  }
+}
+
 static void note(search *s, const ct_op *op) {
-  ct_value *written = op->code == CT_OP_FREE           ? ct_operand(op, 0)
-                      : op->code == CT_OP_WRITE_TENSOR ? ct_operand(op, 1)
-                                                       : ct_written_address(op);
+  ct_value *written = changed_by(op);
+  if (op->code == CT_OP_LAUNCH && op->symbol->body)
+    flow_all(s, op, CT_AT_ARGUMENTS, op->symbol->params.len, &op->symbol->body->args);
   if (written) CT_PUSH(s->arena, &s->pending, written);
   if (op->code == CT_OP_PTRTOINT || op->code == CT_OP_STORE)
     CT_PUSH(s->arena, &s->hidden, ct_operand(op, 0));

@@ -23,6 +23,11 @@ typedef struct {
 } ct_local;
 
 typedef struct {
+  ct_op *op;
+  ct_value *shared_bytes;  // of dynamic shared memory, or null
+} ct_launch_note;
+
+typedef struct {
   ct_reader *r;
   ct_func *func;
   CT_VEC(ct_atom *) scope;
@@ -32,6 +37,9 @@ typedef struct {
   ct_map agreements;  // pairs of sizes, to the block that has checked them
   CT_VEC(ct_local) locals;
   ct_symbol_vec function_values;  // all that a func.constant names
+  CT_VEC(ct_launch_note) launches;
+  ct_map shared_buffers;  // for a kernel's globals and its dynamic shared memory
+  ct_map host_atomics;    // by function, one that was read as a plain update
 
   // What the ops around the one at hand have set.
   struct ct_context {
@@ -40,6 +48,8 @@ typedef struct {
     const ct_shape *iteration;  // for linalg.index
     const ct_item *mask;        // of vector.mask
     bool keeps_locals;          // a loop may hand one iteration's stack memory to the next
+    ct_func *kernel;
+    bool is_on_device;  // in a kernel, or in another function of a gpu.module
   } context;
 } ct_importer;
 
@@ -139,6 +149,10 @@ void ct_find_function_values(ct_importer *im, const ct_text_op *text);
 
 // dialects/memref.c. Ends the lives of the locals, once their loops are whole.
 void ct_end_locals(ct_importer *im);
+
+// dialects/gpu_modules.c: before the symbols are declared, and after all are defined.
+ct_text_op_vec ct_open_gpu_modules(ct_reader *r, ct_text_op_vec ops);
+void ct_settle_kernels(ct_importer *im);
 
 // facts.c
 void ct_import_facts(ct_import *it, ct_op *op);

@@ -183,7 +183,10 @@ const char *ct_read_hex_string(ct_reader *r, size_t *length) {
 
 const char *ct_read_symbol(ct_reader *r) {
   if (!ct_accept(r, "@")) ct_expected(r, "a symbol, such as @f");
-  return *r->cursor.at == '"' ? ct_read_string(r) : ct_read_word(r);
+  const char *name = *r->cursor.at == '"' ? ct_read_string(r) : ct_read_word(r);
+  if (!ct_accept(r, "::@")) return name;
+  return ct_format(r->arena, "%s.%s", name,
+                   *r->cursor.at == '"' ? ct_read_string(r) : ct_read_word(r));
 }
 
 ct_atom *ct_intern(ct_reader *r, const char *text) {

@@ -181,6 +181,9 @@ static void define(ct_importer *im, ct_symbol *symbol, const ct_text_op *text) {
   if (symbol->is_variable || !text->regions.len) return;
   im->func = symbol;
   im->context = (struct ct_context){.returned = &symbol->declared->type->results};
+  im->context.kernel = symbol->gpu.is_kernel ? symbol : NULL;
+  im->context.is_on_device =
+      im->context.kernel || ct_find_attribute(&text->attributes, "gpu.device");
   ct_import_body(im, symbol, &text->regions.items[0], text->loc);
   ct_end_locals(im);
 }
@@ -223,7 +226,7 @@ static ct_text_op_vec unwrap(ct_reader *r, ct_text_op_vec ops) {
 static void import_file(ct_reader *r) {
   ct_importer im = {.r = r};
   ct_learn_spellings(r);
-  ct_text_op_vec ops = unwrap(r, ct_read_file(r));
+  ct_text_op_vec ops = ct_open_gpu_modules(r, unwrap(r, ct_read_file(r)));
   ct_symbol_vec *symbols = &r->module->symbols;
   size_t first = symbols->len;
   CT_EACH(i, ops) declare(r, ops.items[i]);
@@ -231,6 +234,7 @@ static void import_file(ct_reader *r) {
   CT_EACH(i, ops) ct_find_function_values(&im, ops.items[i]);
   CT_EACH(i, ops) define(&im, symbols->items[first + i], ops.items[i]);
   ct_link_reversals(&im);
+  ct_settle_kernels(&im);
 }
 
 static ct_status try_import(ct_reader *r) {

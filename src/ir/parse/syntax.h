@@ -194,7 +194,8 @@ void ct_skip_brackets(ct_reader *r, ct_attribute_vec *words);
 const ct_text_type *ct_plain_type(ct_reader *r, const ct_type *plain);
 // The type of the shape of `like` that holds `scalar`.
 const ct_text_type *ct_type_like(ct_reader *r, const ct_text_type *like, const ct_type *scalar);
-ct_text_type *ct_new_function_type(ct_reader *r);  // without parameters or results
+ct_text_type *ct_new_function_type(ct_reader *r);                   // without parameters or results
+const ct_text_type *ct_token_type(ct_reader *r, const char *name);  // it is an i1
 const ct_text_type *ct_read_type(ct_reader *r);
 void ct_read_types(ct_reader *r, ct_text_type_vec *types);         // one or more, with commas
 void ct_read_result_types(ct_reader *r, ct_text_type_vec *types);  // one, or a list in parentheses

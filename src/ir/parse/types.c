@@ -170,7 +170,11 @@ static bool take_strides_from_map(ct_reader *r, ct_text_type *type, const ct_aff
 
 // A layout, or a memory space. The CPU has one memory for all of those.
 static void read_memref_attribute(ct_reader *r, ct_text_type *type) {
-  const ct_attribute *a = ct_read_attribute(r);
+  enum { SHARED_SPACE = 3 };
+  const ct_attribute *a = ct_read_attribute(r),
+                     *word = a->items.len ? a->items.items[a->items.len - 1] : a;
+  type->is_shared |= (a->kind == CT_ATTRIBUTE_INTEGER && a->magnitude == SHARED_SPACE) ||
+                     !strcmp(word->text, "workgroup");
   if (a->kind == CT_ATTRIBUTE_MAP && !take_strides_from_map(r, type, a->map))
     ct_complain(r, a->loc, "this layout has no strides; run mlir-opt --normalize-memrefs first");
   if (a->kind != CT_ATTRIBUTE_LAYOUT) return;
@@ -233,6 +237,13 @@ static const ct_text_type *read_scalar(ct_reader *r, ct_loc loc, const char *wor
   return atom->type;
 }
 
+const ct_text_type *ct_token_type(ct_reader *r, const char *name) {
+  ct_text_type *type = new_type(r, CT_TEXT_SCALAR);
+  *type = *ct_plain_type(r, &ct_i1);
+  type->name = ct_copy_text(r->module->arena, name, strlen(name));
+  return type;
+}
+
 // Inside one of its types, the LLVM dialect leaves out its own prefix.
 static const ct_text_type *read_named_type(ct_reader *r) {
   ct_loc loc = ct_here(r);
@@ -245,6 +256,8 @@ static const ct_text_type *read_named_type(ct_reader *r) {
   if (!strcmp(word, "vector")) return read_shaped(r, loc, CT_TEXT_VECTOR);
   if (!strcmp(word, "!llvm.array") || !strcmp(word, "array")) return read_array(r, loc);
   if (!strcmp(word, "!llvm.struct") || !strcmp(word, "struct")) return read_struct(r, loc);
+  if (!strcmp(word, "!gpu.async.token") || !strcmp(word, "!nvgpu.device.async.token"))
+    return ct_token_type(r, word);
   return read_scalar(r, loc, word);
 }
 

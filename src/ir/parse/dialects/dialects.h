@@ -7,7 +7,8 @@
 // clang-format off
 #define CT_DIALECTS(X) \
   X(func) X(llvm) X(arith) X(cf) X(scf) X(affine) X(memref) X(tensor) X(bufferization) \
-  X(linalg) X(linalg_named) X(linalg_layout) X(vector) X(vector_arithmetic) X(vector_memory) X(enzyme)
+  X(linalg) X(linalg_named) X(linalg_layout) X(vector) X(vector_arithmetic) X(vector_memory) X(enzyme) \
+  X(gpu) X(gpu_host) X(nvgpu)
 // clang-format on
 #define CT_AS_DIALECT(name) extern const ct_spelling ct_##name##_ops[];
 CT_DIALECTS(CT_AS_DIALECT)
@@ -48,6 +49,10 @@ ct_syntax ct_read_affine_access;
 ct_lowering ct_lower_load, ct_lower_store;
 ct_view ct_allocate_view(ct_import *it, const ct_text_type *type, const ct_shape *shape);
 void ct_free_view(ct_import *it, ct_builder *b, const ct_view *view);
+
+// gpu.c: memref's ops in a kernel. `global` may be null.
+void ct_give_workgroup_memory(ct_import *it, const ct_text_type *type, const ct_symbol *global);
+ct_value *ct_update_atomically(ct_import *it, ct_opcode code, ct_value *value, ct_value *address);
 
 // slices.c has what memrefs and tensors have in common.
 typedef struct {

@@ -56,6 +56,10 @@ void ct_free_view(ct_import *it, ct_builder *b, const ct_view *view) {
 static void lower_alloc(ct_import *it) {
   const ct_text_type *type = ct_result_type(it, CT_TEXT_MEMREF);
   bool is_local = it->text->spelling->variant;
+  if (type->is_shared && it->im->context.is_on_device) {
+    ct_give_workgroup_memory(it, type, NULL);
+    return;
+  }
   ct_shape shape = ct_take_sizes(it, type);
   for (unsigned i = 0; type->has_layout && i <= type->rank; i++)
     if ((i < type->rank ? type->strides[i] : type->offset) < 0)
@@ -122,7 +126,8 @@ void ct_end_locals(ct_importer *im) {
 
 static void lower_dealloc(ct_import *it) {
   ct_view view = ct_take_view(it);
-  ct_free_view(it, &it->b, &view);
+  if (!it->operands.items[0].type->is_shared || !it->im->context.is_on_device)
+    ct_free_view(it, &it->b, &view);
 }
 
 static void lower_realloc(ct_import *it) {
@@ -151,6 +156,10 @@ static void lower_alloca_scope(ct_import *it) {
 static void lower_get_global(ct_import *it) {
   ct_symbol *global = ct_symbol_in(it->r, ct_required(it, "name", CT_ATTRIBUTE_SYMBOL));
   if (!global->is_variable || !global->declared) ct_reject(it, "needs a memref.global");
+  if (global->declared->type->is_shared && it->im->context.is_on_device) {
+    ct_give_workgroup_memory(it, global->declared->type, global);
+    return;
+  }
   ct_item item = ct_new_item(it, global->declared->type);
   item.parts[0] = ct_address(&it->b, global);
   ct_give_item(it, item);
@@ -194,12 +203,25 @@ void ct_lower_store(ct_import *it) {
   store(it, value, type, address);
 }
 
-// No two iterations of the file's loops ever run at once, so an atomic update is a plain one.
+// On the host, no two iterations of the file's loops ever run at once, so an atomic update is a
+// plain one.
+static void note_plain_update(ct_import *it) {
+  if (it->im->context.is_on_device)
+    ct_reject(it, "is not supported in a kernel; use memref.atomic_rmw");
+  ct_map_put(it->arena, &it->im->host_atomics, (uintptr_t)it->b.block->func, (void *)it->text);
+}
+
 static void lower_atomic_rmw(ct_import *it) {
   const ct_text_type *type;
   ct_opcode code = ct_update_in(it, ct_optional(it, "kind"));
   ct_item value = ct_take(it, CT_TEXT_SCALAR);
   ct_value *address = take_place(it, &type);
+  if (it->im->context.is_on_device) {
+    ct_expect_types(it, "must take", (ct_item_vec){&value, 1, 0}, &(ct_text_type_vec){&type, 1, 0});
+    ct_give(it, ct_update_atomically(it, code, value.parts[0], address));
+    return;
+  }
+  note_plain_update(it);
   ct_item old = load(it, type, address);
   if (code != CT_OP_COUNT)
     value = ct_item_of(it, ct_apply(it, &it->b, code, old.parts[0], value.parts[0]));
@@ -211,6 +233,7 @@ static void lower_atomic_rmw(ct_import *it) {
 static void lower_generic_atomic_rmw(ct_import *it) {
   const ct_text_type *type;
   ct_value *address = take_place(it, &type);
+  note_plain_update(it);
   ct_give_item(it, load(it, type, address));
   ct_item_vec old = ct_regroup(it, &(ct_text_type_vec){&type, 1, 0}, it->results.items[0].parts);
   ct_value_vec fresh = ct_inline_yielding(it, 0, &it->b, old, "memref.atomic_yield",
