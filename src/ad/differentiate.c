@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ad/engine.h"
+#include "ir/gpu.h"
 #include "opt/opt.h"
 
 typedef struct {
@@ -93,6 +94,18 @@ static ct_status check_loops(const ct_func *func) {
   return CT_OK;
 }
 
+// The analysis does not follow memory through these, and would take all of it for constant.
+static ct_status check_for_kernels(const ct_func *func) {
+  CT_EACH_NESTED(op, func->body) {
+    if (ct_is_gpu_op(op))
+      return ct_error(
+          func->module->diag, op->loc,
+          "cannot differentiate code that is written for a GPU; write it with linalg or "
+          "scf.parallel, which cotan differentiates and then maps to the GPU");
+  }
+  return CT_OK;
+}
+
 static ct_status analyze_again(ct_ad *ad) {
   ct_memory *m = &ad->memory;
   *m = (ct_memory){.arena = m->arena,
@@ -165,6 +178,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op) {
   ct_enter_inner_requests(ad);
   CT_EACH(i, m->funcs) {
     tidy(m->funcs.items[i]);
+    CT_TRY(check_for_kernels(m->funcs.items[i]));
     CT_TRY(check_loops(m->funcs.items[i]));
   }
   if (ct_is_dead_end(root->body))

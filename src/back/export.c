@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/gpu.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 
@@ -151,7 +152,7 @@ static ct_status check_standard(const exporter *e, const ct_op *op) {
   if (ct_ops[op->code].form == CT_FORM_TENSOR)
     return ct_error(diag, op->loc,
                     "tensors cannot be written as standard MLIR; run the pass 'bufferize' first");
-  if (op->code == CT_OP_FOREIGN || (op->flags & (CT_CATCHES | CT_DEFERRED)) ||
+  if (op->code == CT_OP_FOREIGN || ct_is_gpu_op(op) || (op->flags & (CT_CATCHES | CT_DEFERRED)) ||
       (op->code == CT_OP_ADDRESS && !op->symbol->is_variable))
     return ct_error(diag, op->loc, "standard MLIR has no op for this %s", ct_ops[op->code].text);
   return CT_OK;

@@ -23,6 +23,11 @@ enum { CT_MAX_THREADS = 1024 };  // of a block
 unsigned ct_warp_size(const char *chip);
 bool ct_is_amd(const char *chip);
 
+// Any op of this file. Their rows in ops.h are neighbours.
+static inline bool ct_is_gpu_op(const ct_op *op) {
+  return op->code >= CT_OP_LAUNCH && op->code <= CT_OP_FENCE;
+}
+
 // Ops of the host.
 
 // LAUNCH: i64 sizes of the grid and of a block, then the arguments of `symbol`. A grid with a size
