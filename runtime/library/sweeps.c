@@ -33,10 +33,9 @@ void cotan_discard(cotan_instance *m, cotan_tape *tape) {
 }
 
 // With no `memory` it only counts the bytes.
-static void *take_bytes(char *memory, size_t *used, const void *from, size_t bytes) {
+static void *take_bytes(char *memory, size_t *used, size_t bytes) {
   char *place = memory ? memory + *used : NULL;
   *used += (bytes / GRAIN + 1) * GRAIN;
-  if (place && from && bytes) memcpy(place, from, bytes);
   return place;
 }
 
@@ -50,23 +49,30 @@ static size_t record(const cotan_instance *m, cotan_tape *t, char *memory) {
   const cotan_library *library = &m->tables->library;
   const cotan_function *grad = &library->functions[GRAD];
   size_t used = 0, entries = m->first_input + grad->input_count + grad->output_count;
-  t->sizes = take_bytes(memory, &used, NULL, library->symbol_count * sizeof *t->sizes);
-  t->table = (void **)take_bytes(memory, &used, NULL, entries * sizeof(void *));
-  t->made = (void **)take_bytes(memory, &used, NULL, (m->end - m->first_output) * sizeof(void *));
+  t->sizes = take_bytes(memory, &used, library->symbol_count * sizeof *t->sizes);
+  t->table = (void **)take_bytes(memory, &used, entries * sizeof(void *));
+  t->made = (void **)take_bytes(memory, &used, (m->end - m->first_output) * sizeof(void *));
   for (size_t i = 0, next = 0; memory && i < library->symbol_count; i++)
     if (is_given_by_shape(library, i)) t->sizes[next++] = m->symbols[i];
   if (memory) memset((void *)t->table, 0, entries * sizeof(void *));
   for (size_t i = 1; i < m->first_output; i++) {
     if (i < m->first_input && m->slots[i].port->role != COTAN_STATE) continue;
-    void *copy = take_bytes(memory, &used, i < m->first_input ? m->table[i] : m->slots[i].place,
-                            m->bytes[i]);
+    void *copy = take_bytes(memory, &used, m->bytes[i]);
     if (memory) t->table[i] = copy;
   }
   for (size_t i = m->first_output; m->tables->code->resume && i < m->end; i++) {
-    void *room = take_bytes(memory, &used, NULL, m->bytes[i]);
+    void *room = take_bytes(memory, &used, m->bytes[i]);
     if (memory) t->made[i - m->first_output] = room;
   }
   return used;
+}
+
+static cotan_status keep_inputs(cotan_instance *m, const cotan_tape *t) {
+  for (size_t i = 1; i < m->first_output; i++) {
+    const void *from = i < m->first_input ? m->table[i] : m->slots[i].place;
+    if (t->table[i] && from) COTAN_TRY(cotan_move(m, t->table[i], from, m->bytes[i]));
+  }
+  return COTAN_OK;
 }
 
 static void exchange(void **x, void **y) {
@@ -121,8 +127,7 @@ static cotan_status call_gradient(cotan_instance *m, cotan_tape *tape, const cha
 static cotan_status run_first_half(cotan_instance *m, cotan_tape *tape) {
   const cotan_function *value = &m->tables->library.functions[VALUE];
   void **results = tape->table + m->first_input + value[GRAD].input_count;
-  for (size_t i = 0; i < value->output_count; i++)
-    results[i] = m->slots[m->first_output + i].place;
+  for (size_t i = 0; i < value->output_count; i++) results[i] = m->slots[m->first_output + i].place;
   cotan_status status = call_gradient(m, tape, NULL);
   m->function = value;  // whose outputs come first among the gradient's
   return status;
@@ -134,8 +139,10 @@ static cotan_status finish_forward(cotan_instance *m, cotan_tape **out) {
   cotan_status status = cotan_reserve(&tape->memory, record(m, tape, NULL));
   if (status == COTAN_OK) {
     record(m, tape, tape->memory.bytes);
-    status = m->tables->code->resume ? run_first_half(m, tape) : cotan_finish_plain(m);
+    status = keep_inputs(m, tape);
   }
+  if (status == COTAN_OK)
+    status = m->tables->code->resume ? run_first_half(m, tape) : cotan_finish_plain(m);
   if (status == COTAN_OK) *out = tape;
   else cotan_discard(m, tape);
   return status;

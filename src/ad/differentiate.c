@@ -140,6 +140,17 @@ static void erase_fills_with_poison(const ct_memory *m) {
   }
 }
 
+// The adjoint of an addition reads and clears the shadow, so threads may not share its place.
+static void order_shared_additions(const ct_memory *m) {
+  CT_EACH(i, m->funcs) {
+    CT_EACH_NESTED(op, m->funcs.items[i]->body) {
+      if (op->code != CT_OP_ACCUMULATE || (op->flags & CT_UNSHARED)) continue;
+      for (ct_op *outer = op->block->parent; outer; outer = outer->block->parent)
+        outer->flags &= ~(unsigned)CT_THREADED;
+    }
+  }
+}
+
 // What held for the loops of an inner derivative need not hold once they have tapes or tables.
 static void forget_independence(const ct_memory *m) {
   CT_EACH(i, m->funcs) {
@@ -197,6 +208,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op) {
   survey(ad);
   if (ad->keeps_tape) forget_independence(m);
   if (!ad->is_reverse) return CT_OK;
+  order_shared_additions(m);
   ad->sure = ct_find_sure_values(m);
   ad->undone = ct_find_stable_loads(m, !ad->is_nested);
   CT_EACH(i, ad->forced_writes)

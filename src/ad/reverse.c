@@ -144,6 +144,7 @@ static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
   outsiders o = set_aside(ad, loop, false);
   ct_op *back = ct_for(b, ct_recalled(ad, b, trip_count(loop)));
   back->reverses = loop;
+  back->flags |= loop->flags & CT_THREADED;
   ct_builder ahead = ct_builder_before(back), inside = ct_builder_in(back->regions[0], b);
   ct_value_vec next = reverse_iteration(ad, &inside, loop, back);
   bool is_unordered = has_independent_iterations(ad, loop);

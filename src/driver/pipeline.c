@@ -73,6 +73,7 @@ static const pass pipeline[] = {
   {POST_AD, "vector-math",   "expand math in those loops", .on_func = ct_expand_math, .only = CPU},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {POST_AD, "pause",         "let a library's gradient stop between its sweeps", .on_func = ct_cut_at_pause, .needs_host = true, .only = CPU},
+  {POST_AD, "map-loops",     "turn parallel loops into launches",     .on_module = ct_map_loops, .only = GPU},
   {POST_AD, "isolate",       "free kernels of calls and globals",     .on_module = ct_isolate_kernels, .only = GPU},
   {POST_AD, "gpu-math",      "expand the math in kernels",            .on_func = ct_expand_gpu_math, .only = GPU},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = GPU},

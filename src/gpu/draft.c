@@ -201,10 +201,10 @@ ct_op *ct_open_loop(ct_builder *b, ct_value *lower, ct_value *upper, ct_value *s
   return loop;
 }
 
-ct_value *ct_combine_lanes(ct_builder *b, ct_combiner combiner, ct_value *value, unsigned lanes) {
+ct_value *ct_combine_lanes(ct_builder *b, ct_opcode code, ct_value *value, unsigned lanes) {
   for (unsigned distance = lanes / 2; distance; distance /= 2) {
     ct_value *other = ct_shuffle(b, CT_LANE_XOR, value, ct_consti(b, &ct_i32, distance));
-    value = ct_binary(b, ct_combining_op(combiner, value->type), value, other);
+    value = ct_binary(b, code, value, other);
   }
   return value;
 }

@@ -24,6 +24,11 @@ ct_builder ct_open_draft(const ct_builder *host, unsigned threads);
 void ct_launch_draft(ct_mapper *m, ct_builder *host, ct_builder *draft, const char *name,
                      ct_value *const grid[3], bool is_disjoint);
 
+static inline ct_value *ct_root_of(ct_value *pointer) {
+  while (ct_is(pointer, CT_OP_OFFSET)) pointer = ct_operand(pointer->op, 0);
+  return pointer;
+}
+
 // Arithmetic on sizes and indices, which are never negative. All of it folds.
 static inline ct_value *ct_plus(ct_builder *b, ct_value *x, ct_value *y) {
   return ct_binary(b, CT_OP_ADDI, x, y);
@@ -62,6 +67,6 @@ ct_op *ct_open_loop(ct_builder *b, ct_value *lower, ct_value *upper, ct_value *s
                     ct_value *init);
 
 // Combines the values of each `lanes` threads in a row, a power of two, and gives that to all.
-ct_value *ct_combine_lanes(ct_builder *b, ct_combiner combiner, ct_value *value, unsigned lanes);
+ct_value *ct_combine_lanes(ct_builder *b, ct_opcode code, ct_value *value, unsigned lanes);
 
 #endif

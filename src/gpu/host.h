@@ -4,7 +4,7 @@
 
 #include "../../runtime/library/offload.h"
 #include "gpu/binary.h"
-#include "ir/builder.h"
+#include "gpu/draft.h"
 
 // The kernels that are launched, each once.
 ct_symbol_vec ct_launched_kernels(ct_arena *arena, const ct_module *module);
@@ -16,10 +16,5 @@ void ct_lower_host(ct_module *module, ct_symbol_vec kernels, const ct_gpu_binary
 void ct_keep_coherent(ct_module *module);
 // `other` and `n` may be null.
 void ct_ask_errand(ct_builder *b, cotan_errand errand, ct_value *at, ct_value *other, ct_value *n);
-
-static inline ct_value *ct_root_of(ct_value *pointer) {
-  while (ct_is(pointer, CT_OP_OFFSET)) pointer = ct_operand(pointer->op, 0);
-  return pointer;
-}
 
 #endif

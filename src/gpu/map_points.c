@@ -149,7 +149,8 @@ static ct_value *sum_in_turns(const plan *p, ct_builder *b, const share *own) {
     ct_unflatten(&inside, &p->summed, number, here.index);
     term = term_at(p, &inside, &here);
   }
-  return ct_combine_lanes(b, s->combiner, close_sum(p, &inside, loop, term), p->lanes);
+  return ct_combine_lanes(b, ct_combining_op(s->combiner, s->sum),
+                          close_sum(p, &inside, loop, term), p->lanes);
 }
 
 // Where the mask of every point was false, the place may be anything.

@@ -125,7 +125,7 @@ ct_view ct_new_view(ct_builder *b, const ct_text_type *type, const ct_shape *sha
 
 void ct_copy_view(ct_builder *b, const ct_view *to, const ct_view *from) {
   const ct_type *type = ct_scalar_in(to->element);
-  ct_nest nest = ct_open_box(b, &to->shape);
+  ct_nest nest = ct_open_parallel_box(b, &to->shape, ~0U);
   ct_value *source = ct_view_address(&nest.b, from, nest.index);
   ct_value *target = ct_view_address(&nest.b, to, nest.index);
   for (int64_t at = 0; at < ct_element_bytes(to->element); at += ct_stride(type)) {
@@ -136,7 +136,7 @@ void ct_copy_view(ct_builder *b, const ct_view *to, const ct_view *from) {
 }
 
 void ct_write_view(ct_builder *b, const ct_view *to, ct_value *tensor) {
-  ct_nest nest = ct_open_box(b, &to->shape);
+  ct_nest nest = ct_open_parallel_box(b, &to->shape, ~0U);
   ct_value *value = ct_extract(&nest.b, tensor, nest.index);
   ct_store(&nest.b, value, ct_view_address(&nest.b, to, nest.index), 0);
   ct_close_nest(&nest, (ct_value_vec){0});
@@ -227,17 +227,61 @@ ct_nest ct_open_nest(ct_builder *b, const ct_ranges *ranges, ct_value_vec inits)
   return nest;
 }
 
-ct_nest ct_open_box(ct_builder *b, const ct_shape *box) {
-  ct_ranges ranges = {.rank = box->rank};
+static ct_ranges ranges_of(ct_builder *b, const ct_shape *box, unsigned axes) {
+  ct_ranges ranges = {0};
   for (unsigned i = 0; i < box->rank; i++) {
-    ranges.lower[i] = ct_index(b, 0);
-    ranges.upper[i] = box->sizes[i];
-    ranges.step[i] = ct_index(b, 1);
+    if (!(axes >> i & 1)) continue;
+    ranges.lower[ranges.rank] = ct_index(b, 0);
+    ranges.upper[ranges.rank] = box->sizes[i];
+    ranges.step[ranges.rank++] = ct_index(b, 1);
   }
+  return ranges;
+}
+
+ct_nest ct_open_box(ct_builder *b, const ct_shape *box) {
+  ct_ranges ranges = ranges_of(b, box, ~0U);
   return ct_open_nest(b, &ranges, (ct_value_vec){0});
 }
 
+static ct_value *count_steps(ct_builder *b, const ct_ranges *ranges, unsigned i) {
+  ct_value *span = ct_binary(b, CT_OP_SUBI, ranges->upper[i], ranges->lower[i]),
+           *zero = ct_index(b, 0);
+  ct_value *last =
+      ct_binary(b, CT_OP_DIVUI, ct_binary_imm(b, CT_OP_SUBI, span, 1), ranges->step[i]);
+  ct_value *is_empty = ct_compare(b, CT_SLE, ranges->upper[i], ranges->lower[i]);
+  return ct_select(b, is_empty, zero, ct_binary_imm(b, CT_OP_ADDI, last, 1));
+}
+
+ct_nest ct_open_parallel(ct_builder *b, const ct_ranges *ranges, ct_value_vec inits) {
+  if (!b->block->func->module->options.gpu.chip || !ranges->rank)
+    return ct_open_nest(b, ranges, inits);
+  ct_shape counts = {.rank = ranges->rank};
+  for (unsigned i = 0; i < counts.rank; i++) counts.sizes[i] = count_steps(b, ranges, i);
+  ct_ranges flat = ranges_of(b, &(ct_shape){1, {ct_element_count(b, &counts)}}, 1);
+  ct_nest nest = ct_open_nest(b, &flat, inits);
+  ct_value *number = nest.index[0];
+  nest.whole = number->owner->parent;
+  nest.whole->flags |= CT_THREADED;
+  nest.rank = ranges->rank;
+  for (unsigned i = nest.rank; i-- > 0;) {
+    ct_value *steps = i ? ct_binary(&nest.b, CT_OP_REMUI, number, counts.sizes[i]) : number;
+    if (i) number = ct_binary(&nest.b, CT_OP_DIVUI, number, counts.sizes[i]);
+    steps = ct_binary(&nest.b, CT_OP_MULI, steps, ranges->step[i]);
+    nest.index[i] = ct_binary(&nest.b, CT_OP_ADDI, ranges->lower[i], steps);
+  }
+  return nest;
+}
+
+ct_nest ct_open_parallel_box(ct_builder *b, const ct_shape *box, unsigned axes) {
+  ct_ranges ranges = ranges_of(b, box, axes);
+  return ct_open_parallel(b, &ranges, (ct_value_vec){0});
+}
+
 ct_value_vec ct_close_nest(ct_nest *nest, ct_value_vec next) {
+  if (nest->whole) {
+    ct_build(&nest->b, CT_OP_YIELD, next.len, next.items);
+    return nest->whole->results;
+  }
   for (unsigned i = nest->rank; i-- > 0;) {
     ct_builder b = ct_builder_in(nest->index[i]->owner, &nest->b);
     ct_build(&b, CT_OP_YIELD, next.len, next.items);

@@ -51,10 +51,16 @@ typedef struct {
   unsigned rank;
   ct_value *index[CT_MAX_RANK];
   ct_value_vec carried;
+  ct_op *whole;  // the one loop that stands for all, or null
 } ct_nest;
 
 ct_nest ct_open_nest(ct_builder *b, const ct_ranges *ranges, ct_value_vec inits);
-ct_nest ct_open_box(ct_builder *b, const ct_shape *box);       // from 0 by 1, and carrying nothing
+ct_nest ct_open_box(ct_builder *b, const ct_shape *box);  // from 0 by 1, and carrying nothing
+// For iterations that may run in any order. For a GPU they are one loop with CT_THREADED, so that
+// the tapes of its derivative are plain arrays.
+ct_nest ct_open_parallel(ct_builder *b, const ct_ranges *ranges, ct_value_vec inits);
+// The same for the axes of a box that are in the bit set `axes`. It numbers them from 0.
+ct_nest ct_open_parallel_box(ct_builder *b, const ct_shape *box, unsigned axes);
 ct_value_vec ct_close_nest(ct_nest *nest, ct_value_vec next);  // gives the last values
 
 #endif

@@ -18,7 +18,10 @@ static void inherit(ct_op *op, const ct_op *call) {
   }
 }
 
-static bool is_fixed_alloca(const ct_op *op) {
+// Iterations that may run at once need a slot each.
+static bool is_fixed_alloca(const ct_op *op, const ct_op *call) {
+  for (const ct_op *outer = call->block->parent; outer; outer = outer->block->parent)
+    if (outer->flags & CT_THREADED) return false;
   return op->code == CT_OP_ALLOCA && ct_is(ct_operand(op, 0), CT_OP_CONSTANT) && !op->block->parent;
 }
 
@@ -27,13 +30,13 @@ void ct_inline_call(ct_op *call, ct_op *before, ct_mapping *replaced) {
   ct_mapping values = {.arena = replaced->arena};
   CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
   bool grows_stack = false;
-  CT_EACH_NESTED(op, body) grows_stack |= op->code == CT_OP_ALLOCA && !is_fixed_alloca(op);
+  CT_EACH_NESTED(op, body) grows_stack |= op->code == CT_OP_ALLOCA && !is_fixed_alloca(op, call);
   ct_builder b = ct_builder_before(before), top = ct_builder_before(call->block->func->body->first);
   ct_value *stack = NULL;
   if (grows_stack) stack = ct_add_result(ct_build(&b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr);
   for (ct_op *op = body->first; op != body->last; op = op->next) {
-    if (is_fixed_alloca(op)) ct_clone(&top, ct_operand(op, 0)->op, &values);
-    inherit(ct_clone(is_fixed_alloca(op) ? &top : &b, op, &values), call);
+    if (is_fixed_alloca(op, call)) ct_clone(&top, ct_operand(op, 0)->op, &values);
+    inherit(ct_clone(is_fixed_alloca(op, call) ? &top : &b, op, &values), call);
   }
   if (stack) ct_build(&b, CT_OP_STACK_RESTORE, CT_VALUES(stack));
   for (size_t i = 0; body->last && i < call->results.len; i++) {

@@ -100,8 +100,8 @@ static void expand(specializer *s, ct_func *func) {
   ct_mapping replaced = {.arena = s->arena};
   CT_EACH_NESTED(op, func->body) {
     CT_EACH(i, op->operands) op->operands.items[i] = resolved(&replaced, ct_operand(op, i));
-    op->flags &=
-        ~(unsigned)CT_THREADED;  // the iterations of a derivative meet in shadows and tapes
+    // The iterations of a derivative meet in shadows, where only a GPU's additions are atomic.
+    if (!func->module->options.gpu.chip) op->flags &= ~(unsigned)CT_THREADED;
     if (!is_followed(s, op)) continue;
     if (should_inline(s, op)) ct_inline_call(op, op->next, &replaced);
     else op->symbol = copy_of(s, op->symbol);

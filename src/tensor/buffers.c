@@ -180,6 +180,7 @@ static ct_func *copier(ct_bufferizer *z, const ct_func *user, const ct_type *ele
   ct_builder b = {.block = ct_add_body(func)};
   ct_value **args = func->body->args.items, *index;
   ct_builder inside = ct_repeat(&b, args[2], &index);
+  if (module->options.gpu.chip) inside.block->parent->flags |= CT_THREADED;
   ct_value *moved =
       ct_load(&inside, element, ct_element(&inside, args[1], index, ct_stride(element)), 0);
   ct_store(&inside, moved, ct_element(&inside, args[0], index, ct_stride(element)), 0);

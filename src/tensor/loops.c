@@ -3,6 +3,9 @@
 // do not move the kernel's place, they combine in a register.
 #include "tensor/loops.h"
 
+#include "analysis/affine.h"
+#include "ir/view.h"
+
 enum { FEWEST_POINTS = 8, DENSE = 3, FIXED = 2, STRIDED = -4 };
 
 ct_value *ct_position_in(ct_builder *b, const ct_array *array, ct_value *const *indices) {
@@ -35,6 +38,7 @@ typedef struct {
   const ct_op *kernel;
   unsigned order[CT_MAX_RANK], depth;  // the axes that need loops, outermost first
   unsigned kept_depth;                 // the loops from this one on leave the place where it is
+  unsigned parallel;  // for a GPU: the axes of one more loop round those, which its threads share
   bool is_strict;
 } nest;
 
@@ -60,6 +64,8 @@ static int score_of(const ct_op *kernel, unsigned axis) {
 static void choose_order(nest *n) {
   const ct_op *kernel = n->kernel, *put = ct_kernel_put(kernel);
   unsigned rank = (unsigned)kernel->operands.len - 1, best = rank, placed = 0;
+  n->parallel = ct_module_of(kernel)->options.gpu.chip ? ct_parallel_axes(kernel) : 0;
+  unsigned serial = ct_long_axes(kernel) & ~n->parallel;
   for (size_t i = CT_AT_INDICES; i < put->operands.len; i++) {
     unsigned axes = ct_axes_in(kernel, ct_operand(put, i));
     placed |=
@@ -68,13 +74,11 @@ static void choose_order(nest *n) {
             : ~0U;
   }
   for (unsigned axis = 0; axis < rank; axis++)
-    if (!ct_is_int(ct_operand(kernel, 1 + axis), 1) &&
-        (best == rank || score_of(kernel, axis) >= score_of(kernel, best)))
+    if ((serial >> axis & 1) && (best == rank || score_of(kernel, axis) >= score_of(kernel, best)))
       best = axis;
   for (unsigned is_placed = 2; is_placed-- > 0;) {
     for (unsigned axis = 0; axis < rank; axis++)
-      if ((placed >> axis & 1) == is_placed && axis != best &&
-          !ct_is_int(ct_operand(kernel, 1 + axis), 1))
+      if ((placed >> axis & 1) == is_placed && axis != best && (serial >> axis & 1))
         n->order[n->depth++] = axis;
   }
   if (best < rank) n->order[n->depth++] = best;
@@ -124,7 +128,7 @@ static void put_value(const nest *n, ct_builder *outside, ct_value *value) {
   b.group = ct_group_of(n->job, put);
   if (n->kernel->imm == CT_ADD && value->type->kind == CT_FLOAT)
     ct_build(&b, CT_OP_ACCUMULATE, CT_VALUES(value, address))->flags =
-        n->is_strict ? 0 : CT_REASSOC | CT_NSZ | CT_CONTRACT;
+        (n->is_strict ? 0 : CT_REASSOC | CT_NSZ | CT_CONTRACT) | (n->parallel ? CT_UNSHARED : 0);
   else
     ct_store(&b,
              n->kernel->imm == CT_SET ? value
@@ -158,14 +162,20 @@ static void build_nest(const ct_kernel_job *job, ct_builder *b, const void *orde
   n.job = job;
   const ct_value_vec *indices = &n.kernel->regions[0]->args;
   CT_EACH(i, *indices) ct_map_value(job->values, indices->items[i], ct_index(b, 0));
-  build_loops(&n, b, 0, NULL);
+  ct_shape box = ct_kernel_box(n.kernel);
+  for (unsigned i = 0; i < box.rank; i++) box.sizes[i] = ct_mapped(job->values, box.sizes[i]);
+  ct_nest outer = ct_open_parallel_box(b, &box, n.parallel);
+  ct_value **index = outer.index;
+  CT_EACH_AXIS(axis, n.parallel) ct_map_value(job->values, indices->items[axis], *index++);
+  build_loops(&n, &outer.b, 0, NULL);
+  ct_close_nest(&outer, (ct_value_vec){0});
 }
 
 void ct_lower_kernel(const ct_lowerer *l, ct_builder *b, const ct_op *kernel,
                      const ct_array *result) {
   nest n = {.kernel = kernel, .is_strict = ct_module_of(kernel)->options.strict};
   choose_order(&n);
-  if (n.depth)
+  if (n.depth || n.parallel)
     ct_call_kernel(l, b, kernel, result, &(ct_kernel_code){.build = build_nest, .context = &n});
   else
     build_nest(&(ct_kernel_job){l, l->arena, kernel, result, &(ct_mapping){.arena = l->arena}, 0},

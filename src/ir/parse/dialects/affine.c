@@ -221,7 +221,7 @@ static void lower_parallel(ct_import *it) {
     CT_PUSH(it->arena, &inits,
             ct_neutral(it, ct_update_in(it, kinds->items[i]), it->result_types.items[i]->plain));
   }
-  ct_nest nest = ct_open_nest(&it->b, &ranges, inits);
+  ct_nest nest = ct_open_parallel(&it->b, &ranges, inits);
   ct_value_vec next = ct_inline_yielding(it, 0, &nest.b, ct_nest_args(it, &nest, NULL),
                                          "affine.yield", &it->result_types);
   CT_EACH(i, next)

@@ -1,4 +1,6 @@
 // linalg.c: the structured ops whose body is in the text, and softmax.
+#include <string.h>
+
 #include "ir/parse/dialects/structured.h"
 
 void ct_read_ins_and_outs(ct_reader *r, ct_text_op *op) {
@@ -72,6 +74,11 @@ static void read_with_body(ct_reader *r, ct_text_op *op) {
 
 static void lower_generic(ct_import *it) {
   ct_structured s = ct_take_structured(it, ct_segment(it, 1));
+  const ct_attribute *kinds = ct_optional(it, "iterator_types");
+  for (size_t i = 0; kinds && i < kinds->items.len && i < CT_MAX_RANK; i++) {
+    const char *kind = kinds->items.items[i]->text;
+    s.reductions |= (unsigned)(kind && strstr(kind, "reduction")) << i;
+  }
   ct_take_maps(it, &s);
   ct_open_structured(it, &s);
   ct_close_structured(it, &s, ct_inline_body(it, &s, s.operands.len));

@@ -197,7 +197,9 @@ static ct_nest open_ranges(ct_import *it, const ct_shape bounds[3]) {
   ct_item_vec inits = ct_take_some(it, ct_operands_left(it));
   ct_expect_types(it, "must start with", inits, &it->result_types);
   it->im->context.keeps_locals = false;
-  return ct_open_nest(&it->b, &ranges, ct_parts_of(it, inits));
+  bool has_tensors = false;
+  CT_EACH(i, inits) has_tensors |= inits.items[i].type->kind == CT_TEXT_TENSOR;
+  return (has_tensors ? ct_open_nest : ct_open_parallel)(&it->b, &ranges, ct_parts_of(it, inits));
 }
 
 static void lower_parallel(ct_import *it) {

@@ -159,21 +159,6 @@ static ct_value *first_winning(ct_builder *b, ct_value *extreme) {
   return ct_binary(b, CT_OP_SURROGATE, extreme, ct_select(b, beats, fresh, old));
 }
 
-static void run_loops(const ct_import *it, const ct_structured *s, ct_builder *b,
-                      ct_value_vec yielded) {
-  ct_nest nest = ct_open_box(b, &s->box);
-  ct_mapping mapping = copy_body(it, s, &nest.b, nest.index, yielded, true);
-  CT_EACH(i, yielded) {
-    ct_item output = s->operands.items[s->input_count + i];
-    ct_view view = ct_unpack_view(&nest.b, output.type, output.parts);
-    ct_shape place = ct_apply_map(it, &nest.b, s->maps.items[s->input_count + i], nest.index);
-    ct_value *value = ct_mapped(&mapping, yielded.items[i]);
-    if (s->first_wins) value = first_winning(&nest.b, value);
-    ct_store(&nest.b, value, ct_view_address(&nest.b, &view, place.sizes), 0);
-  }
-  ct_close_nest(&nest, (ct_value_vec){0});
-}
-
 static bool is_pure(const ct_block *block) {
   CT_EACH_OP(op, block) {
     bool is_harmless = op->code == CT_OP_FAIL || op->code == CT_OP_TENSOR_AT;
@@ -183,6 +168,47 @@ static bool is_pure(const ct_block *block) {
     }
   }
   return true;
+}
+
+// The loops that are whole results of `map`, as a set of bits.
+static unsigned loops_in(const ct_affine_map *map) {
+  unsigned loops = 0;
+  CT_EACH(i, map->results) {
+    if (ct_sole_input(&map->results.items[i]) >= 0)
+      loops |= 1U << ct_sole_input(&map->results.items[i]);
+  }
+  return loops;
+}
+
+// For a GPU: the loops that each output tells apart, but for those that the op calls reductions.
+static unsigned parallel_loops(const ct_import *it, const ct_structured *s) {
+  unsigned loops = it->r->module->options.gpu.chip && is_pure(s->b.block) ? ~s->reductions : 0;
+  for (size_t i = s->input_count; i < s->maps.len; i++) loops &= loops_in(s->maps.items[i]);
+  return s->input_count < s->maps.len ? loops : 0;
+}
+
+static void run_loops(const ct_import *it, const ct_structured *s, ct_builder *b,
+                      ct_value_vec yielded) {
+  unsigned parallel = parallel_loops(it, s);
+  ct_nest outer = ct_open_parallel_box(b, &s->box, parallel);
+  ct_shape rest = {0}, index = {0};
+  for (unsigned i = 0; i < s->box.rank; i++)
+    if (!(parallel >> i & 1)) rest.sizes[rest.rank++] = s->box.sizes[i];
+  ct_nest nest = ct_open_box(&outer.b, &rest);
+  for (unsigned first = 0, second = 0; index.rank < s->box.rank; index.rank++)
+    index.sizes[index.rank] =
+        parallel >> index.rank & 1 ? outer.index[first++] : nest.index[second++];
+  ct_mapping mapping = copy_body(it, s, &nest.b, index.sizes, yielded, true);
+  CT_EACH(i, yielded) {
+    ct_item output = s->operands.items[s->input_count + i];
+    ct_view view = ct_unpack_view(&nest.b, output.type, output.parts);
+    ct_shape place = ct_apply_map(it, &nest.b, s->maps.items[s->input_count + i], index.sizes);
+    ct_value *value = ct_mapped(&mapping, yielded.items[i]);
+    if (s->first_wins) value = first_winning(&nest.b, value);
+    ct_store(&nest.b, value, ct_view_address(&nest.b, &view, place.sizes), 0);
+  }
+  ct_close_nest(&nest, (ct_value_vec){0});
+  ct_close_nest(&outer, (ct_value_vec){0});
 }
 
 static void call_loops(ct_import *it, const ct_structured *s, ct_value_vec yielded) {
@@ -217,16 +243,6 @@ static void call_loops(ct_import *it, const ct_structured *s, ct_value_vec yield
   if (computes) b.block->func->summary = CT_COMPUTES;
   results = ct_close_function(it, &b, results);
   it->results = ct_items_of(it, results.len, results.items);
-}
-
-// The loops that are whole results of `map`, as a set of bits.
-static unsigned loops_in(const ct_affine_map *map) {
-  unsigned loops = 0;
-  CT_EACH(i, map->results) {
-    if (ct_sole_input(&map->results.items[i]) >= 0)
-      loops |= 1U << ct_sole_input(&map->results.items[i]);
-  }
-  return loops;
 }
 
 static bool meets_places_once(const ct_structured *s, size_t operand) {

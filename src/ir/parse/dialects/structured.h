@@ -10,7 +10,8 @@ typedef struct {
   ct_item_vec operands;  // the inputs, and then the outputs
   size_t input_count;
   CT_VEC(const ct_affine_map *) maps;
-  bool first_wins;  // at a tie in a maximum or minimum, the first takes the whole derivative
+  unsigned reductions;  // the loops that the op calls so, as a bit set
+  bool first_wins;      // at a tie in a maximum or minimum, the first takes the whole derivative
 
   ct_shape box;
   // The body stands apart from the function, and is copied to where it runs.
