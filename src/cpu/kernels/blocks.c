@@ -11,7 +11,7 @@ enum { NEAREST_CACHE = 32 << 10, FEW_PARTS = 16, SHORTEST_DEPTH = 128 };
 static const double call_cycles = 60, waking_cycles = 7000;
 static const double far_bytes = 16, near_bytes = 64;  // in a cycle, from outside and inside a core
 static const double memory_bytes = 2;  // that can be fetched ahead in a cycle, without delay
-static const double run_bytes = 96;                   // what it costs to start on a run of memory
+static const double run_bytes = 96;    // what it costs to start on a run of memory
 
 typedef struct {
   const ct_group *g;
@@ -83,11 +83,13 @@ static double waiting_cycles(const ct_member *m, const double *extents) {
 }
 
 // A copy that several tiles share goes through memory. Any other is scratch, a block at a time.
-static double copying_cycles(const model *o, const ct_member *m, const double *extents, double *scratch) {
+static double copying_cycles(const model *o, const ct_member *m, const double *extents,
+                             double *scratch) {
   const ct_product *p = &m->product;
   const double *whole = m->survey->extents, size = ct_result(p->right->op)->type->size;
   double cycles = 0, columns = extents[p->columns];
-  if (!p->is_fixed && ct_needs_packing(p) && ct_volume(extents, p->rows) < ct_volume(whole, p->rows))
+  if (!p->is_fixed && ct_needs_packing(p) &&
+      ct_volume(extents, p->rows) < ct_volume(whole, p->rows))
     cycles += 2 * size * ct_volume(whole, p->right->axes) / far_bytes;
   if (!ct_needs_turning(p)) return cycles;
   if (columns < whole[p->columns])
@@ -110,7 +112,8 @@ static double all_cycles(const model *o) {
     const ct_survey *s = m->survey;
     tile_extents(o->g, m, extents);
     cycles += o->tiles * (member_cycles(m, extents) + call_cycles);
-    if (m->is_product) cycles += waiting_cycles(m, extents) + copying_cycles(o, m, extents, &scratch);
+    if (m->is_product)
+      cycles += waiting_cycles(m, extents) + copying_cycles(o, m, extents, &scratch);
     CT_EACH(k, s->reads) {
       const ct_access *a = &s->reads.items[k];
       bool is_again = k && ct_accessed_tensor(a->op) == ct_accessed_tensor(a[-1].op);
@@ -198,7 +201,8 @@ static void order_dimensions(ct_group *g) {
   }
 }
 
-// From whole rows in panels, and then from few rows of all columns; one dimension changes at a time.
+// From whole rows in panels, and then from few rows of all columns; one dimension changes at a
+// time.
 static void descend(ct_group *g, model *o, bool starts_small) {
   CT_EACH_AXIS(d, g->dimensions) {
     const ct_product *product = product_along(g, d);

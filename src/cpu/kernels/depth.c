@@ -3,9 +3,11 @@
 
 #include "cpu/kernels/windows.h"
 
-static void cut_depth(const ct_product *p, double columns, const ct_axis_order *depth, int64_t *blocks) {
+static void cut_depth(const ct_product *p, double columns, const ct_axis_order *depth,
+                      int64_t *blocks) {
   const ct_survey *s = p->survey;
-  double room = ct_panel_budget(p) / (fmax(columns, (double)p->width) * ct_result(p->right->op)->type->size);
+  double room =
+      ct_panel_budget(p) / (fmax(columns, (double)p->width) * ct_result(p->right->op)->type->size);
   if (ct_volume(s->extents, p->rows) <= p->tile.rows) return;
   for (unsigned i = depth->count; i-- > 0;) {
     unsigned axis = depth->of[i];
@@ -26,8 +28,8 @@ bool ct_is_deep(const ct_product *p, double columns) {
   return any;
 }
 
-ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole, const ct_packing *packed,
-                            int64_t width) {
+ct_value *ct_finish_product(ct_arena *arena, ct_op *kernel, const ct_product *whole,
+                            const ct_packing *packed, int64_t width) {
   int64_t blocks[CT_MAX_RANK] = {0};
   ct_window w = {0};
   ct_axis_order depth = ct_by_stride(whole->left, whole->depth);

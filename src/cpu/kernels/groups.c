@@ -1,9 +1,10 @@
-// groups.c: a kernel joins the group that it last reads from, if both are cheaper together.
+// groups.c: a kernel joins the group that gives it the most, if both are cheaper together.
 #include "cpu/kernels/groups.h"
 
 #include <math.h>
 
 static const double least_cycles = 2000;  // of a kernel that starts a group
+static const double leeway = 1.03;  // a small kernel that stayed out would keep later ones out too
 
 static ct_member *describe(const ct_tuner *t, ct_op *kernel, size_t uses) {
   ct_member *m = CT_NEW(t->arena, ct_member);
@@ -91,7 +92,7 @@ static bool join(ct_group *g, ct_member *m, double cycles_alone) {
   larger.members[larger.count++] = m;
   if (!larger.dimensions) return false;
   ct_choose_blocks(&larger);
-  if (!(larger.cycles < g->cycles + cycles_alone)) return false;
+  if (!(larger.cycles < (leeway * g->cycles) + cycles_alone + least_cycles)) return false;
   *g = larger;
   return true;
 }
@@ -99,34 +100,28 @@ static bool join(ct_group *g, ct_member *m, double cycles_alone) {
 typedef struct {
   const ct_tuner *t;
   ct_group_vec groups;
-  ct_map homes;  // by tensor: its group, and when that last grew
-  ct_map times;
-  size_t time;
+  ct_map homes;  // by tensor
 } former;
 
-static size_t time_of(const former *f, const ct_group *g) {
-  return *(const size_t *)ct_map_get(&f->times, (uintptr_t)g);
-}
-
-static ct_group *latest_open(const former *f, ct_value_vec inputs) {
-  ct_group *latest = NULL;
+static ct_group *largest_open(const former *f, ct_value_vec inputs) {
+  ct_group *best = NULL;
+  double most = 0;
   CT_EACH(i, inputs) {
     ct_group *g = ct_map_get(&f->homes, (uintptr_t)inputs.items[i]);
-    if (g && !g->is_closed && (!latest || time_of(f, g) > time_of(f, latest))) latest = g;
+    if (!g || g->is_closed || ct_bytes_of(inputs.items[i]) <= most) continue;
+    most = ct_bytes_of(inputs.items[i]);
+    best = g;
   }
-  return latest;
+  return best;
 }
 
 static ct_group *find_home(former *f, ct_op *kernel, size_t uses, ct_value_vec inputs) {
   ct_member *m = describe(f->t, kernel, uses);
-  ct_group *own = alone(f->t, m), *g = latest_open(f, inputs);
+  ct_group *own = alone(f->t, m), *g = largest_open(f, inputs);
   if (!g || !join(g, m, own->cycles)) {
     if (own->cycles < least_cycles && !m->is_product) return NULL;
     CT_PUSH(f->t->arena, &f->groups, g = own);
   }
-  size_t *time = CT_NEW(f->t->arena, size_t);
-  *time = ++f->time;
-  ct_map_put(f->t->arena, &f->times, (uintptr_t)g, time);
   ct_map_put(f->t->arena, &f->homes, (uintptr_t)ct_result(kernel), g);
   return g;
 }

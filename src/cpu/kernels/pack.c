@@ -1,5 +1,6 @@
-// pack.c: a copy of a product's right factor, in the order in which a tile reads it.
+// pack.c: copies of a product's factors, in the order in which a tile reads them.
 // Columns past the last are zeros, so that the tile loads whole vectors.
+#include "cpu/kernels/indices.h"
 #include "cpu/kernels/product.h"
 
 enum { NEAR_BYTES = 768, FEW_TILES = 2, LINE_BYTES = 64, MANY_COLUMNS = 64 };
@@ -20,7 +21,8 @@ bool ct_needs_turning(const ct_product *p) {
   const ct_survey *s = p->survey;
   ct_axis_order depth = ct_by_stride(p->left, p->depth & p->left->axes);
   return depth.count && p->rows && s->extents[p->columns] >= MANY_COLUMNS &&
-         p->left->strides[depth.of[depth.count - 1]] * ct_result(p->left->op)->type->size >= LINE_BYTES &&
+         p->left->strides[depth.of[depth.count - 1]] * ct_result(p->left->op)->type->size >=
+             LINE_BYTES &&
          ct_volume(s->extents, p->depth) >= 2 * s->lanes;
 }
 
@@ -60,16 +62,21 @@ static ct_shape box_of(const ct_op *kernel, const ct_axis_order *order) {
   return box;
 }
 
-static void map_axes(const ct_op *kernel, const ct_axis_order *order, ct_kernel *k, ct_mapping *values) {
+static void map_axes(const ct_op *kernel, const ct_axis_order *order, ct_kernel *k,
+                     ct_mapping *values) {
   const ct_value_vec *indices = &kernel->regions[0]->args;
   CT_EACH(i, *indices) ct_map_value(values, indices->items[i], ct_index(&k->b, 0));
-  for (unsigned i = 0; i < order->count; i++) ct_map_value(values, indices->items[order->of[i]], k->index[i]);
+  for (unsigned i = 0; i < order->count; i++)
+    ct_map_value(values, indices->items[order->of[i]], k->index[i]);
 }
 
-static ct_op *multiplication_of(const ct_product *p) { return ct_operand(p->survey->put.op, 0)->op; }
+static ct_op *multiplication_of(const ct_product *p) {
+  return ct_operand(p->survey->put.op, 0)->op;
+}
 
 static void place_of(const ct_product *p, const ct_axis_order *order, ct_value **place) {
-  for (unsigned i = 0; i < order->count; i++) place[i] = p->survey->put.op->block->args.items[order->of[i]];
+  for (unsigned i = 0; i < order->count; i++)
+    place[i] = p->survey->put.op->block->args.items[order->of[i]];
 }
 
 ct_op *ct_turn_factor(ct_arena *arena, const ct_product *p) {
@@ -95,16 +102,12 @@ static ct_value *build_copy(ct_arena *arena, const ct_product *p, int64_t width,
            *columns = ct_operand(kernel, 1 + p->columns);
   ct_shape box = box_of(kernel, order);
   box.sizes[box.rank - 1] = width ? ct_index(&b, width) : padded_width(&b, p, columns);
-  if (width)
-    box.sizes[panel] =
-        ct_binary_imm(&b, CT_OP_DIVUI, ct_binary_imm(&b, CT_OP_ADDI, columns, width - 1), width);
+  if (width) box.sizes[panel] = ct_parts_of(&b, columns, width);
   ct_kernel k = ct_open_kernel(&b, &box);
   ct_mapping values = {.arena = arena};
   map_axes(kernel, order, &k, &values);
   ct_value *column = k.index[box.rank - 1];
-  if (width)
-    column = ct_binary_nsw(&k.b, CT_OP_ADDI, column,
-                           ct_binary_nsw(&k.b, CT_OP_MULI, k.index[panel], ct_index(&k.b, width)));
+  if (width) column = ct_plus(&k.b, column, ct_scaled(&k.b, k.index[panel], width));
   ct_map_value(&values, indices[p->columns], column);
   int64_t count;
   bool is_exact = ct_int_value(columns, &count) ? count % (width ? width : p->survey->lanes) == 0

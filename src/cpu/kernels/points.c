@@ -122,7 +122,7 @@ static ct_value *combine(ct_builder *b, ct_combiner combiner, ct_value *x, ct_va
 static bool is_mask_in_value(const ct_nest_plan *c) {
   const ct_survey *s = c->survey;
   return c->initial || ((c->inner.count || c->folds_lanes) &&
-                           (ct_axes_behind(s, ct_operand(s->put.op, CT_AT_MASK)) & ~s->put.axes));
+                        (ct_axes_behind(s, ct_operand(s->put.op, CT_AT_MASK)) & ~s->put.axes));
 }
 
 static ct_value *initial(const ct_evaluator *e) {

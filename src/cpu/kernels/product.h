@@ -41,8 +41,8 @@ const ct_op *ct_factor_of(const ct_op *kernel, size_t which);
 
 // pack.c. A packed factor is dense along the columns, and then along the depth as it is walked.
 typedef struct {
-  ct_op *kernel;  // which packs it
-  bool is_turned;  // the left factor has a copy too
+  ct_op *kernel;               // which packs it
+  bool is_turned;              // the left factor has a copy too
   ct_value *panel, *in_panel;  // in the product: which panel has a column, and where
 } ct_packing;
 

@@ -158,7 +158,8 @@ static bool turn_rows(ct_nest_plan *c, const ct_access *a, unsigned axis) {
     return false;
   c->rows = (ct_axis_order){1, {axis}};
   c->tile.rows = (unsigned)fmin(s->extents[axis], CT_MOST_ROWS);
-  if (s->lanes < LINE_ELEMENTS && fmod(s->extents[c->lanes], 2 * s->lanes) == 0) c->tile.vectors = 2;
+  if (s->lanes < LINE_ELEMENTS && fmod(s->extents[c->lanes], 2 * s->lanes) == 0)
+    c->tile.vectors = 2;
   return true;
 }
 
@@ -183,7 +184,8 @@ static void order_map(ct_nest_plan *c) {
 static unsigned count_registers(const ct_nest_plan *c) {
   const ct_survey *s = c->survey;
   double vectors = s->extents[c->lanes] / s->lanes;
-  if (s->unrolled || (s->arithmetic < CT_CHEAP_BODY * 2 && !c->folds_lanes) || vectors < 2) return 1;
+  if (s->unrolled || (s->arithmetic < CT_CHEAP_BODY * 2 && !c->folds_lanes) || vectors < 2)
+    return 1;
   bool is_three = vectors == 3 && is_static(c, c->lanes) && 3 * s->lanes <= CT_MOST_LANES;
   return is_three ? 3 : 2;
 }

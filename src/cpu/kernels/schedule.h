@@ -17,7 +17,7 @@ typedef struct {
   unsigned registers;  // that one value fills
   bool folds_lanes, has_strips;
   bool is_padded;            // whole vectors can be read, also past the last column
-  ct_value *initial;  // what all its places are to start from, if it need not read them
+  ct_value *initial;         // what all its places are to start from, if it need not read them
   const ct_access *streams;  // a read whose next part is worth fetching meanwhile; may be null
 } ct_nest_plan;
 

@@ -27,7 +27,8 @@ static bool reads_group(const ct_group *g, const ct_member *m, const ct_access *
 }
 
 static void tile_alone(const tiler *x, ct_op *kernel) {
-  if (!ct_is_fixed(x->t->fixed, ct_result(kernel))) tile_group(x->t, x->replaced, ct_group_of_one(x->t, kernel, 1));
+  if (!ct_is_fixed(x->t->fixed, ct_result(kernel)))
+    tile_group(x->t, x->replaced, ct_group_of_one(x->t, kernel, 1));
 }
 
 static void pack_ahead(tiler *x, unsigned number) {

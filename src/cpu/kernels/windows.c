@@ -1,9 +1,7 @@
 // windows.c: the loops and copies of windows.h.
 #include "cpu/kernels/windows.h"
 
-static ct_value *count_blocks(ct_builder *b, ct_value *size, int64_t block) {
-  return ct_binary_imm(b, CT_OP_DIVUI, ct_binary_imm(b, CT_OP_ADDI, size, block - 1), block);
-}
+#include "cpu/kernels/indices.h"
 
 static ct_value *size_from(ct_builder *b, ct_value *size, ct_value *start, int64_t block) {
   int64_t known;
@@ -17,7 +15,7 @@ ct_op *ct_open_blocks(ct_builder *b, const ct_op *kernel, const ct_axis_order *o
   for (unsigned i = 0; i < order->count; i++) {
     unsigned axis = order->of[i];
     if (!blocks[axis]) continue;
-    counts[i] = count_blocks(b, ct_operand(kernel, 1 + axis), blocks[axis]);
+    counts[i] = ct_parts_of(b, ct_operand(kernel, 1 + axis), blocks[axis]);
     total = total ? ct_binary_nsw(b, CT_OP_MULI, total, counts[i]) : counts[i];
   }
   if (!total) return NULL;
@@ -29,7 +27,7 @@ ct_op *ct_open_blocks(ct_builder *b, const ct_op *kernel, const ct_axis_order *o
     if (!counts[i]) continue;
     w->numbers[axis] = counts[i] == total ? rest : ct_binary(&in, CT_OP_REMUI, rest, counts[i]);
     rest = ct_binary(&in, CT_OP_DIVUI, rest, counts[i]);
-    w->starts[axis] = ct_binary_nsw(&in, CT_OP_MULI, w->numbers[axis], ct_index(&in, blocks[axis]));
+    w->starts[axis] = ct_scaled(&in, w->numbers[axis], blocks[axis]);
     w->sizes[axis] = size_from(&in, ct_operand(kernel, 1 + axis), w->starts[axis], blocks[axis]);
   }
   return loop;
