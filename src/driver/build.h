@@ -23,6 +23,8 @@ typedef struct {
   bool is_static, embeds_weights, is_debug, interprets, wants_value_alone;
   unsigned long repeats, threads;
   const char *pipeline_depth, *schedule, *epilogue;
+  const char *remat;
+  unsigned long max_registers, occupancy;
   ct_gpu_options gpu;
 } ct_options;
 

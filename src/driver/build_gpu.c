@@ -9,7 +9,9 @@
 
 #include "../../runtime/library/threads.h"
 #include "driver/build.h"
+#include "driver/registers.h"
 #include "gpu/host.h"
+#include "ir/print.h"
 
 enum { KERNELS_PER_WORKER = 4 };
 
@@ -21,8 +23,10 @@ typedef struct {
 } batch;
 
 static ct_status compile_one(const batch *b, size_t i) {
-  const ct_func *kernel = b->kernels.items[i];
-  return ct_compile_gpu_kernel(b->job->arena, kernel, &b->tools, &b->binaries[i]);
+  ct_func *kernel = b->kernels.items[i];
+  CT_TRY(ct_compile_best_kernel(b->job->arena, kernel, &b->tools, &b->binaries[i]));
+  if (ct_prints_after(&b->job->trace, "remat")) ct_print_func(b->job->trace.log, kernel);
+  return CT_OK;
 }
 
 static const char *parcel_name(const batch *b, size_t i) {
@@ -97,14 +101,8 @@ static ct_status emit_file(const batch *b, size_t i, const char *kind, const cha
   return ct_close_file(job, out, name);
 }
 
-static ct_status report(const batch *b, size_t i) {
+static ct_status emit_files(const batch *b, size_t i) {
   const ct_gpu_binary *binary = &b->binaries[i];
-  const ct_func *kernel = b->kernels.items[i];
-  if (b->job->options.gpu.remarks && binary->is_measured)
-    ct_remark(b->job->diag, kernel->loc,
-              "the kernel '%s' has %u registers, %u bytes of spills and %u of shared memory",
-              kernel->display, ct_thread_registers(b->job->machine.gpu, binary->usage.registers),
-              binary->spilled_bytes, binary->usage.shared_bytes);
   if (binary->ptx) CT_TRY(emit_file(b, i, "ptx", binary->ptx, strlen(binary->ptx)));
   return emit_file(b, i, binary->ptx ? "cubin" : "hsaco", binary->code, binary->code_bytes);
 }
@@ -113,7 +111,7 @@ ct_status ct_compile_gpu_code(ct_job *job) {
   ct_module *module = job->package.module;
   double start = ct_seconds();
   batch b = {job,
-             {job->scratch_folder, ct_find_ptxas(job->arena), job->options.is_debug},
+             {job->scratch_folder, ct_find_ptxas(job->arena)},
              ct_launched_kernels(job->arena, module),
              NULL};
   if (!b.tools.ptxas && ct_emits(job, "cubin"))
@@ -121,7 +119,7 @@ ct_status ct_compile_gpu_code(ct_job *job) {
                     "--emit cubin needs ptxas; put it on the PATH, or name it in COTAN_PTXAS");
   b.binaries = CT_NEW_ARRAY(job->arena, ct_gpu_binary, b.kernels.len);
   CT_TRY(compile_all(&b));
-  CT_EACH(i, b.kernels) CT_TRY(report(&b, i));
+  CT_EACH(i, b.kernels) CT_TRY(emit_files(&b, i));
   ct_report_time(&job->trace, "GPU kernels", start);
   ct_lower_host(module, b.kernels, b.binaries);
   return ct_run_passes(module, "prune,simplify,dce,split-large", &job->trace);

@@ -43,6 +43,9 @@ static const option_row rows[] = {
   {"pipeline-depth",    "N", ALL, TEXT,  AT(pipeline_depth), "the stages of a GPU's software pipelines; 1 means none"},
   {"pipeline-schedule", "S", ALL, TEXT,  AT(schedule), "load-first, store-first or tensor-core"},
   {"pipeline-epilogue", "E", ALL, TEXT,  AT(epilogue), "peeled or predicated"},
+  {"remat",    "on|off", ALL, TEXT,  AT(remat), "recompute values where that removes a GPU's spills or adds occupancy"},
+  {"max-registers", "N", ALL, COUNT, AT(max_registers), "give a GPU's threads at most N registers, even if they spill"},
+  {"occupancy",     "N", ALL, COUNT, AT(occupancy), "aim at N waves on each of NVIDIA's multiprocessors, or AMD's SIMDs"},
   {"tf32",    NULL, ALL, SWITCH, AT(gpu.tf32),    "let products of f32 use tensor cores, which round the factors"},
   {"remarks", NULL, ALL, SWITCH, AT(gpu.remarks), "say what was done to each of a GPU's kernels"},
   {"wrapper-opt", "ON", ALL, TEXT, AT(wrapper_level), "O0 to O3 for the wrapper alone; O1, or COTAN_WRAPPER_OPT"},
@@ -178,6 +181,27 @@ static int check_emitted(ct_job *job) {
   return CT_GO_ON;
 }
 
+static int check_register_options(ct_job *job) {
+  enum { FEWEST_REGISTERS = 24 };  // that ptxas accepts
+  ct_options *o = &job->options;
+  const ct_gpu *gpu = job->machine.gpu;
+  if (o->remat && !ct_is_one_of(o->remat, "on off"))
+    return misused(job, "--remat takes on or off, not '%s'", o->remat);
+  if (!gpu) return CT_GO_ON;
+  ct_gpu_usage smallest = {.threads = CT_GPU_SIMDS * gpu->wave_size};
+  unsigned registers = ct_register_budget(gpu, smallest, 1),
+           waves = ct_best_occupancy(gpu, smallest);
+  if (o->max_registers && (o->max_registers < FEWEST_REGISTERS || o->max_registers > registers))
+    return misused(job, "--max-registers takes %d to %u for %s", FEWEST_REGISTERS, registers,
+                   gpu->name);
+  if (o->occupancy > waves)
+    return misused(job, "--occupancy takes 1 to %u for %s", waves, gpu->name);
+  o->gpu.no_remat = o->remat && !strcmp(o->remat, "off");
+  o->gpu.registers = (unsigned)o->max_registers;
+  o->gpu.occupancy = (unsigned)o->occupancy;
+  return CT_GO_ON;
+}
+
 // A CPU ignores these, so that one command line serves all targets.
 static int check_gpu_options(ct_job *job) {
   ct_options *o = &job->options;
@@ -209,6 +233,7 @@ int ct_read_options(ct_job *job, int argc, char **argv) {
     return misused(job, "this machine cannot run code for %s", o->target);
   status = check_wrapper_level(job);
   if (status == CT_GO_ON) status = check_gpu_options(job);
+  if (status == CT_GO_ON) status = check_register_options(job);
   return status == CT_GO_ON ? check_emitted(job) : status;
 }
 

@@ -11,6 +11,7 @@
 #include "cpu/vectorize.h"
 #include "gpu/map.h"
 #include "gpu/pipeline.h"
+#include "gpu/remat.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "opt/opt.h"
@@ -81,8 +82,10 @@ static const pass pipeline[] = {
   {POST_AD, "pipeline-loops", "overlap the loads of later iterations with work", .on_func = ct_pipeline_loops, .only = GPU},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify, .only = GPU},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce, .only = GPU},
+  {POST_AD, "settle-rounding", "fuse products into sums, so that a copy rounds alike", .on_func = ct_settle_rounding, .only = GPU},
   {POST_AD, "split-large",   "cut long sequences of kernels into functions", .on_func = ct_split_large, .only = CPU},
   {POST_AD, "prune",         "drop the symbols that nothing reaches", .on_module = ct_prune},
+  {POST_AD, "remat",         "compile each kernel, with fewer registers where that helps", .on_func = NULL},
   {POST_AD, "emit",          "translate the derivatives into LLVM's IR",            .on_func = NULL},
   {POST_AD, "llvm-post-ad",  "optimize the whole program in LLVM",                  .on_func = NULL},
 };

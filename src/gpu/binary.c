@@ -147,15 +147,9 @@ static unsigned number_before(const char *text, const char *words) {
 }
 
 static ct_status assemble(const compilation *c) {
-  const char *command[] = {c->tools->ptxas,
-                           "-v",
-                           "-arch",
-                           c->gpu->chip,
-                           c->tools->is_debug ? "-O0" : "-O3",
-                           "-o",
-                           own_file(c, "out"),
-                           own_file(c, "in"),
-                           NULL};
+  const char *command[] = {
+      c->tools->ptxas,   "-v", "-arch", c->gpu->chip, "-O3", "-o", own_file(c, "out"),
+      own_file(c, "in"), NULL};
   const char *report = NULL;
   CT_TRY(convert(c, command, c->out->ptx, strlen(c->out->ptx), &report));
   c->out->usage.registers.vector = number_before(report, " registers");

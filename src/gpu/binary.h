@@ -8,7 +8,6 @@
 typedef struct {
   const char *folder;  // for temporary files
   const char *ptxas;   // its path; without it NVIDIA's kernels ship as PTX, and are not measured
-  bool is_debug;
 } ct_gpu_tools;
 
 typedef struct {

@@ -24,8 +24,6 @@ static const char *own_obstacle(const ct_gpu *gpu, const ct_op *op) {
     case CT_OP_ALLOCATE:
     case CT_OP_FREE:
     case CT_OP_TAPE_ALLOC:
-    case CT_OP_TAPE_MARK:
-    case CT_OP_TAPE_RELEASE:
     case CT_OP_DEVICE_ALLOC:
     case CT_OP_DEVICE_FREE: return "it allocates memory";
     case CT_OP_LAUNCH:
@@ -110,6 +108,9 @@ static ct_status isolate(const ct_gpu *gpu, ct_func *kernel, ct_map *globals) {
                     "this cannot run on %s, since %s; change that, or use another --target",
                     gpu->name, obstacle.cause);
   inline_calls(kernel);
+  CT_EACH_NESTED(op, kernel->body) {  // nothing is on the tape
+    if (op->code == CT_OP_TAPE_MARK || op->code == CT_OP_TAPE_RELEASE) ct_erase(op);
+  }
   ct_map_put(module->scratch, globals, (uintptr_t)kernel, take_globals(module->scratch, kernel));
   return CT_OK;
 }

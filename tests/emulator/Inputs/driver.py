@@ -49,7 +49,7 @@ def launch(module, name, grid, block, *arguments, shared=0):
     kernel = c.c_void_p()
     call("cuModuleGetFunction", c.byref(kernel), module, name.encode())
     values = [allocate(a.nbytes) if hasattr(a, "nbytes") else a for a in arguments]
-    arrays = [(a, value) for a, value in zip(arguments, values) if a is not value]
+    arrays = [(a, value) for a, value in zip(arguments, values, strict=True) if a is not value]
     for array, address in arrays:
         call("cuMemcpyHtoD_v2", address, *host_range(array))
     table = (c.c_void_p * len(values))(*map(c.addressof, values))

@@ -4,8 +4,9 @@ import ctypes
 import sys
 from pathlib import Path
 
-import driver
 import numpy as np
+
+import driver
 
 COUNT = 3001
 random = np.random.default_rng(1)

@@ -3,8 +3,9 @@
 import re
 import subprocess
 
-import driver
 import numpy as np
+
+import driver
 
 KERNEL = """
 #s = affine_map<(m, n, k) -> (m, n)>

@@ -5,8 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import driver
 import numpy as np
+
+import driver
 
 CLANG = "clang -O2 -S -o - --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_80 -w"
 K = 104

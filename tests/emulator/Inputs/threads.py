@@ -4,8 +4,9 @@ import re
 import sys
 from pathlib import Path
 
-import driver
 import numpy as np
+
+import driver
 
 i = np.arange(128)
 block, warp, segment = i // 64 * 64, i // 32 * 32, i // 8 * 8

@@ -4,7 +4,7 @@
 
 #include "reader.h"
 
-binding *bind(reader *r, const char *name, binding_kind kind) {
+binding *declare(reader *r, const char *name, binding_kind kind) {
   binding *b = CT_NEW(r->module->arena, binding);
   b->kind = kind;
   ct_map_put(r->scratch, &r->scope->names, ct_hash_text(name), b);
@@ -25,7 +25,7 @@ static binding *find_in_family(reader *r, scope *in, const char *name) {
   return b;
 }
 
-binding *find(reader *r, const char *name) {
+binding *look_up(reader *r, const char *name) {
   uintptr_t key = ct_hash_text(name);
   for (scope *in = r->scope; in; in = in->outer) {
     binding *b = ct_map_get(&in->names, key);
@@ -49,17 +49,17 @@ static size_t read_size(reader *r) {
 
 // After the name of its space.
 variable read_variable(reader *r, type *element) {
-  unsigned align = accept(r, ".align") ? (unsigned)read_size(r) : 0;
+  unsigned align = consume(r, ".align") ? (unsigned)read_size(r) : 0;
   *element = read_type(r);
-  if (accept(r, ".ptr")) {
+  if (consume(r, ".ptr")) {
     if (!equal(r->at->text, ".align") && *r->at->text == '.') next(r);
-    if (accept(r, ".align")) read_size(r);
+    if (consume(r, ".align")) read_size(r);
   }
   size_t size = types[*element].size;
   variable v = {.name = ct_format(r->module->arena, "%s", next(r)),
                 .size = size,
                 .align = align ? align : (unsigned)size};
-  while (accept(r, "[")) {
+  while (consume(r, "[")) {
     v.size *= equal(r->at->text, "]") ? 0 : read_size(r);
     expect(r, "]");
   }
@@ -77,19 +77,19 @@ static void read_registers(reader *r) {
   bool is_wide = types[t].size == 8;
   do {
     const char *name = next(r);
-    bool is_family = accept(r, "<");
-    binding *b =
-        is_family ? bind(r, ct_format(r->scratch, "%s<", name), FAMILY) : bind(r, name, REGISTER);
+    bool is_family = consume(r, "<");
+    binding *b = is_family ? declare(r, ct_format(r->scratch, "%s<", name), FAMILY)
+                           : declare(r, name, REGISTER);
     b->is_wide = is_wide, b->is_predicate = t == TYPE_pred;
     if (is_family) b->count = (unsigned)read_size(r), expect(r, ">");
     else b->slot = new_slot(r, is_wide);
-  } while (accept(r, ","));
+  } while (consume(r, ","));
 }
 
 static void read_shared(reader *r, bool is_dynamic) {
   type element;
   variable v = read_variable(r, &element);
-  binding *b = bind(r, v.name, SHARED_VARIABLE);
+  binding *b = declare(r, v.name, SHARED_VARIABLE);
   b->variable = v;
   b->is_dynamic = is_dynamic;
 }
@@ -99,7 +99,7 @@ static void read_local(reader *r, uint64_t window) {
   type element;
   variable v = read_variable(r, &element);
   v.address = window + reserve(&r->kernel->local_size, &v);
-  bind(r, v.name, ADDRESS)->variable = v;
+  declare(r, v.name, ADDRESS)->variable = v;
 }
 
 static void read_global(reader *r, bool is_constant) {
@@ -107,15 +107,15 @@ static void read_global(reader *r, bool is_constant) {
   variable v = read_variable(r, &element);
   if (!(v.address = allocate(r->gpu, v.size))) refuse(r, "%s is too large", v.name);
   CT_PUSH(r->module->arena, &r->module->globals, v);
-  bind(r, v.name, ADDRESS)->variable = v;
+  declare(r, v.name, ADDRESS)->variable = v;
   uint64_t offset;
   region *memory = find_allocation(r->gpu, v.address, &offset);
   memory->name = v.name;
   memory->is_read_only = is_constant;
   mark_bytes(memory, 0, v.size, true);
-  if (!accept(r, "=")) return;
+  if (!consume(r, "=")) return;
   while (!equal(r->at->text, ";")) {
-    if (accept(r, "{") || accept(r, "}") || accept(r, ",")) continue;
+    if (consume(r, "{") || consume(r, "}") || consume(r, ",")) continue;
     uint64_t bits = read_literal(r).bits;
     if (offset + types[element].size > v.size) refuse(r, "%s has too many values", v.name);
     memcpy(memory->bytes + offset, &bits, types[element].size);
@@ -124,26 +124,26 @@ static void read_global(reader *r, bool is_constant) {
 }
 
 bool read_declaration(reader *r) {
-  if (accept(r, ".reg")) read_registers(r);
-  else if (accept(r, ".shared")) read_shared(r, false);
-  else if (accept(r, ".local")) read_local(r, 0);
-  else if (accept(r, ".param")) read_local(r, window_start(LOCAL_WINDOW));
-  else if (accept(r, ".pragma")) next(r);
+  if (consume(r, ".reg")) read_registers(r);
+  else if (consume(r, ".shared")) read_shared(r, false);
+  else if (consume(r, ".local")) read_local(r, 0);
+  else if (consume(r, ".param")) read_local(r, window_start(LOCAL_WINDOW));
+  else if (consume(r, ".pragma")) next(r);
   else return false;
   expect(r, ";");
   return true;
 }
 
 static void read_parameters(reader *r) {
-  for (bool more = accept(r, "(") && !accept(r, ")"); more; more = !accept(r, ")")) {
-    accept(r, ",");
+  for (bool more = consume(r, "(") && !consume(r, ")"); more; more = !consume(r, ")")) {
+    consume(r, ",");
     expect(r, ".param");
     type element;
     variable v = read_variable(r, &element);
     v.offset = reserve(&r->kernel->parameter_size, &v);
     v.address = window_start(PARAMETER_WINDOW) + v.offset;
     CT_PUSH(r->module->arena, &r->kernel->parameters, v);
-    bind(r, v.name, ADDRESS)->variable = v;
+    declare(r, v.name, ADDRESS)->variable = v;
   }
 }
 
@@ -151,7 +151,7 @@ static void read_launch_bounds(reader *r) {
   while (*r->at->text == '.') {
     const char *directive = next(r);
     unsigned sizes[3] = {1, 1, 1};
-    for (int i = 0; i < 3 && (!i || accept(r, ",")); i++) sizes[i] = (unsigned)read_size(r);
+    for (int i = 0; i < 3 && (!i || consume(r, ",")); i++) sizes[i] = (unsigned)read_size(r);
     if (equal(directive, ".maxntid")) r->kernel->max_threads = sizes[0] * sizes[1] * sizes[2];
     else if (equal(directive, ".reqntid")) memcpy(r->kernel->required_threads, sizes, sizeof sizes);
     else if (!equal(directive, ".maxnreg") && !equal(directive, ".minnctapersm"))
@@ -164,8 +164,9 @@ static void bind_specials(reader *r) {
       "%tid.x",    "%tid.y",    "%tid.z",   "%ntid.x",  "%ntid.y",
       "%ntid.z",   "%ctaid.x",  "%ctaid.y", "%ctaid.z", "%nctaid.x",
       "%nctaid.y", "%nctaid.z", "%laneid",  "%warpid",  "%dynamic_smem_size"};
-  for (special s = 0; s < SPECIAL_COUNT; s++) bind(r, names[s], REGISTER)->slot = special_slot(s);
-  bind(r, "WARP_SZ", ADDRESS)->variable.address = LANES;
+  for (special s = 0; s < SPECIAL_COUNT; s++)
+    declare(r, names[s], REGISTER)->slot = special_slot(s);
+  declare(r, "WARP_SZ", ADDRESS)->variable.address = LANES;
 }
 
 static void read_kernel(reader *r) {
@@ -194,16 +195,20 @@ static void read_kernel(reader *r) {
   CT_PUSH(arena, &r->module->kernels, k);
 }
 
+static void skip_body(reader *r) {
+  while (!consume(r, "{")) next(r);
+  skip_past(r, "{", "}");
+}
+
 // Its body is read anew at each call.
 static void note_function(reader *r) {
   const token *start = r->at;
-  if (accept(r, "(")) skip_past(r, "(", ")");
+  if (consume(r, "(")) skip_past(r, "(", ")");
   const char *name = next(r);
   while (!equal(r->at->text, "{") && !equal(r->at->text, ";")) next(r);
-  if (accept(r, ";")) return;
-  bind(r, name, FUNCTION)->definition = start;
-  next(r);
-  skip_past(r, "{", "}");
+  if (consume(r, ";")) return;
+  declare(r, name, FUNCTION)->definition = start;
+  skip_body(r);
 }
 
 static void read_target(reader *r) {
@@ -212,7 +217,12 @@ static void read_target(reader *r) {
   if (!strncmp(name, "sm_", 3)) r->module->architecture = (unsigned)strtoul(name + 3, &end, 10);
   if (!end) refuse(r, "unknown target %s", name);
   r->module->is_specific = *end;
-  while (accept(r, ",")) next(r);
+  while (consume(r, ",")) next(r);
+}
+
+static bool is_linkage(const char *word) {
+  return equal(word, ".visible") || equal(word, ".weak") || equal(word, ".extern") ||
+         equal(word, ".common");
 }
 
 // Kernels are read last, so that they may call functions that come after them.
@@ -220,19 +230,15 @@ static void read_items(reader *r) {
   CT_VEC(const token *) kernels = {0};
   for (bool is_extern = false; *r->at->text;) {
     const char *word = next(r);
+    if (equal(word, ".entry")) CT_PUSH(r->scratch, &kernels, r->at);
     if (equal(word, ".version")) next(r);
     else if (equal(word, ".target")) read_target(r);
     else if (equal(word, ".address_size")) expect(r, "64");
     else if (equal(word, ".func")) note_function(r);
     else if (equal(word, ".shared")) read_shared(r, is_extern);
     else if (equal(word, ".global") || equal(word, ".const")) read_global(r, equal(word, ".const"));
-    else if (equal(word, ".entry") || equal(word, ".section")) {
-      if (equal(word, ".entry")) CT_PUSH(r->scratch, &kernels, r->at);
-      while (!accept(r, "{")) next(r);
-      skip_past(r, "{", "}");
-    } else if (!equal(word, ".visible") && !equal(word, ".weak") && !equal(word, ".extern") &&
-               !equal(word, ".common") && !equal(word, ";"))
-      refuse(r, "unknown directive %s", word);
+    else if (equal(word, ".entry") || equal(word, ".section")) skip_body(r);
+    else if (!is_linkage(word) && !equal(word, ";")) refuse(r, "unknown directive %s", word);
     is_extern = equal(word, ".extern");
   }
   if (!r->module->architecture) refuse(r, "there is no .target");

@@ -78,7 +78,7 @@ static void decode_load(reader *r) {
   uint64_t offset = memory->items->bits + (uint64_t)memory->offset - window_start(PARAMETER_WINDOW);
   size_t size = (size_t)d.count * types[d.type].size;
   bool is_parameter = memory->items->kind == LITERAL && offset < r->kernel->parameter_size &&
-                      offset + size <= r->kernel->parameter_size && offset % size == 0;
+                      offset + size <= r->kernel->parameter_size && !(offset & (size - 1));
   d.variant = (unsigned)offset;
   emit_effect(r, is_parameter ? load_parameter : load, &d);
 }
@@ -122,8 +122,8 @@ void relax_swap_loops(kernel *k) {
     const instruction *swap = &k->code.items[i];
     if (swap->kind != EFFECT || swap->effect != update_atomically || !swap->more->may_overhang)
       continue;
-    for (size_t j = i; j-- && i - j < NEAR;) {
-      const instruction *guess = &k->code.items[j];
+    for (size_t back = 1; back <= i && back < NEAR; back++) {
+      const instruction *guess = swap - back;
       if (guess->kind != EFFECT || guess->effect != load ||
           guess->more->at.base != swap->more->at.base ||
           guess->more->at.offset != swap->more->at.offset)

@@ -123,7 +123,15 @@ API cuDeviceGetName(char *name, int size, int handle) {
 }
 
 API cuDeviceGetAttribute(int *value, int attribute, int handle) {
-  enum { THREADS = 1, SHARED_BYTES = 8, WARP = 10, UNITS = 16, MAJOR = 75, MINOR, OPT_IN = 97 };
+  enum {
+    THREADS = 1,
+    SHARED_BYTES = 8,
+    WARP = 10,
+    UNITS = 16,
+    MAJOR = 75,
+    MINOR = 76,
+    OPT_IN = 97
+  };
   ENTER(NEEDS_INIT);
   if (handle) return CUDA_ERROR_INVALID_DEVICE;
   switch (attribute) {

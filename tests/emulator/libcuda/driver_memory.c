@@ -38,7 +38,7 @@ API cuMemFree_v2(uint64_t start) {
 }
 
 API cuPointerGetAttribute(void *value, int attribute, uint64_t at) {
-  enum { CONTEXT = 1, MEMORY_TYPE, DEVICE_POINTER, ORDINAL = 9, ON_DEVICE = 2 };
+  enum { CONTEXT = 1, MEMORY_TYPE = 2, DEVICE_POINTER = 3, ORDINAL = 9, ON_DEVICE = 2 };
   ENTER(NEEDS_INIT);
   uint64_t offset;
   const region *r = find_allocation(&driver.gpu, at, &offset);

@@ -37,11 +37,11 @@ static uint64_t shared_address(reader *r, binding *b) {
 }
 
 static operand read_scalar(reader *r) {
-  if (accept(r, "!")) return APPLY(r, "not", TYPE_pred, read_scalar(r));
-  if (accept(r, "_")) return temporary(r, true);
+  if (consume(r, "!")) return APPLY(r, "not", TYPE_pred, read_scalar(r));
+  if (consume(r, "_")) return temporary(r, true);
   if (*r->at->text == '-' || isdigit((unsigned char)*r->at->text)) return read_literal(r);
   const char *name = next(r);
-  binding *b = find(r, name);
+  binding *b = look_up(r, name);
   if (b->kind == REGISTER)
     return (operand){.kind = IN_REGISTER,
                      .slot = b->slot,
@@ -49,27 +49,27 @@ static operand read_scalar(reader *r) {
                      .is_predicate = b->is_predicate};
   if (b->kind != ADDRESS && b->kind != SHARED_VARIABLE) refuse(r, "%s is no value", name);
   uint64_t start = b->kind == ADDRESS ? b->variable.address : shared_address(r, b);
-  return literal(start + (accept(r, "+") ? read_literal(r).bits : 0));
+  return literal(start + (consume(r, "+") ? read_literal(r).bits : 0));
 }
 
 static operand read_list(reader *r, operand first, const char *separator) {
   enum { LONGEST = 8 };
   operand list = {.kind = LIST, .items = CT_NEW_ARRAY(r->scratch, operand, LONGEST), .count = 1};
   list.items[0] = first;
-  while (list.count < LONGEST && accept(r, separator)) list.items[list.count++] = read_scalar(r);
+  while (list.count < LONGEST && consume(r, separator)) list.items[list.count++] = read_scalar(r);
   return list;
 }
 
 operand read_operand(reader *r) {
-  if (accept(r, "{")) {
+  if (consume(r, "{")) {
     operand list = read_list(r, read_scalar(r), ",");
     expect(r, "}");
     return list;
   }
-  if (accept(r, "[")) {
+  if (consume(r, "[")) {
     operand memory = {.kind = MEMORY, .items = CT_NEW(r->scratch, operand)};
     *memory.items = read_scalar(r);
-    if (accept(r, "+") || *r->at->text == '-') memory.offset = (int64_t)read_literal(r).bits;
+    if (consume(r, "+") || *r->at->text == '-') memory.offset = (int64_t)read_literal(r).bits;
     expect(r, "]");
     return memory;
   }

@@ -73,15 +73,15 @@ void split_tokens(reader *r, const char *text);
 _Noreturn void refuse(reader *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
 static inline bool equal(const char *a, const char *b) { return *a == *b && !strcmp(a, b); }
 const char *next(reader *r);
-bool accept(reader *r, const char *text);
+bool consume(reader *r, const char *text);
 void expect(reader *r, const char *text);
 void skip_past(reader *r, const char *open, const char *close);  // the first was just read
 operand read_literal(reader *r);
 type type_named(const char *name);  // without its dot; TYPE_none if it is none
 
 // declarations.c
-binding *bind(reader *r, const char *name, binding_kind kind);
-binding *find(reader *r, const char *name);
+binding *declare(reader *r, const char *name, binding_kind kind);
+binding *look_up(reader *r, const char *name);
 bool read_declaration(reader *r);  // in a body; false if there is none here
 variable read_variable(reader *r, type *element);
 

@@ -181,7 +181,8 @@ static void run_block(launch *run) {
 
 static void prepare_warp(launch *run, unsigned index, uint8_t *frame) {
   warp *w = &run->warps[index];
-  *w = (warp){.run = run, .frame = frame, .first_thread = index * LANES};
+  *w = (warp){.run = run, .first_thread = index * LANES};
+  w->frame = frame;
   CT_EACH(i, run->kernel->constants) {
     const constant *c = &run->kernel->constants.items[i];
     fill(w, c->slot, c->is_wide, c->bits);

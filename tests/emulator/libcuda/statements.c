@@ -57,7 +57,7 @@ static void read_mnemonic(reader *r) {
 
 static binding *read_name(reader *r, binding_kind kind) {
   const char *name = next(r);
-  binding *b = find(r, name);
+  binding *b = look_up(r, name);
   if (b->kind != kind) refuse(r, "%s is no %s", name, kind == LABEL ? "label" : "function");
   return b;
 }
@@ -83,28 +83,28 @@ static void read_switch(reader *r) {
 typedef CT_VEC(binding *) binding_vec;
 
 static void read_arguments(reader *r, binding_vec *arguments) {
-  while (!accept(r, ")"))
-    if (!accept(r, ",")) CT_PUSH(r->scratch, arguments, find(r, next(r)));
+  while (!consume(r, ")"))
+    if (!consume(r, ",")) CT_PUSH(r->scratch, arguments, look_up(r, next(r)));
 }
 
 // The parameters of a function are other names for the caller's variables.
 static void bind_parameters(reader *r, const binding_vec *arguments, size_t *used) {
-  for (bool more = accept(r, "("); more && !accept(r, ")");) {
-    if (accept(r, ",")) continue;
+  for (bool more = consume(r, "("); more && !consume(r, ")");) {
+    if (consume(r, ",")) continue;
     expect(r, ".param");
     type element;
     variable v = read_variable(r, &element);
     if (*used == arguments->len) refuse(r, "a call has too few arguments");
-    *bind(r, v.name, ADDRESS) = *arguments->items[(*used)++];
+    *declare(r, v.name, ADDRESS) = *arguments->items[(*used)++];
   }
 }
 
 static void read_call(reader *r) {
   enum { DEEPEST = 32 };
   binding_vec arguments = {0};
-  if (accept(r, "(")) read_arguments(r, &arguments), expect(r, ",");
+  if (consume(r, "(")) read_arguments(r, &arguments), expect(r, ",");
   const binding *callee = read_name(r, FUNCTION);
-  if (accept(r, ",")) expect(r, "("), read_arguments(r, &arguments);
+  if (consume(r, ",")) expect(r, "("), read_arguments(r, &arguments);
   if (++r->call_depth > DEEPEST) refuse(r, "unknown instruction: a recursive call");
   const token *resume = r->at;
   scope *caller = r->scope, parameters = {.outer = r->globals};
@@ -115,7 +115,7 @@ static void read_call(reader *r) {
   bind_parameters(r, &arguments, &used);
   next(r);
   bind_parameters(r, &arguments, &used);
-  accept(r, ".noreturn");
+  consume(r, ".noreturn");
   expect(r, "{");
   read_block(r);
   *r->return_to = (unsigned)r->kernel->code.len;
@@ -136,7 +136,7 @@ static bool read_control(reader *r) {
 
 static void read_operation(reader *r) {
   statement *s = &r->statement;
-  for (bool more = !equal(r->at->text, ";"); more; more = accept(r, ",")) {
+  for (bool more = !equal(r->at->text, ";"); more; more = consume(r, ",")) {
     if (s->operand_count == MAX_OPERANDS) refuse_statement(r);
     s->operands[s->operand_count++] = read_operand(r);
   }
@@ -145,7 +145,7 @@ static void read_operation(reader *r) {
 
 static void read_statement(reader *r) {
   r->temporaries_used[0] = r->temporaries_used[1] = 0;
-  bool is_guarded = accept(r, "@");
+  bool is_guarded = consume(r, "@");
   operand guard = is_guarded ? read_operand(r) : literal(1);
   read_mnemonic(r);
   unsigned *after = NULL;
@@ -169,7 +169,7 @@ static bool is_label(const token *t) { return equal(t[1].text, ":"); }
 static void read_targets(reader *r, binding *table) {
   CT_VEC(unsigned *) targets = {0};
   do CT_PUSH(r->module->arena, &targets, &read_name(r, LABEL)->pc);
-  while (accept(r, ","));
+  while (consume(r, ","));
   expect(r, ";");
   table->targets = targets.items;
   table->count = (unsigned)targets.len;
@@ -179,13 +179,13 @@ static void read_targets(reader *r, binding *table) {
 static void declare_labels(reader *r) {
   const token *start = r->at;
   for (int pass = 0; pass < 2; pass++, r->at = start) {
-    while (!accept(r, "}")) {
+    while (!consume(r, "}")) {
       bool names_label = *r->at->text && is_label(r->at);
       const char *text = next(r);
       if (equal(text, "{")) skip_past(r, "{", "}");
-      if (names_label && !pass) bind(r, text, LABEL);
-      if (names_label && pass && next(r) && accept(r, ".branchtargets"))
-        read_targets(r, find(r, text));
+      if (names_label && !pass) declare(r, text, LABEL);
+      if (names_label && pass && next(r) && consume(r, ".branchtargets"))
+        read_targets(r, look_up(r, text));
     }
   }
 }
@@ -195,13 +195,13 @@ void read_block(reader *r) {
   scope inner = {.outer = r->scope};
   r->scope = &inner;
   declare_labels(r);
-  while (!accept(r, "}")) {
-    if (accept(r, "{")) {
+  while (!consume(r, "}")) {
+    if (consume(r, "{")) {
       read_block(r);
     } else if (is_label(r->at)) {
       read_name(r, LABEL)->pc = (unsigned)r->kernel->code.len;
       next(r);
-      if (accept(r, ".branchtargets")) skip_past(r, "{", ";");
+      if (consume(r, ".branchtargets")) skip_past(r, "{", ";");
     } else if (!read_declaration(r)) {
       read_statement(r);
     }

@@ -64,7 +64,7 @@ const char *next(reader *r) {
   return r->at++->text;
 }
 
-bool accept(reader *r, const char *text) { return equal(r->at->text, text) && next(r); }
+bool consume(reader *r, const char *text) { return equal(r->at->text, text) && next(r); }
 
 void expect(reader *r, const char *text) {
   const char *found = next(r);
@@ -79,7 +79,7 @@ void skip_past(reader *r, const char *open, const char *close) {
 }
 
 operand read_literal(reader *r) {
-  bool is_negative = accept(r, "-");
+  bool is_negative = consume(r, "-");
   const char *text = next(r);
   operand result = literal(0);
   char *end;

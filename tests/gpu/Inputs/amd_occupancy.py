@@ -17,7 +17,8 @@ def cases(chip):
 
 
 def kernel(i, vector, scalar, accumulator, shared, threads):
-    claims = [f"~{{{k}{n - 1}}}" for k, n in zip("vsa", (vector, scalar, accumulator)) if n]
+    counts = {"v": vector, "s": scalar, "a": accumulator}
+    claims = [f"~{{{kind}{count - 1}}}" for kind, count in counts.items() if count]
     return f"""
 define amdgpu_kernel void @k{i}() "amdgpu-flat-work-group-size"="{threads},{threads}"
     "amdgpu-lds-size"="{shared}" {{
@@ -38,9 +39,9 @@ for chip in ("gfx906", "gfx90a", "gfx942", "gfx1100"):
     assert len(reports) == len(wanted)
     usages = [
         f"{r['NumVgprs']} {r['TotalNumSgprs']} {r.get('NumAgprs', 0)} {r['LDSByteSize']} {case[4]}"
-        for r, case in zip(reports, wanted)
+        for r, case in zip(reports, wanted, strict=True)
     ]
-    assert all(int(r["LDSByteSize"]) == case[3] for r, case in zip(reports, wanted))
+    assert all(int(r["LDSByteSize"]) == case[3] for r, case in zip(reports, wanted, strict=True))
     ours = run([sys.argv[1], f"hip:{chip}"], "\n".join(usages)).split()
     wrong = [
         (usage, r["Occupancy"], waves)
