@@ -4,14 +4,17 @@
 set(runtime_flags -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -O2 -fPIC -fno-math-errno -fexceptions
                   "-I${PROJECT_SOURCE_DIR}/runtime")
 set(runtime_module "${PROJECT_BINARY_DIR}/runtime/runtime.bc")
+# A second module joins only programs that use OpenMP or MPI.
+set(parallel_module "${PROJECT_BINARY_DIR}/runtime/parallel.bc")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/runtime")
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/runtime/library/")
 set(runtime_parts)
+set(parallel_parts)
 foreach(source ${runtime_sources})
   file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/runtime" "${source}")
-  if(name MATCHES "^models/")
+  if(name MATCHES "(^|/)models/")
     set(passes -Xclang -disable-llvm-passes)
   else()
     set(passes -fno-vectorize -fno-slp-vectorize -fno-unroll-loops)
@@ -22,16 +25,22 @@ foreach(source ${runtime_sources})
     COMMAND "${CMAKE_C_COMPILER}" ${runtime_flags} ${passes} -emit-llvm -c "${source}" -o "${part}"
             -MD -MF "${part}.d"
     COMMENT "Building bitcode for runtime/${name}")
-  list(APPEND runtime_parts "${part}")
+  if(name MATCHES "^parallel/")
+    list(APPEND parallel_parts "${part}")
+  else()
+    list(APPEND runtime_parts "${part}")
+  endif()
 endforeach()
 
 # /dev/null reads as an empty module.
-add_custom_command(OUTPUT "${runtime_module}" DEPENDS ${runtime_parts} VERBATIM
-  COMMAND "${COTAN_LLVM}/bin/llvm-link" /dev/null ${runtime_parts} -o "${runtime_module}"
-  COMMENT "Linking the runtime")
-add_custom_target(runtime DEPENDS "${runtime_module}")
+foreach(kind runtime parallel)
+  add_custom_command(OUTPUT "${${kind}_module}" DEPENDS ${${kind}_parts} VERBATIM
+    COMMAND "${COTAN_LLVM}/bin/llvm-link" /dev/null ${${kind}_parts} -o "${${kind}_module}"
+    COMMENT "Linking ${kind}.bc")
+endforeach()
+add_custom_target(runtime DEPENDS "${runtime_module}" "${parallel_module}")
 set_source_files_properties(src/base/runtime_bitcode.c PROPERTIES
-  OBJECT_DEPENDS "${runtime_module}"
+  OBJECT_DEPENDS "${runtime_module};${parallel_module}"
   COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR}/runtime;-Wno-c23-extensions")
 set_source_files_properties(src/back/export.c PROPERTIES
   COMPILE_OPTIONS "--embed-dir=${PROJECT_SOURCE_DIR}/runtime;-Wno-c23-extensions")

@@ -37,6 +37,10 @@ void *cotan_tape_detach(void *outer, void *frame);
 void *cotan_tape_attach(void *handle);
 void *cotan_tape_frame(void *handle);
 void cotan_tape_dispose(void *outer);
+void *cotan_tape_fork(size_t count);
+void cotan_tape_switch(void *branches, size_t member);  // to the member's tape, or back from it
+void cotan_tape_join(size_t count);
+void *cotan_tape_spare(size_t bytes);  // until the next call; null if there is no memory
 
 // steps.c
 typedef struct cotan_steps cotan_steps;

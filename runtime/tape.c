@@ -35,19 +35,36 @@ typedef struct {
   position top;
   chunk *first;
   void *frame;  // of a tape that waits for its reverse sweep
+  struct branch *branches;
+  size_t branch_count;
+  char *spare;  // memory for the private sums of a team
+  size_t spare_bytes;
 } tape;
+
+// The tape of one member of a team.
+typedef struct branch {
+  tape tape;
+  position start;  // of the team at hand
+} branch;
 
 static _Thread_local tape own;
 static pthread_key_t owner;
 static pthread_once_t owner_once = PTHREAD_ONCE_INIT;
 static bool has_owner;
 
-static void free_chunks(void *unused) {
-  (void)unused;
-  for (chunk *c = own.first, *newer; c; c = newer) {
+static void free_tape(const tape *t) {
+  for (chunk *c = t->first, *newer; c; c = newer) {
     newer = c->newer;
     free(c);
   }
+  for (size_t i = 0; i < t->branch_count; i++) free_tape(&t->branches[i].tape);
+  free(t->branches);
+  free(t->spare);
+}
+
+static void free_chunks(void *unused) {
+  (void)unused;
+  free_tape(&own);
   own = (tape){0};
 }
 
@@ -88,9 +105,11 @@ static chunk *new_chunk(size_t bytes) {
   return fresh;
 }
 
-size_t cotan_tape_used(void) {
-  return own.top.current ? own.top.below + (size_t)(own.top.next - own.top.current->bytes) : 0;
+static size_t used_at(const position *p) {
+  return p->current ? p->below + (size_t)(p->next - p->current->bytes) : 0;
 }
+
+size_t cotan_tape_used(void) { return used_at(&own.top); }
 
 // Moves on to a chunk with room for `bytes`. One that is too small for them is replaced.
 __attribute__((cold, noinline, preserve_most)) static void advance(size_t bytes) {
@@ -178,4 +197,46 @@ void cotan_tape_dispose(void *outer) {
   run_frees(NULL);
   free_chunks(NULL);
   free(exchange(outer));
+}
+
+// Teams. What their members tape counts as the thread's own, and is released with that.
+void *cotan_tape_fork(size_t count) {
+  if (count > own.branch_count) {
+    if (!own.first) cotan_tape_alloc(0, 0);  // so that the end of the thread frees them
+    own.branches = checked(realloc(own.branches, count * sizeof(branch)));
+    while (own.branch_count < count) own.branches[own.branch_count++] = (branch){0};
+  }
+  for (size_t i = 0; i < count; i++) own.branches[i].start = own.branches[i].tape.top;
+  return own.branches;
+}
+
+void cotan_tape_switch(void *branches, size_t member) {
+  exchange(&((branch *)branches)[member].tape);
+}
+
+static void release_branch(void *mark, size_t member, size_t unused) {
+  branch *branches = own.branches;
+  (void)unused;
+  cotan_tape_switch(branches, member);
+  cotan_tape_release(mark);
+  cotan_tape_switch(branches, member);
+}
+
+void cotan_tape_join(size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    size_t taped = used_at(&own.branches[i].tape.top) - used_at(&own.branches[i].start);
+    if (!taped) continue;
+    position *mark = cotan_tape_alloc(sizeof *mark, 0);
+    *mark = own.branches[i].start;
+    cotan_tape_defer(release_branch, mark, i, 0);
+    own.top.below += taped;
+  }
+}
+
+void *cotan_tape_spare(size_t bytes) {
+  if (bytes <= own.spare_bytes) return own.spare;
+  free(own.spare);
+  own.spare = aligned_alloc(CACHE_LINE, bytes);
+  own.spare_bytes = own.spare ? bytes : 0;
+  return own.spare;
 }

@@ -16,7 +16,7 @@ tools=$root/.tools
 conda_prefix=$tools/llvm
 conda_done=$conda_prefix/.complete
 conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=22 clang-tools=22
-                lit cmocka cmake ninja jansson libzip"
+                llvm-openmp=22 lit cmocka cmake ninja jansson libzip"
 torch_packages="python=3.12 pytorch-cpu=2.13 torchvision=0.28 numpy pip"
 model_packages="transformers==5.27.1 timm==1.0.32
                 onnx==1.21.0 onnxruntime==1.32.0 onnxscript==0.7.2"
@@ -153,10 +153,12 @@ install_for() {
   else
     apt_install $llvm $others || fail "cannot install: $(missing $llvm $others)"
     [ "$1" != test ] || install_optional mlir-22-tools
+    [ "$1" = build ] || install_optional libomp-22-dev
   fi
   apt_install libonnx-dev libprotobuf-c-dev protobuf-c-compiler ||
     say "cannot install protobuf-c and ONNX's schema; cotan will not read .onnx files"
-  [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev
+  [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev \
+    libopenmpi-dev openmpi-bin
   [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
   [ "$1" = build ] || cuda_install
@@ -166,7 +168,7 @@ install_for() {
 
 case ${1:-} in
   where) where ;;
-  bench) bench_install ;;
+  bench) bench_install && install_optional libomp-22-dev ;;
   torch) torch_install ;;
   build | test | lint) install_for "$1" ;;
   *) echo "usage: setup.sh build|test|lint|bench|torch|where" >&2; exit 2 ;;

@@ -89,7 +89,27 @@ features = {
     "adolc": has_header("adolc/adolc.h"),
     "eigen": has_header("eigen3/Eigen/Core"),
     "blas": has_header("cblas.h"),
+    "openmp": has_header("omp.h"),
+    "mpi": has_tools("mpicc", "mpirun"),
     "avx2": "avx2" in Path("/proc/cpuinfo").read_text(),
     "x86_64": platform.machine() == "x86_64",
 }
 config.available_features.update(name for name, present in features.items() if present)
+
+# Threads and ranks sleep or yield as they wait, and ranks talk through shared memory alone.
+config.environment.update(
+    OMP_WAIT_POLICY="passive",
+    KMP_BLOCKTIME="0",
+    OMPI_ALLOW_RUN_AS_ROOT="1",
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    OMPI_MCA_btl="self,vader",
+    OMPI_MCA_btl_vader_single_copy_mechanism="none",
+    OMPI_MCA_pml="ob1",
+    OMPI_MCA_plm="isolated",
+    OMPI_MCA_oob_tcp_if_include="lo",
+    OMPI_MCA_mpi_yield_when_idle="1",
+)
+config.substitutions += [
+    ("%mpirun", "mpirun --oversubscribe --bind-to none --timeout 120 -n"),
+    ("%mpi_flags", "$(mpicc --showme:compile) $(mpicc --showme:link)"),
+]

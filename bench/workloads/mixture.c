@@ -1,4 +1,5 @@
-/* Log-likelihood of a Gaussian mixture with full covariances: a sum over independent points. */
+/* Log-likelihood of a Gaussian mixture with full covariances: a sum over independent points.
+ * With -fopenmp, threads share them. */
 #include "workload.h"
 
 struct problem {
@@ -27,24 +28,28 @@ static double log_sum_exp(const double *v, int n) {
 
 double objective(const struct problem *p, const double *parameters) {
   int dim = p->dim;
-  double *centred = malloc(dim * sizeof(double));
-  double *score = malloc(p->components * sizeof(double));
   double total = 0;
-  for (int n = 0; n < p->points; n++) {
-    for (int k = 0; k < p->components; k++) {
-      const double *own = parameters + k * stride(dim), *row = own + 1 + dim;
-      for (int i = 0; i < dim; i++) centred[i] = p->data[n * dim + i] - own[1 + i];
-      double s = own[0];
-      for (int i = 0; i < dim; row += ++i) {
-        double z = (1 + row[i] * row[i]) * centred[i];
-        for (int j = 0; j < i; j++) z += row[j] * centred[j];
-        s -= 0.5 * z * z;
+#pragma omp parallel
+  {
+    double *centred = malloc(dim * sizeof(double));
+    double *score = malloc(p->components * sizeof(double));
+#pragma omp for reduction(+ : total)
+    for (int n = 0; n < p->points; n++) {
+      for (int k = 0; k < p->components; k++) {
+        const double *own = parameters + k * stride(dim), *row = own + 1 + dim;
+        for (int i = 0; i < dim; i++) centred[i] = p->data[n * dim + i] - own[1 + i];
+        double s = own[0];
+        for (int i = 0; i < dim; row += ++i) {
+          double z = (1 + row[i] * row[i]) * centred[i];
+          for (int j = 0; j < i; j++) z += row[j] * centred[j];
+          s -= 0.5 * z * z;
+        }
+        score[k] = s;
       }
-      score[k] = s;
+      total += log_sum_exp(score, p->components);
     }
-    total += log_sum_exp(score, p->components);
+    free(centred);
+    free(score);
   }
-  free(centred);
-  free(score);
   return total / p->points;
 }

@@ -107,6 +107,11 @@ static void reverse_load(ct_ad *ad, ct_builder *b, const ct_op *op, ct_place pla
 
 static void reverse_store(ct_ad *ad, ct_builder *b, const ct_op *op, ct_place place) {
   const ct_value *value = ct_operand(op, 0);
+  if (op->code == CT_OP_ACCUMULATE &&
+      !(place.facts & CT_TABLED)) {  // other threads may read it too
+    ct_add_adjoint(ad, b, value, ct_read_shadow(ad, b, place, value->type));
+    return;
+  }
   piece_vec pieces = float_pieces(ad, op);
   ct_value *adjoint = NULL;
   CT_EACH(i, pieces) {

@@ -157,7 +157,7 @@ static bool erase_markers(const ct_memory *m) {
 bool ct_choose_replays(ct_ad *ad) {
   ct_memory *m = &ad->memory;
   CT_EACH_LIVE(op, m->funcs.items[0]->body) {
-    if (ct_is_loop(op) && !ct_is_in_loop(op)) consider(ad, op);
+    if (ct_is_loop(op) && !ct_is_in_loop(op) && !(op->flags & CT_TEAM)) consider(ad, op);
   }
   warn_of_idle_markers(ad);
   CT_EACH(i, ad->replays) {

@@ -196,6 +196,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op) {
     return ct_error(ad->module->diag, op->loc,
                     "cannot differentiate '%s': it never returns; have it return its result",
                     op->symbol->display);
+  CT_TRY(ct_expose_messages(ad));
   CT_TRY(ct_analyze_memory(m));
   CT_TRY(learn_types(ad));
   if (ad->module->options.memory_log) ct_print_memory(ad->module->options.memory_log, m);
@@ -206,6 +207,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op) {
   erase_fills_with_poison(m);
   ct_relax(ad);
   survey(ad);
+  ct_survey_teams(ad);
   if (ad->keeps_tape) forget_independence(m);
   if (!ad->is_reverse) return CT_OK;
   order_shared_additions(m);
@@ -229,6 +231,7 @@ static ct_status derive(const ct_op *op, bool is_nested, served *out) {
               .width = request.width};
   ad.memory = (ct_memory){.arena = arena, .request = &request, .named = named_globals(arena, op)};
   ad.status = analyze(&ad, op);
+  if (ad.status == CT_OK) ad.status = ct_erase_phantoms(&ad);
   if (ad.status == CT_OK) {
     ad.shadows = CT_NEW_ARRAY(arena, ct_value *, (size_t)ad.memory.id_count * ad.width);
     ad.adjoints = CT_NEW_ARRAY(arena, ct_value *, (size_t)ad.memory.id_count * ad.width);

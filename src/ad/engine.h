@@ -44,6 +44,7 @@ typedef struct {
   bool keeps_tape;   // nothing on the tape may go before the request ends
   bool uses_tape;    // if only for the shadow of a local
   bool has_untyped;  // adjoints may travel in bytes whose type nothing reveals
+  bool has_messages;
   unsigned width, lane;
 
   ct_map derived;           // by function
@@ -169,6 +170,20 @@ void ct_reverse_replay(ct_ad *ad, ct_builder *b, const ct_replay *r);
 // nesting.c: the first runs before the memory analysis, and the second after it.
 void ct_enter_inner_requests(ct_ad *ad);
 ct_status ct_check_inner_tapes(ct_ad *ad);
+
+// teams.c
+void ct_survey_teams(ct_ad *ad);
+void ct_reverse_await(ct_builder *b, const ct_op *await);
+
+// messages.c: the first runs before the analyses, and the second after them. The session is null
+// for a request without messages.
+ct_status ct_expose_messages(ct_ad *ad);
+ct_status ct_erase_phantoms(const ct_ad *ad);
+void ct_shadow_message(ct_ad *ad, ct_builder *b, ct_op *call);
+void ct_reverse_message(const ct_ad *ad, ct_builder *b, const ct_op *event);
+ct_value *ct_begin_messages(const ct_ad *ad, ct_builder *b);
+void ct_turn_messages(const ct_ad *ad, ct_builder *b, ct_value *session);
+void ct_end_messages(const ct_ad *ad, ct_builder *b, ct_value *session);
 
 // The two drivers. Each takes the body of a function.
 void ct_shadow_block(ct_ad *ad, ct_block *block);                  // forward.c

@@ -2,6 +2,7 @@
 // In forward mode that is the whole derivative. In reverse mode only twins are shadows.
 #include "ad/engine.h"
 #include "analysis/bits.h"
+#include "analysis/parallel.h"
 
 static ct_value *tangent_of(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *sum = NULL;
@@ -112,6 +113,7 @@ static void shadow_op(ct_ad *ad, ct_op *op) {
     case CT_OP_FREE: ct_shadow_lifetime(ad, &b, op); break;
     case CT_OP_CALL:
       if (ct_has_rule(op)) ct_apply_rule(ad, &b, op);
+      else if (ct_is_messaging(op)) ct_shadow_message(ad, &b, op);
       else if (ct_derived_callee(ad, op)) shadow_call(ad, &b, op, ct_derived_callee(ad, op));
       break;
     default: CT_EACH_LANE(ad) shadow_lane(ad, &b, op);

@@ -4,18 +4,15 @@
 #include <string.h>
 
 #include "ad/engine.h"
-
-static bool calls(const ct_op *op, const char *name) {
-  return op->code == CT_OP_CALL && !strcmp(op->symbol->name, name);
-}
+#include "analysis/parallel.h"
 
 static bool passes_frame(const ct_op *op) {
-  return calls(op, "cotan_tape_detach") || calls(op, "cotan_tape_frame");
+  return ct_calls(op, "cotan_tape_detach") || ct_calls(op, "cotan_tape_frame");
 }
 
 static bool switches_tape(const ct_op *op) {
-  return calls(op, "cotan_tape_begin") || calls(op, "cotan_tape_attach") ||
-         calls(op, "cotan_tape_dispose");
+  return ct_calls(op, "cotan_tape_begin") || ct_calls(op, "cotan_tape_attach") ||
+         ct_calls(op, "cotan_tape_dispose");
 }
 
 static ct_value *frame_of(const ct_op *call) { return ct_operand(call, call->operands.len - 1); }
@@ -27,10 +24,10 @@ static bool rewrite_calls(ct_ad *ad, ct_func *func) {
   CT_EACH_NESTED(op, func->body) {
     ct_builder b = ct_builder_before(op);
     CT_EACH(i, op->operands) op->operands.items[i] = ct_mapped(&replaced, ct_operand(op, i));
-    if (calls(op, CT_ORDER_MARKER))
+    if (ct_calls(op, CT_ORDER_MARKER))
       op->operands.items[0] = ct_binary_imm(&b, CT_OP_ADDI, ct_operand(op, 0), 1);
     if (passes_frame(op)) {
-      ct_value *step = ct_index(&b, calls(op, "cotan_tape_detach") ? 1 : -1);
+      ct_value *step = ct_index(&b, ct_calls(op, "cotan_tape_detach") ? 1 : -1);
       ct_map_value(&replaced, ct_result(op),
                    ct_compute(&b, CT_OP_OFFSET, &ct_ptr, 1, 0, CT_VALUES(frame_of(op), step)));
       op->symbol->summary = CT_OBSERVES;
@@ -59,7 +56,7 @@ void ct_enter_inner_requests(ct_ad *ad) {
 ct_status ct_check_inner_tapes(ct_ad *ad) {
   CT_EACH(i, ad->memory.funcs) {
     CT_EACH_NESTED(op, ad->memory.funcs.items[i]->body) {
-      if (calls(op, "cotan_untyped_seed") && !op->symbol->body)
+      if (ct_calls(op, "cotan_untyped_seed") && !op->symbol->body)
         return ct_error(ad->module->diag, op->loc,
                         "cannot differentiate the derivative of this copy again, since nothing "
                         "tells the type of its bytes; copy them with loads and stores");

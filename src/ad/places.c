@@ -116,7 +116,8 @@ void ct_give_adjoint(const ct_ad *ad, ct_builder *b, ct_place to, ct_value *adjo
     send(ad, b, is_native ? "cotan_table_add" : "cotan_table_add_untyped", to, adjoint);
   } else if (type->kind == CT_FLOAT) {
     update_twin(b, CT_OP_ACCUMULATE, to, adjoint,
-                ad->module->options.strict ? 0 : CT_REASSOC | CT_NSZ | CT_CONTRACT);
+                (ad->module->options.strict ? 0 : CT_REASSOC | CT_NSZ | CT_CONTRACT) |
+                    (to.facts & CT_MEMBERS_OWN ? CT_UNSHARED : 0));
   } else {
     ct_value *old = ct_resize(b, load_twin(b, to, type), &ct_i64, false);
     ct_value *more = ct_resize(b, adjoint, &ct_i64, false);

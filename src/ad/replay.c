@@ -94,13 +94,17 @@ static void watch(ct_builder *b, ct_value *steps, ct_value *address, ct_value *b
 static void begin(const ct_ad *ad, ct_replay *r) {
   ct_builder b = ct_builder_before(r->driver);
   int64_t state_bytes = state_offset(r, r->driver->results.len);
-  const int64_t settings[] = {r->first_count, (int64_t)r->steps.extents.len + 1, r->pace,
+  const int64_t settings[] = {r->first_count, (int64_t)r->steps.extents.len + 2, r->pace,
                               r->steps.is_overwritten, (int64_t)ad->module->options.tape_budget};
   ct_value *args[1 + CT_COUNT(settings)] = {ct_operand(r->call, 1)};
   for (size_t i = 0; i < CT_COUNT(settings); i++) args[i + 1] = ct_index(&b, settings[i]);
   r->handle = ct_call_runtime(&b, "cotan_steps_create", &ct_ptr, CT_COUNT(args), args);
   r->state = ct_stack_slot(ad, &b, state_bytes);
   watch(&b, r->handle, r->state, ct_index(&b, state_bytes), 0);
+  if (ad->has_messages) {
+    ct_value *cursor = ct_call_runtime(&b, "cotan_mpi_cursor", &ct_ptr, 0, NULL);
+    watch(&b, r->handle, cursor, ct_index(&b, ct_ptr.size), 0);
+  }
   CT_EACH(i, r->steps.extents) {
     const ct_extent *e = &r->steps.extents.items[i];
     watch(&b, r->handle, r->places.items[2 * i], r->places.items[(2 * i) + 1],

@@ -6,6 +6,7 @@
 #include "ad/engine.h"
 #include "analysis/bits.h"
 #include "analysis/loops.h"
+#include "analysis/parallel.h"
 
 // The active values that `op` uses in its regions but does not define, with their adjoints set
 // aside.
@@ -144,12 +145,13 @@ static void reverse_loop(ct_ad *ad, ct_builder *b, ct_op *loop) {
   outsiders o = set_aside(ad, loop, false);
   ct_op *back = ct_for(b, ct_recalled(ad, b, trip_count(loop)));
   back->reverses = loop;
-  back->flags |= loop->flags & CT_THREADED;
+  back->flags |= loop->flags & (CT_THREADED | CT_TEAM);
   ct_builder ahead = ct_builder_before(back), inside = ct_builder_in(back->regions[0], b);
   ct_value_vec next = reverse_iteration(ad, &inside, loop, back);
   bool is_unordered = has_independent_iterations(ad, loop);
   CT_EACH(i, next) is_unordered &= next.items[i] == ct_carried_arg(back, i);
   if (is_unordered) back->flags |= CT_ANY_ORDER;
+  if (loop->flags & CT_TEAM) back->bits = loop->bits == is_unordered;
   ct_value **added = collect(ad, &o);
   CT_EACH(i, o.adjoints) {
     const ct_value *v = o.values.items[i / ad->width];
@@ -284,6 +286,8 @@ static void reverse_op(ct_ad *ad, ct_builder *b, ct_op *op) {
   b->loc = op->loc;
   if (op->regions[0]) reverse_if_chosen(ad, b, op);
   else if (ct_has_rule(op)) ct_reverse_rule(ad, b, op);
+  else if (ct_calls(op, CT_AWAITS)) ct_reverse_await(b, op);
+  else if (ct_calls(op, CT_EVENT)) ct_reverse_message(ad, b, op);
   else if (ct_derived_callee(ad, op)) reverse_call(ad, b, op, ct_derived_callee(ad, op));
   else
     CT_EACH_LANE(ad) reverse_lane(ad, b, op);

@@ -5,6 +5,7 @@
 // is changed, so recursion needs nothing more. The root instead takes and gives what the request
 // says, and makes the environment.
 #include "ad/engine.h"
+#include "analysis/parallel.h"
 
 static void remember_ops(ct_ad *ad, ct_block *block) {
   if (ct_is_dead_end(block)) return;
@@ -25,7 +26,8 @@ static bool matters(const ct_ad *ad, ct_value_vec values) {
 
 static bool needs_derivative(const ct_ad *ad, const ct_func *func) {
   CT_EACH_LIVE(op, func->body) {
-    if (matters(ad, op->results) || ct_derived_callee(ad, op)) return true;
+    if (matters(ad, op->results) || ct_derived_callee(ad, op) || ct_calls(op, CT_EVENT))
+      return true;
   }
   return !ct_is_dead_end(func->body) && matters(ad, func->body->args);
 }
@@ -222,8 +224,10 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
                        ? ct_add_result(ct_build(&b, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr)
                        : NULL;
   enter_root(ad, &b, d);
+  ct_value *session = ct_begin_messages(ad, &b);
   ct_shadow_block(ad, root->body);
   b.before = end;
+  ct_turn_messages(ad, &b, session);
   ct_value_vec results = {0};
   CT_EACH(i, d->returned) {
     bool is_unused = i < 64 && (request->unused_results >> i & 1);
@@ -240,6 +244,7 @@ static void derive_root(ct_ad *ad, ct_func *root, ct_derived *d) {
   ad->in_reverse_sweep = ad->is_reverse;
   if (ad->is_reverse) reverse_root(ad, &b, d, end, &results);
   ad->in_reverse_sweep = false;
+  ct_end_messages(ad, &b, session);
   if (mark) ct_build(&b, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
   if (is_split) ct_build(&b, CT_OP_RETURN, results.len, results.items);
   else end->operands = results;

@@ -8,6 +8,7 @@
 
 #include "ad/engine.h"
 #include "analysis/loops.h"
+#include "analysis/parallel.h"
 #include "analysis/sums.h"
 
 enum { FEWEST_TERMS = 8, FEWEST_FLAT_TERMS = 256 };
@@ -109,11 +110,18 @@ static bool note_write(candidate *c, ct_op *write) {
   return ct_accessed_type(write)->kind == CT_FLOAT || !(ct_facts(c->ad, to) & CT_SHADOWED);
 }
 
+static bool is_in_teams_alone(const ct_op *op) {
+  for (const ct_block *block = op->block; block->parent; block = ct_outer(block))
+    if (ct_is_loop(block->parent) && !(block->parent->flags & CT_TEAM)) return false;
+  return true;
+}
+
 static bool can_run_again(candidate *c) {
-  if (!ct_find_footprint(&c->ad->memory, c->loop, &c->footprint)) return false;
-  bool is_outermost =
-      c->loop->block->func == c->ad->memory.funcs.items[0] && !ct_is_in_loop(c->loop);
-  if (c->footprint.callees.len && !is_outermost) return false;
+  if (!ct_find_footprint(&c->ad->memory, c->loop, &c->footprint) || c->footprint.has_messages)
+    return false;
+  bool is_in_root = c->loop->block->func == c->ad->memory.funcs.items[0];
+  bool is_outermost = is_in_root && !ct_is_in_loop(c->loop);
+  if (c->footprint.callees.len && !(is_in_root && is_in_teams_alone(c->loop))) return false;
   ct_op_vec accesses = c->footprint.accesses;
   CT_EACH(i, accesses) {
     if (ct_written_address(accesses.items[i]) && !note_write(c, accesses.items[i])) return false;
@@ -224,8 +232,8 @@ static void search(ct_ad *ad, ct_block *block, candidate_vec *found) {
   if (ct_is_dead_end(block)) return;
   CT_EACH_OP(op, block) {
     candidate c = {.ad = ad, .loop = op};
-    if (op->code == CT_OP_FOR && is_active_loop(ad, op) && has_only_sums(ad, op) &&
-        can_run_again(&c) && is_worth_it(&c)) {
+    if (op->code == CT_OP_FOR && !(op->flags & CT_TEAM) && is_active_loop(ad, op) &&
+        has_only_sums(ad, op) && can_run_again(&c) && is_worth_it(&c)) {
       CT_PUSH(ad->arena, found, c);
       continue;
     }

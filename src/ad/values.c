@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "ad/engine.h"
+#include "analysis/parallel.h"
 
 static size_t slot_of(const ct_ad *ad, const ct_value *v) {
   assert(v->id - ad->memory.first_id < ad->memory.id_count);
@@ -49,7 +50,7 @@ ct_builder ct_rule_builder(const ct_ad *ad, ct_block *block, ct_op *before, cons
 }
 
 ct_value *ct_stack_slot(const ct_ad *ad, const ct_builder *b, int64_t bytes) {
-  ct_block *body = b->block->func->body;
+  ct_block *body = ct_stack_home(b->block);
   bool has_turned = ad->turn && ad->turn->block == body;
   ct_builder top = {
       .block = body, .before = has_turned ? ad->turn->next : body->first, .loc = b->loc};

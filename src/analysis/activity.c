@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/bits.h"
+#include "analysis/parallel.h"
 #include "analysis/regions.h"
 #include "ir/builder.h"
 
@@ -160,6 +161,9 @@ static void connect_op(graph *g, ct_op *op) {
   if (is_unknown_instruction(op) && !(ct_own_effects(op) & CT_WRITES)) connect_unknown(g, op);
   ct_each_move(op, flow, g);
   if (ct_has_rule(op)) connect_rule(g, op);
+  if (ct_calls(op, CT_INCOMING) || ct_calls(op, CT_OUTGOING))
+    g->nodes.items[region_node(g, ct_region_of(g->m, ct_operand(op, 0)))].state |=
+        ct_calls(op, CT_INCOMING) ? VARIES : USEFUL;
   if (ct_written_address(op)) connect_write(g, op);
   if (op->code == CT_OP_LOAD) {
     ct_value *from = ct_operand(op, 0);
@@ -230,6 +234,7 @@ static const char *object_to_call(const graph *g, const ct_op *op) {
   const ct_func *callee = op->symbol;
   const ct_module *module = callee->module;
   ct_arena *arena = module->arena;
+  if (callee->refusal) return callee->refusal;
   if (ct_has_rule(op)) {
     bool is_forward = g->m->request->mode == CT_FORWARD;
     if (is_forward ? callee->rule.forward : callee->rule.reverse) return NULL;
@@ -392,6 +397,7 @@ static const char *object_to_exposure(const graph *g, const ct_op *op) {
     may_call_back |=
         ct_is(ct_operand(op, i), CT_OP_ADDRESS) && !ct_operand(op, i)->op->symbol->is_variable;
   if (is_call ? !may_call_back : !(op->flags & CT_CALLS)) return NULL;
+  if (is_call && op->symbol->refusal) return op->symbol->refusal;
   ct_arena *arena = ct_module_of(op)->arena;
   return ct_format(
       arena,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/parallel.h"
 #include "analysis/regions.h"
 
 unsigned ct_marks_of(const ct_footprint *f, const ct_value *pointer) {
@@ -46,9 +47,10 @@ static bool is_idle_print(const ct_op *op) {
 static bool note_ops(ct_footprint *f, const ct_block *block, bool in_callee) {
   CT_EACH_LIVE(op, block) {
     if (ct_has_rule(op) || op->code == CT_OP_TAPE_RELEASE || (op->flags & CT_CATCHES)) return false;
+    f->has_messages |= ct_is_messaging(op);
     if (!in_callee && is_idle_print(op)) CT_PUSH(f->m->arena, &f->prints, op);
-    else if (ct_is_opaque(op) && !ct_is_extent_marker(op) &&
-             (ct_own_effects(op) & (CT_READS | CT_WRITES)))
+    else if (ct_is_opaque(op) && !ct_is_extent_marker(op) && !ct_is_messaging(op) &&
+             !ct_calls(op, CT_AWAITS) && (ct_own_effects(op) & (CT_READS | CT_WRITES)))
       return false;
     if ((ct_read_address(op) || ct_written_address(op)) && !note_access(f, op, in_callee))
       return false;

@@ -14,7 +14,8 @@ typedef struct {
   unsigned char *marks;  // by region
   ct_map callees;
   ct_op_vec accesses, lifetimes;
-  ct_op_vec prints;  // calls that a second run must leave out
+  ct_op_vec prints;   // calls that a second run must leave out
+  bool has_messages;  // a replay finds them on record, but a term that runs again would not
 } ct_footprint;
 
 // False if the loop cannot run twice: it has effects that we cannot see or repeat, or it makes,

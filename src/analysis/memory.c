@@ -123,6 +123,13 @@ bool ct_flows_to_result(const ct_op *elementwise, size_t operand) {
   return strcmp(partials, "none") != 0 && strcmp(partials, "zero") != 0;
 }
 
+bool ct_is_sentinel(const ct_value *pointer) {
+  enum { FIRST_PAGE = 4096 };
+  int64_t address;
+  return ct_is(pointer, CT_OP_INTTOPTR) && ct_int_value(ct_operand(pointer->op, 0), &address) &&
+         address >= 0 && address < FIRST_PAGE;
+}
+
 ct_value *ct_base_of(ct_value *pointer) {
   while (ct_is(pointer, CT_OP_OFFSET)) pointer = ct_operand(pointer->op, 0);
   return pointer;

@@ -50,12 +50,13 @@ enum {
   CT_VISIBLE = CT_GIVEN_SHADOW | CT_GIVEN_CONSTANT | CT_FOREIGN | CT_RULED | CT_GLOBAL | CT_PINNED,
 
   // Its class.
-  CT_ACTIVE = 1 << 8,     // it holds floats that carry derivatives
-  CT_SHADOWED = 1 << 9,   // it is active, or points to what is shadowed
-  CT_TABLED = 1 << 10,    // the twins of its pointers are in the run-time table
-  CT_TRACKED = 1 << 11,   // its floats go through the table too, which learns their types
-  CT_HOMELESS = 1 << 12,  // only the table has room for its derivatives
-  CT_DETACHED = 1 << 13,  // the caller's shadows never learn of its own
+  CT_ACTIVE = 1 << 8,        // it holds floats that carry derivatives
+  CT_SHADOWED = 1 << 9,      // it is active, or points to what is shadowed
+  CT_TABLED = 1 << 10,       // the twins of its pointers are in the run-time table
+  CT_TRACKED = 1 << 11,      // its floats go through the table too, which learns their types
+  CT_HOMELESS = 1 << 12,     // only the table has room for its derivatives
+  CT_DETACHED = 1 << 13,     // the caller's shadows never learn of its own
+  CT_MEMBERS_OWN = 1 << 14,  // no two members of a team share an object of it
 };
 
 struct ct_region {
@@ -144,7 +145,8 @@ void ct_warn_of_caches(const ct_memory *m);
 bool ct_enters(const ct_op *call);
 bool ct_has_rule(const ct_op *call);
 bool ct_flows_to_result(const ct_op *elementwise, size_t operand);
-ct_value *ct_base_of(ct_value *pointer);  // without its offsets
+bool ct_is_sentinel(const ct_value *pointer);  // a small number, such as MPI_IN_PLACE
+ct_value *ct_base_of(ct_value *pointer);       // without its offsets
 
 // Like CT_EACH_NESTED, but past the blocks that end the program, where no derivative matters.
 ct_op *ct_live_next(const ct_block *root, const ct_op *op);

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "analysis/loops.h"
+#include "analysis/parallel.h"
 #include "analysis/regions.h"
 #include "analysis/steps.h"
 
@@ -87,7 +88,7 @@ static void note_lifetime(timeline *t, ct_op *op, bool is_joint) {
 }
 
 static void note_opaque(timeline *t, ct_op *op, unsigned time) {
-  if (!(ct_own_effects(op) & CT_WRITES) || ct_is_extent_marker(op)) return;
+  if (!(ct_own_effects(op) & CT_WRITES) || ct_is_extent_marker(op) || ct_is_messaging(op)) return;
   if (ct_summary_of(op) != CT_OBSERVES) {
     add_write(t, (event){.op = op, .time = time});
     return;
@@ -98,6 +99,14 @@ static void note_opaque(timeline *t, ct_op *op, unsigned time) {
     write.is_not_float = true;
     add_write(t, write);
   }
+}
+
+// Taking a write back must not race with other threads, and a phantom writes nothing itself.
+static bool stands_alone(const ct_op *write) {
+  const ct_op *team = ct_team_of(write->block),
+              *object = ct_allocation_of(ct_written_address(write));
+  if (ct_is_phantom(write->block->parent)) return false;
+  return !team || (object && ct_is_inside(team, ct_result(object)));
 }
 
 static void note(timeline *t, ct_op *op, period when) {
@@ -111,7 +120,8 @@ static void note(timeline *t, ct_op *op, period when) {
   if (!to || !ct_region_of(t->m, to)) return;
   event write = describe(t, op, to, when.last);
   bool can_redo = t->may_redo || !(write.region->facts & CT_VISIBLE);
-  write.can_undo = !(op->flags & (CT_VOLATILE | CT_ONCE)) &&
+  if (ct_team_of(op->block)) can_redo = !(write.region->facts & CT_VISIBLE);  // there is one log
+  write.can_undo = !(op->flags & (CT_VOLATILE | CT_ONCE)) && stands_alone(op) &&
                    ((is_joint && can_redo) || ct_is_stretch(t->m, op->block->func));
   add_write(t, write);
 }

@@ -16,7 +16,8 @@ typedef struct {
 } solver;
 
 static bool is_literal(const ct_value *v) {
-  return ct_is(v, CT_OP_CONSTANT) || ct_is(v, CT_OP_POISON) || ct_is(v, CT_OP_NULL);
+  return ct_is(v, CT_OP_CONSTANT) || ct_is(v, CT_OP_POISON) || ct_is(v, CT_OP_NULL) ||
+         ct_is_sentinel(v);
 }
 
 // What a pointer points to, or the bytes of an integer. A literal gets notes that nobody keeps.
@@ -344,6 +345,7 @@ static void visit_integer_op(solver *s, const ct_op *op, ct_bit_role role) {
 static void visit(solver *s, const ct_op *op) {
   ct_memory *m = s->m;
   unsigned align = op->align ? op->align : 1;
+  if (op->results.len && ct_is_sentinel(ct_result(op))) return;
   ct_each_move(op, visit_move, m);
   if (ct_is_opaque(op)) visit_opaque(s, op);
   if (ct_bit_role_of(op)) visit_integer_op(s, op, ct_bit_role_of(op));

@@ -1,4 +1,5 @@
-// runtime_bitcode.h: all of runtime/, as one LLVM bitcode module inside the compiler.
+// runtime_bitcode.h: runtime/ as LLVM bitcode inside the compiler. runtime/parallel is a module
+// apart.
 #ifndef CT_BASE_RUNTIME_BITCODE_H
 #define CT_BASE_RUNTIME_BITCODE_H
 
@@ -6,5 +7,7 @@
 
 extern const unsigned char ct_runtime_bitcode[];
 extern const size_t ct_runtime_bitcode_size;
+extern const unsigned char ct_parallel_bitcode[];
+extern const size_t ct_parallel_bitcode_size;
 
 #endif

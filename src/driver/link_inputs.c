@@ -120,11 +120,17 @@ static bool is_in_language_library(const char *name) {
 static const char *advise_on_name(const char *name) {
   static const char threads[] =
       "A derivative cannot start threads: take a separate derivative in each thread.";
+  static const char mpi[] =
+      "A derivative passes only through the calls of Open MPI that the manual's page parallel.md "
+      "lists: use those, or communicate outside the function.";
   static const struct {
     const char *prefix, *advice;
   } known[] = {
-      {"__kmpc_", "A derivative cannot pass through OpenMP: compile this file without -fopenmp."},
-      {"MPI_", "A derivative cannot pass through MPI: communicate outside the function."},
+      {"__kmpc_",
+       "A derivative cannot pass through this construct of OpenMP: use one that the manual's page "
+       "parallel.md lists."},
+      {"MPI_", mpi},
+      {"mpi_", "A derivative cannot pass through MPI's Fortran interface: call MPI from C."},
       {"pthread_create", threads},
       {"thrd_create", threads},
       {"_ZNSt6thread", threads},

@@ -6,6 +6,7 @@
 
 #include "ad/ad.h"
 #include "cpu/kernels/passes.h"
+#include "cpu/teams.h"
 #include "cpu/threads.h"
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
@@ -45,6 +46,7 @@ static const pass pipeline[] = {
   {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {PRE_AD,  "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {PRE_AD,  "raise-copies",  "turn loops that copy bytes into memmove", .on_func = ct_raise_copies},
+  {PRE_AD,  "teams",         "turn parallel regions into loops over their threads", .on_func = ct_form_teams},
   {AD,      "derive-tensors", "serve the requests on tensors",        .on_module = ct_derive_tensors},
   {AD,      "fuse",          "compute tensors where they are read",   .on_func = ct_fuse},
   {AD,      "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
@@ -68,6 +70,7 @@ static const pass pipeline[] = {
   {AD,      "plan-saving",   "save or recompute what reverse sweeps need", .on_func = ct_plan_saving},
   {POST_AD, "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
   {POST_AD, "dce",           "erase what nothing observes",           .on_func = ct_dce},
+  {POST_AD, "run-teams",     "run parallel regions on threads, without collisions", .on_func = ct_run_teams, .only = CPU},
   {POST_AD, "threads",       "share the iterations of loops among threads", .on_func = ct_outline_threaded, .needs_host = true, .only = CPU},
   {POST_AD, "merge",         "let one function stand for those like it", .on_module = ct_merge, .needs_host = true, .only = CPU},
   {POST_AD, "vectorize",     "run the iterations of loops in vector lanes", .on_func = ct_vectorize, .only = CPU},

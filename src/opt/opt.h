@@ -12,6 +12,7 @@ ct_status ct_structure(ct_func *func);
 ct_status ct_simplify(ct_func *func);
 ct_status ct_raise_loops(ct_func *func);
 ct_status ct_raise_copies(ct_func *func);
+ct_status ct_form_teams(ct_func *func);  // teams.c
 ct_status ct_dce(ct_func *func);
 ct_status ct_split_large(ct_func *func);
 ct_status ct_merge(ct_module *module);

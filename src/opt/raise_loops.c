@@ -74,15 +74,20 @@ static ct_value *count_trips(ct_builder *b, int predicate, ct_value *first, ct_v
 
 static ct_value *count_by_test(ct_op *loop, int predicate, ct_value *tested, ct_value *bound) {
   if (ct_is_inside(loop, bound)) return NULL;
+  // LLVM may widen a counter and leave its test narrow. Steps of one meet any narrow bound.
+  bool is_narrowed = predicate == CT_NE && ct_is(tested, CT_OP_TRUNCI);
+  if (is_narrowed) tested = ct_operand(tested->op, 0);
   CT_EACH(i, loop->results) {
     induction v;
     int64_t stride;
     if (!find_induction(loop, i, &v) || (tested != v.arg && tested != v.next)) continue;
     if (!ct_int_value(v.step, &stride) || __builtin_mul_overflow(stride, v.scale, &stride) ||
-        !stride || stride == INT64_MIN || !ends_in_time(&v, predicate, stride))
+        !stride || stride == INT64_MIN || !ends_in_time(&v, predicate, stride) ||
+        (is_narrowed && stride != 1 && stride != -1))
       continue;
     ct_builder b = ct_builder_before(loop);
     ct_value *first = tested == v.arg ? v.init : value_after(&b, &v, ct_index(&b, 1));
+    if (is_narrowed) first = ct_resize(&b, first, bound->type, true);
     return count_trips(&b, predicate, first, bound, stride);
   }
   return NULL;

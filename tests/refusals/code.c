@@ -13,7 +13,7 @@
 
 double elsewhere(double);
 double ruled(double);
-int MPI_Barrier(double *);
+int MPI_Scan(double *);
 void fork_threads(double *) __asm__("__kmpc_fork_call");
 
 static double ruled_forward(double x, double dx) { return x * dx; }
@@ -33,9 +33,9 @@ static double calls(double *x) {
   pthread_t thread;
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot start threads: take a separate derivative in each
   pthread_create(&thread, NULL, worker, x);
-  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot pass through MPI: communicate outside
-  MPI_Barrier(x);
-  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot pass through OpenMP: compile this file without -fopenmp
+  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} only through the calls of Open MPI {{.*}} communicate outside
+  MPI_Scan(x);
+  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot pass through this construct of OpenMP: use one that
   fork_threads(x);
   return sum;
 }

@@ -26,6 +26,9 @@ typedef struct {
   CT_VEC(ct_llvm_target) targets;
   CT_VEC(const char *) own_names;  // of what we added to the program, and make internal at the end
   bool is_nested;                  // a request is reached from another
+  bool is_parallel;                // the program has the run time of OpenMP and MPI
+  bool has_messages;               // a request reaches a call of MPI
+  ct_map without_forks;            // the functions whose parallel regions have been lowered
 } ct_llvm_job;
 
 ct_status ct_open_work(ct_llvm_job *job);  // work.c

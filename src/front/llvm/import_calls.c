@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "front/llvm/import.h"
+#include "front/llvm/parallel.h"
 
 void ct_add_catch_results(const ct_importer *im, ct_op *op) {
   if (!im->catches) return;
@@ -68,6 +69,14 @@ static bool fits(ct_importer *im, LLVMValueRef call, const ct_func *callee,
   return true;
 }
 
+static const char *refusal_of(const ct_importer *im, LLVMValueRef call) {
+  LLVMAttributeRef found = LLVMGetCallSiteStringAttribute(
+      call, LLVMAttributeFunctionIndex, CT_REFUSAL_ATTRIBUTE, strlen(CT_REFUSAL_ATTRIBUTE));
+  unsigned length = 0;
+  const char *text = found ? LLVMGetStringAttributeValue(found, &length) : NULL;
+  return text ? ct_copy_text(im->module->arena, text, length) : NULL;
+}
+
 static ct_value_vec import_plain_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function) {
   bool is_variadic = LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function));
   if (is_variadic && im->may_return && !LLVMIsDeclaration(function) &&
@@ -82,8 +91,11 @@ static ct_value_vec import_plain_call(ct_importer *im, LLVMValueRef call, LLVMVa
       fits(im, call, ct_symbol_for(im, function), arguments))
     return ct_call_unwinding_form(im, call, function, arguments);
   ct_func *callee = im->may_return ? ct_function_for(im, function) : ct_symbol_for(im, function);
-  if (fits(im, call, callee, arguments)) return build_call(im, call, callee, arguments)->results;
+  const char *refusal = refusal_of(im, call);
+  if (!refusal && fits(im, call, callee, arguments))
+    return build_call(im, call, callee, arguments)->results;
   callee = declaration_for_call(im, call, callee, arguments);
+  callee->refusal = refusal;
   if (!LLVMIsDeclaration(function))
     callee->advice = "The call does not match its definition; include its prototype.";
   ct_op *op = build_call(im, call, callee, arguments);

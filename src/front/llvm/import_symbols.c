@@ -13,6 +13,18 @@ static bool leaks_address(LLVMValueRef address) {
   return false;
 }
 
+// The run time of teams forks too, and joins any program that uses MPI.
+static bool is_called_by_user(LLVMValueRef function) {
+  for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use;
+       use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMIsAInstruction(LLVMGetUser(use));
+    if (!user || !ct_has_prefix(ct_name_of(LLVMGetBasicBlockParent(LLVMGetInstructionParent(user))),
+                                "cotan_"))
+      return true;
+  }
+  return false;
+}
+
 static bool starts_threads(LLVMModuleRef program) {
   static const char *const starters[] = {
       "pthread_create",
@@ -22,7 +34,7 @@ static bool starts_threads(LLVMModuleRef program) {
       "__kmpc_fork_teams",
       "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"};
   for (size_t i = 0; i < CT_COUNT(starters); i++)
-    if (LLVMGetNamedFunction(program, starters[i])) return true;
+    if (is_called_by_user(LLVMGetNamedFunction(program, starters[i]))) return true;
   return false;
 }
 

@@ -11,7 +11,8 @@ static const struct {
      "rint rintf rintl nearbyint nearbyintf nearbyintl lrint lrintf lrintl llrint llrintf llrintl "
      "lround lroundf lroundl llround llroundf llroundl ilogb ilogbf ilogbl logb logbf logbl "
      "isnan isnanf isnanl isinf isinff isinfl finite finitef finitel __isnan* __isinf* __finite* "
-     "__fpclassify* __signbit* abs labs llabs " CT_ORDER_MARKER " "},
+     "__fpclassify* __signbit* abs labs llabs __kmpc_global_thread_num "
+     "cotan_mpi_get_* " CT_ORDER_MARKER " "},
     {CT_PRODUCES,
      "fread fread_unlocked __fread_chk read pread scanf fscanf sscanf __isoc99_* __isoc23_scanf "
      "__isoc23_fscanf __isoc23_sscanf drand48_r _ZSt10from_chars* "
@@ -30,6 +31,12 @@ static const struct {
      "arc4random arc4random_uniform time clock clock_gettime gettimeofday difftime sleep usleep "
      "nanosleep getenv getpid sysconf fegetround feclearexcept fetestexcept feraiseexcept "
      "pthread_self pthread_mutex_lock pthread_mutex_unlock omp_get_* "
+     // Threads and ranks.
+     "omp_in_parallel omp_set_* omp_unset_* omp_init_* omp_destroy_* __kmpc_critical* "
+     "__kmpc_end_critical __kmpc_flush cotan_team_* cotan_mpi_* MPI_Wtime MPI_Wtick MPI_Abort "
+     "MPI_Type_* MPI_Cart_* MPI_Dims_create MPI_Comm_split MPI_Comm_dup MPI_Comm_free "
+     "MPI_Initialized "
+     "MPI_Get_address MPI_Get_processor_name MPI_Error_string "
      // Text.
      "strlen strnlen strcmp strncmp strcasecmp strncasecmp memcmp bcmp memchr strchr strrchr "
      "strstr "
@@ -93,6 +100,6 @@ bool ct_points_into_argument(const char *name) { return is_listed("__dynamic_cas
 bool ct_is_library_function(LLVMValueRef function) {
   static const char families[] =
       "_ZSt* _ZNSt* _ZNKSt* _ZN*__gnu_cxx* _ZN*__cxxabiv1* __cxa_* __assert_* __isoc* pthread_* "
-      "_Unwind_* cotan_* llvm.* ";
+      "__kmpc_* omp_* MPI_* _Unwind_* cotan_* llvm.* ";
   return is_listed(families, ct_name_of(function)) || ct_llvm_is_library_function(function);
 }

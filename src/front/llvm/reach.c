@@ -3,6 +3,7 @@
 // those in its slot. A guess that is too narrow is safe, since each such call checks at run time.
 #include <llvm-c/Target.h>
 
+#include "front/llvm/parallel.h"
 #include "front/llvm/work.h"
 
 static void mark_returning(ct_arena *arena, ct_map *found, LLVMBasicBlockRef last) {
@@ -34,6 +35,7 @@ ct_map ct_returning_blocks(ct_arena *arena, LLVMValueRef function,
 static bool is_only_called(LLVMValueRef call, LLVMValueRef function) {
   const char *callee = ct_name_of(LLVMGetCalledValue(call));
   if (!strcmp(callee, "__cxa_atexit") || !strcmp(callee, "__cxa_throw")) return true;
+  if (ct_has_prefix(callee, "__kmpc_fork_") || ct_has_prefix(callee, "__kmpc_reduce")) return true;
   for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
     if (LLVMGetOperand(call, i) == function) return false;
   return true;
@@ -124,7 +126,10 @@ typedef struct {
 
 static void reach(search *s, LLVMValueRef function) {
   if (!function || ct_map_get(&s->reached, (uintptr_t)function)) return;
+  s->job->has_messages |= !strcmp(ct_name_of(function), CT_EVENT);
   if (ct_has_prefix(ct_name_of(function), "cotan_tape_") ||
+      ct_has_prefix(ct_name_of(function), "cotan_team_") ||
+      ct_has_prefix(ct_name_of(function), "cotan_mpi_") ||
       !strcmp(ct_name_of(function), "cotan_fail"))
     return;
   ct_map_put(s->job->arena, &s->reached, (uintptr_t)function, function);
@@ -161,6 +166,7 @@ static void reach_from_function(search *s, LLVMValueRef function) {
   }
   reach(s, ct_model_of(s->job->arena, function));
   if (LLVMIsDeclaration(function)) reach_from_stub(s, function);
+  ct_lower_forks(s->job, function);
   ct_map returning = ct_returning_blocks(s->job->arena, function, NULL);
   CT_EACH_LLVM_BLOCK(block, function) {
     CT_EACH_LLVM_INSTRUCTION(instruction, block) {

@@ -9,6 +9,7 @@
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include "front/llvm/parallel.h"
 #include "front/llvm/work.h"
 
 #define COMBINE "instcombine<no-verify-fixpoint>"
@@ -166,12 +167,26 @@ static void protect(const ct_llvm_job *job, const ct_llvm_rule *rule) {
     LLVMSetLinkage(rule->subject, rule->is_inactive ? LLVMExternalLinkage : LLVMWeakAnyLinkage);
 }
 
+// All members must meet the same barrier, so none may be copied into the arms of a branch.
+static void describe_team_function(LLVMValueRef function) {
+  const char *name = ct_name_of(function);
+  if (ct_is_worker(function)) add_attribute(function, "noinline");
+  if (ct_has_prefix(name, CT_THREAD)) make_pure(function);
+  if (!strcmp(name, CT_EXCLUDES) || !strcmp(name, "__kmpc_global_thread_num"))
+    make_harmless(function);
+  if (!strcmp(name, CT_TEAM_BARRIER) || !strcmp(name, CT_FIRST)) {
+    add_attribute(function, "convergent");
+    add_attribute(function, "nounwind");
+  }
+}
+
 static void prepare(const ct_llvm_job *job) {
   LLVMBuilderRef b = LLVMCreateBuilderInContext(LLVMGetModuleContext(job->work));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     if (!LLVMIsDeclaration(f)) prepare_body(job, b, f);
     if (ct_is_identity_marker(f)) make_pure(f);
     if (ct_has_prefix(ct_name_of(f), "__cotan_extent")) make_harmless(f);
+    if (job->is_parallel) describe_team_function(f);
   }
   LLVMDisposeBuilder(b);
   CT_EACH(i, job->wishes.requests) keep(job, job->wishes.requests.items[i].root);
@@ -193,6 +208,9 @@ static ct_status run(const ct_llvm_job *job, const char *passes, LLVMTargetMachi
 ct_status ct_simplify_work(ct_llvm_job *job, LLVMTargetMachineRef machine, bool optimizes) {
   prepare(job);
   if (optimizes) CT_TRY(run(job, optimize, machine));
+  CT_EACH_LLVM_FUNCTION(f, job->work) {
+    if (ct_is_worker(f)) ct_lower_atomics(job, f);
+  }
   CT_TRY(run(job, finish, machine));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     for (size_t i = 0; i < CT_COUNT(settings); i++)

@@ -7,6 +7,7 @@
 #include <llvm-c/Linker.h>
 
 #include "base/runtime_bitcode.h"
+#include "front/llvm/parallel.h"
 
 static ct_llvm_values all_symbols(ct_arena *arena, LLVMModuleRef module) {
   ct_llvm_values all = {0};
@@ -34,10 +35,11 @@ static bool is_local(LLVMValueRef symbol) {
          LLVMGetLinkage(symbol) == LLVMPrivateLinkage;
 }
 
-static ct_status add_runtime(ct_llvm_job *job) {
-  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
-      (const char *)ct_runtime_bitcode, ct_runtime_bitcode_size, "runtime", false);
-  LLVMModuleRef runtime = job->runtime;
+// The bytes serve if `runtime` is null.
+static ct_status add_runtime(ct_llvm_job *job, LLVMModuleRef runtime, const unsigned char *bytes,
+                             size_t size) {
+  LLVMMemoryBufferRef buffer =
+      LLVMCreateMemoryBufferWithMemoryRange((const char *)bytes, size, "runtime", false);
   bool failed =
       !runtime && LLVMParseBitcodeInContext2(LLVMGetModuleContext(job->program), buffer, &runtime);
   LLVMDisposeMemoryBuffer(buffer);
@@ -116,7 +118,10 @@ static void warn_if_reached(const ct_llvm_job *job, ct_llvm_values optimized,
 
 ct_status ct_open_work(ct_llvm_job *job) {
   ct_llvm_values optimized = optimized_functions(job);
-  CT_TRY(add_runtime(job));
+  job->is_parallel = !job->runtime && ct_uses_parallel_runtime(job->program);
+  CT_TRY(add_runtime(job, job->runtime, ct_runtime_bitcode, ct_runtime_bitcode_size));
+  if (job->is_parallel)
+    CT_TRY(add_runtime(job, NULL, ct_parallel_bitcode, ct_parallel_bitcode_size));
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
     if (!*ct_name_of(symbols.items[i]))
@@ -131,6 +136,7 @@ ct_status ct_open_work(ct_llvm_job *job) {
   move_wishes(job);
   ct_map reached = ct_find_reached(job);
   warn_if_reached(job, optimized, &reached);
+  if (job->has_messages) ct_prepare_messages(job);
   symbols = all_symbols(job->arena, job->work);
   CT_EACH(i, symbols) {
     LLVMValueRef symbol = symbols.items[i];
@@ -139,7 +145,8 @@ ct_status ct_open_work(ct_llvm_job *job) {
     if (!stays && !LLVMIsDeclaration(symbol)) ct_llvm_delete_body(symbol);
     if (!stays || !LLVMIsAFunction(symbol) || LLVMIsDeclaration(symbol)) continue;
     ct_lower_computed_gotos(symbol);
-    ct_lower_computed_gotos(namesake(job->program, symbol));  // whose tables of labels both use
+    LLVMValueRef original = namesake(job->program, symbol);  // whose tables of labels both use
+    if (original) ct_lower_computed_gotos(original);
   }
   return CT_OK;
 }
@@ -215,6 +222,7 @@ void ct_lower_markers(LLVMModuleRef program, ct_arena *arena) {
     const char *name = ct_name_of(f);
     if (!LLVMIsDeclaration(f)) continue;
     if (ct_is_identity_marker(f) || ct_has_prefix(name, "__cotan_extent")) lower_identity(f);
+    else if (ct_has_prefix(name, "cotan_omp_")) ct_lower_team_marker(f);
     else if (ct_has_prefix(name, "cotan_real_"))
       lower_real(program, f, ct_llvm_name(arena, f) + strlen("cotan_real_"));
   }

@@ -1,0 +1,36 @@
+// teams.h: running the loops of parallel regions on threads.
+#ifndef CT_CPU_TEAMS_H
+#define CT_CPU_TEAMS_H
+
+#include "analysis/parallel.h"
+#include "ir/builder.h"
+
+ct_status ct_run_teams(ct_func *func);
+
+// The accesses of a team's work function that go through one pointer in one way.
+typedef struct {
+  ct_value *base;
+  char kind;  // as in runtime/parallel/team.h
+  unsigned group;
+  ct_op_vec accesses;
+} ct_team_stream;
+typedef CT_VEC(ct_team_stream) ct_team_streams;
+
+// What a member may write, by group. `all` stands for writes of no known group.
+typedef struct {
+  ct_map floats, others;
+  bool all;
+} ct_team_writes;
+
+// collisions.c. Makes the additions of a work function safe, and gives the letters of its streams
+// and the function that surveys them, which is null if there are none.
+bool ct_can_add_atomically(ct_arena *arena, const ct_block *block);  // with its callees
+const char *ct_separate_additions(ct_func *work, ct_func **survey);
+ct_value *ct_accessed_address(const ct_op *op, bool is_written);  // also of an atomic addition
+
+// bounds.c. Gives `survey` a body that widens range `i` of its last argument by the addresses of
+// stream `i`. The streams that it cannot bound come back as keys, each one more than its index.
+ct_map ct_bound_addresses(const ct_func *work, const ct_team_writes *writes,
+                          ct_team_streams streams, ct_func *survey);
+
+#endif

@@ -1,0 +1,172 @@
+// Messages from one rank to another.
+// REQUIRES: mpi
+// RUN: %cotan_cc -O2 %s -o %t -lm %mpi_flags && %mpirun 3 %t
+// RUN: %cotan_cc -O0 %s -o %t -lm %mpi_flags && %mpirun 2 %t
+#include <stddef.h>
+
+#include "Inputs/ranks.h"
+
+static double dot(const double *a, const double *b, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) sum += a[i] * sin(b[i]);
+  return sum;
+}
+
+// The ends of the line talk to nobody, and keep what their buffers held.
+static double pipeline(const double *x, int n) {
+  double y[N];
+  for (int i = 0; i < n; i++) y[i] = x[i] * x[0];
+  MPI_Recv(y, n, MPI_DOUBLE, rank ? left : MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+  for (int i = 0; i < n; i++) y[i] *= x[i];
+  MPI_Ssend(y, n, MPI_DOUBLE, right ? right : MPI_PROC_NULL, 0, WORLD);
+  return dot(y, x, n);
+}
+
+static double ring(const double *x, int n) {
+  double y[N];
+  MPI_Sendrecv(x, n, MPI_DOUBLE, right, 1, y, n, MPI_DOUBLE, left, 1, WORLD, MPI_STATUS_IGNORE);
+  for (int i = 0; i < n; i++) y[i] *= x[i];
+  MPI_Sendrecv_replace(y, n, MPI_DOUBLE, right, 1, left, 1, WORLD, MPI_STATUS_IGNORE);
+  return dot(y, x, n);
+}
+
+// Equal tags, and waits in another order than the posts.
+static double overlapped(const double *x, int n) {
+  double first[4], second[4];
+  MPI_Request requests[4];
+  MPI_Irecv(first, 4, MPI_DOUBLE, left, 0, WORLD, requests);
+  MPI_Irecv(second, 4, MPI_DOUBLE, left, 0, WORLD, requests + 1);
+  MPI_Isend(x, 4, MPI_DOUBLE, right, 0, WORLD, requests + 2);
+  MPI_Isend(x + 4, 4, MPI_DOUBLE, right, 0, WORLD, requests + 3);
+  double own = dot(x, x, n);
+  MPI_Wait(requests + 1, MPI_STATUS_IGNORE);
+  own *= dot(second, x, 4);
+  MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+  return own + dot(first, second, 4);
+}
+
+static double whichever(const double *x, int n) {
+  double y[2][3], sum = 0;
+  MPI_Request requests[2], sent;
+  int which = 0, done = 0;
+  MPI_Irecv(y[0], 3, MPI_DOUBLE, left, 0, WORLD, requests);
+  MPI_Irecv(y[1], 3, MPI_DOUBLE, right, 1, WORLD, requests + 1);
+  MPI_Isend(x + n - 3, 3, MPI_DOUBLE, left, 1, WORLD, &sent);
+  MPI_Send(x, 3, MPI_DOUBLE, right, 0, WORLD);
+  for (int i = 0; i < 2; i++) {
+    MPI_Waitany(2, requests, &which, MPI_STATUS_IGNORE);
+    sum += dot(y[which], x + which, 3);
+  }
+  while (!done) MPI_Test(&sent, &done, MPI_STATUS_IGNORE);
+  return sum;
+}
+
+// Workers are in their reverse sweeps while the first rank still listens to anybody.
+static double any_source(const double *x, int n) {
+  double y[N], sum = 0;
+  if (rank) {
+    MPI_Recv(y, n, MPI_DOUBLE, 0, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < n; i++) y[i] *= x[i];
+    MPI_Send(y, rank + 2, MPI_DOUBLE, 0, rank, WORLD);
+    return 0;
+  }
+  for (int r = 1; r < ranks; r++) MPI_Send(x, n, MPI_DOUBLE, r, r, WORLD);
+  for (int r = 1; r < ranks; r++) {
+    MPI_Status status;
+    int count = 0;
+    MPI_Recv(y, n, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
+    MPI_Get_count(&status, MPI_DOUBLE, &count);
+    sum += dot(y, x + status.MPI_SOURCE, count) * status.MPI_TAG;
+  }
+  return sum;
+}
+
+static double probed(const double *x, int n) {
+  MPI_Request request;
+  MPI_Status status;
+  int count = 0;
+  MPI_Isend(x, n - rank, MPI_DOUBLE, right, 5, WORLD, &request);
+  MPI_Probe(MPI_ANY_SOURCE, 5, WORLD, &status);
+  MPI_Get_count(&status, MPI_DOUBLE, &count);
+  double *y = malloc(count * sizeof *y);
+  MPI_Recv(y, count, MPI_DOUBLE, status.MPI_SOURCE, 5, WORLD, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  double sum = dot(y, x, count);
+  free(y);
+  return sum;
+}
+
+// Constants overwrite numbers with derivatives, and integers travel beside both.
+static double constants(const double *x, int n) {
+  const double fixed[2] = {2, 3};
+  double y[3] = {x[0], x[1], x[2]};
+  int count = 0, own = n - rank;
+  MPI_Sendrecv(fixed, 2, MPI_DOUBLE, right, 0, y, 3, MPI_DOUBLE, left, 0, WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(&own, 1, MPI_INT, right, 0, &count, 1, MPI_INT, left, 0, WORLD, MPI_STATUS_IGNORE);
+  return dot(y, x, 3) * count;
+}
+
+static double column(const double *x, int n) {
+  double grid[3][4];
+  MPI_Datatype type, block;
+  for (int i = 0; i < n; i++) grid[i / 4][i % 4] = x[i] * x[i];
+  MPI_Type_vector(3, 1, 4, MPI_DOUBLE, &type);
+  MPI_Type_create_subarray(2, (int[]){3, 4}, (int[]){3, 1}, (int[]){0, 2}, MPI_ORDER_C, MPI_DOUBLE,
+                           &block);
+  MPI_Type_commit(&type);
+  MPI_Type_commit(&block);
+  MPI_Sendrecv(grid, 1, block, right, 0, &grid[0][1], 1, type, left, 0, WORLD, MPI_STATUS_IGNORE);
+  MPI_Type_free(&type);
+  MPI_Type_free(&block);
+  return dot(grid[0], x, 4) * dot(grid[1], grid[2], 4);
+}
+
+typedef struct {
+  int kind;
+  double position[2];
+} particle;
+static MPI_Datatype particle_type;
+
+static double particles(const double *x, int n) {
+  particle own[2] = {{rank, {x[0], x[1] * x[2]}}, {n, {x[3], x[4]}}}, other[2];
+  MPI_Sendrecv(own, 2, particle_type, right, 0, other, 2, particle_type, left, 0, WORLD,
+               MPI_STATUS_IGNORE);
+  return (other[0].kind + 1) * dot(other[0].position, other[1].position, 2) * x[other[1].kind - 1];
+}
+
+static double workspace[N];
+static double through(const double *x, double *buffer, int n) {
+  MPI_Request request;
+  MPI_Irecv(buffer, n, MPI_DOUBLE, left, 0, WORLD, &request);
+  MPI_Send(x, n, MPI_DOUBLE, right, 0, WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  return dot(buffer, x, n);
+}
+static double global(const double *x, int n) { return through(x, workspace, n); }
+
+// The buffer has no shadow.
+static double reverse_constant(const double *x, double *dx, int n) {
+  double buffer[N];
+  return cotan_grad(through, cotan_dup(x, dx), buffer, n);
+}
+static double forward_constant(const double *x, double *dx, int n) {
+  double buffer[N], tangent = 0;
+  cotan_jvp(&tangent, through, cotan_dup(x, dx), buffer, n);
+  return tangent;
+}
+
+#define ALL(X)                                                                                   \
+  X(pipeline)                                                                                    \
+  X(ring) X(overlapped) X(whichever) X(any_source) X(probed) X(constants) X(column) X(particles) \
+      X(global)
+ALL(DEFINE_CHECK)
+
+int main(void) {
+  start();
+  MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, offsetof(particle, position)},
+                         (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &particle_type);
+  MPI_Type_commit(&particle_type);
+  ALL(CALL_CHECK)
+  check_ranks("constant", global, reverse_constant, forward_constant);
+  return finish();
+}
