@@ -13,6 +13,9 @@ static void begin(cotan_instance *m, const cotan_function *f) {
   m->function = f;
   m->has_results = false;
   m->symbols[library->symbol_count] = 0;  // no pause
+  m->end = m->measured_end;
+  if (m->measured == f) return;
+  m->measured = NULL;
   m->first_output = m->first_input + f->input_count;
   m->end = m->first_state = m->first_output + f->output_count;
   EACH_SLOT(i, 0, f->input_count) m->slots[m->first_input + i].port = &f->inputs[i];
@@ -23,7 +26,7 @@ static void begin(cotan_instance *m, const cotan_function *f) {
 }
 
 static bool is_revealed(const cotan_instance *m, size_t slot) {
-  return cotan_is_revealed(&m->tables->library, m->slots[slot].port);
+  return !m->measured && cotan_is_revealed(&m->tables->library, m->slots[slot].port);
 }
 
 static cotan_status run_body(cotan_instance *m) {
@@ -41,8 +44,11 @@ static cotan_status stage(cotan_instance *m, size_t slot) {
   return COTAN_OK;
 }
 
+// Where no size can change, the next calls of this function find their slots ready.
 static cotan_status measure_all(cotan_instance *m) {
   EACH_SLOT(i, m->first_input, m->end) COTAN_TRY(cotan_measure(m, i));
+  if (!m->tables->library.symbol_count && !m->host.gpu) m->measured = m->function;
+  m->measured_end = m->end;
   return COTAN_OK;
 }
 
@@ -97,10 +103,12 @@ static uintptr_t end_of(const cotan_instance *m, size_t slot) {
          (slot >= m->first_output && s->is_kept ? s->kept.capacity : m->bytes[slot]);
 }
 
-// By insertion, since the order of the last call usually still holds.
+// By insertion, since the order of the last call usually still holds. An output cannot lie in a
+// weight until the caller has been given the address of one.
 static void sort_by_address(cotan_instance *m) {
-  size_t *order = m->by_address, count = m->first_state - 1;
-  if (m->sorted_count != count) EACH_SLOT(i, 0, count) order[i] = 1 + i;
+  size_t *order = m->by_address, first = m->lends ? 1 : m->first_input;
+  size_t count = m->first_state - first;
+  if (m->sorted_count != count) EACH_SLOT(i, 0, count) order[i] = first + i;
   m->sorted_count = count;
   EACH_SLOT(i, 1, count) {
     size_t slot = order[i], k = i;
@@ -244,11 +252,18 @@ static cotan_status check_layouts(const cotan_instance *m, size_t first, size_t 
   return COTAN_OK;
 }
 
+static cotan_status retake_tensor(cotan_instance *m, size_t slot, const DLTensor *tensor) {
+  COTAN_TRY(take_tensor(m, slot, tensor));
+  return m->checks && tensor ? cotan_check_layout(m, slot, tensor) : COTAN_OK;
+}
+
 static cotan_status take_tensors(cotan_instance *m, const DLTensor *const *inputs,
                                  const DLTensor *const *outputs) {
   size_t in = m->function->input_count, out = m->function->output_count;
-  EACH_SLOT(i, 0, in) COTAN_TRY(take_tensor(m, m->first_input + i, inputs[i]));
-  EACH_SLOT(i, 0, out) COTAN_TRY(take_tensor(m, m->first_output + i, outputs ? outputs[i] : NULL));
+  __typeof__(take_tensor) *take = m->measured ? retake_tensor : take_tensor;
+  EACH_SLOT(i, 0, in) COTAN_TRY(take(m, m->first_input + i, inputs[i]));
+  EACH_SLOT(i, 0, out) COTAN_TRY(take(m, m->first_output + i, outputs ? outputs[i] : NULL));
+  if (m->measured) return COTAN_OK;
   COTAN_TRY(bind_tensors(m, inputs));
   COTAN_TRY(check_layouts(m, m->first_input, in, inputs, COTAN_INPUT, false));
   COTAN_TRY(learn_sizes(m));
@@ -272,7 +287,7 @@ static cotan_status call_with_tensors(cotan_instance *m, const DLTensor *const *
   size_t out = m->function->output_count;
   COTAN_TRY(take_tensors(m, inputs, outputs));
   COTAN_TRY(run(m));
-  COTAN_TRY(check_layouts(m, m->first_output, out, outputs, COTAN_RESULT, true));
+  if (!m->measured) COTAN_TRY(check_layouts(m, m->first_output, out, outputs, COTAN_RESULT, true));
   return deliver(m);
 }
 
@@ -316,6 +331,7 @@ cotan_status cotan_begin_plain(cotan_instance *m, size_t function, const int64_t
         !s->place && (i < m->first_output ? s->port->role == COTAN_SEED
                                           : !may_keep || may_keep[i - m->first_output] == '1');
   }
+  if (m->measured) return check_addresses(m, m->first_input, m->first_state);
   cotan_forget_symbols(m);
   COTAN_TRY(bind_values(m));
   EACH_SLOT(i, 0, library->symbol_count) {

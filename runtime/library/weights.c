@@ -124,7 +124,8 @@ const DLTensor *cotan_weight(cotan_instance *m, const char *name) {
   if (find_weight(m, name, &slot) != COTAN_OK || cotan_own_weight(m, slot) != COTAN_OK ||
       cotan_watch_weight(m, slot) != COTAN_OK)
     return NULL;
-  m->slots[slot].is_lent = true;
+  m->slots[slot].is_lent = m->lends = true;
+  m->sorted_count = 0;
   return &m->slots[slot].tensor;
 }
 

@@ -85,7 +85,9 @@ typedef struct {
   cotan_tape *tapes, *free_tapes, *tape_at_hand;
 
   const cotan_function *function;  // of the call at hand, or of the last one
-  bool has_results;
+  const cotan_function *measured;  // the function that the slots stay ready for, or null
+  size_t measured_end;
+  bool has_results, lends;
   size_t first_input, first_output, first_state, end;
   int64_t *symbols;
   cotan_origin *origins;
