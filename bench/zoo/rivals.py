@@ -39,7 +39,7 @@ class Entry:
     command: Command
     files: Sequence[Path]  # all that it needs of the model
     compile_seconds: float | None = None
-    starts: int = 0  # how often to time its start; a Python process is timed once
+    starts: int = 0  # how often to time its start, after one that fills the system's caches
     start_seconds: list[float] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
     before_mb: float = 0

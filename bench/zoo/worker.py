@@ -57,6 +57,7 @@ def eager(folder: Path, threads: int) -> tuple[Run, float, Any]:
 
 
 def inductor(folder: Path, threads: int) -> tuple[Run, float, Any]:
+    link_with_sleef(folder.parent)  # loading tests for vectors too
     import torch
     import torch._inductor
 

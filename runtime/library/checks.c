@@ -23,9 +23,9 @@ static const char *kind_of(const cotan_port *port) {
 // In DLPack, the type after a GPU's is that of its pinned memory on the host.
 static cotan_status check_place(const cotan_instance *m, const cotan_port *port, int type) {
   enum { CUDA_MANAGED = 13 };
+  if (type == kDLCPU) return COTAN_OK;
   bool is_cuda = !strncmp(m->tables->library.target, "cuda:", strlen("cuda:"));
   int own = is_cuda ? kDLCUDA : kDLROCM;
-  if (type == kDLCPU) return COTAN_OK;
   if (!m->host.gpu)
     return MISMATCH(port, "expected the CPU (device type 1), got device type %d", type);
   if (type == own || type == own + 1 || (is_cuda && type == CUDA_MANAGED)) return COTAN_OK;
@@ -56,7 +56,7 @@ cotan_status cotan_check_address(const cotan_instance *m, size_t slot, const voi
   unsigned alignment = port->dtype.bits / 8;
   if (!m->bytes[slot]) return COTAN_OK;
   if (!address) return MISMATCH(port, "expected %zu bytes, got a null pointer", m->bytes[slot]);
-  if ((uintptr_t)address % alignment)
+  if ((uintptr_t)address & (alignment - 1))
     return MISMATCH(port, "expected an alignment of %u bytes, got the address %p", alignment,
                     address);
   return COTAN_OK;
