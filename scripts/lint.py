@@ -35,6 +35,13 @@ USER_FLAGS = [
     "-Wno-unknown-attributes",
 ]
 
+# The examples whose headers are generated, and how.
+LIBRARIES = {
+    "relax.c": ["examples/library/cluster.c", "--arg=positions:in[atoms,3]", "--grad=positions"],
+    "train.c": ["{}/digits.pt2", "--grad=parameters"],
+    "dynamics.c": ["{}/energy.pt2", "--grad=positions"],
+}
+
 
 def files_under(paths: list[str]) -> list[Path]:
     return sorted(file for path in map(Path, paths) for file in (path, *path.rglob("*")))
@@ -59,10 +66,11 @@ def is_tidy(source: Path, build: str) -> bool:
         return passes("clang-tidy", "--quiet", bounds, "-p", build, source)
     if source.parts[0] in ("src", "plugin") or source.parent.name in ("unit", "fuzz"):
         return passes("clang-tidy", "--quiet", "-p", build, source)
-    if source == Path("examples/library/relax.c"):  # its header is generated
-        folder = f"{build}/cluster"
-        options = ["--arg", "positions:in[atoms,3]", "--grad", "positions", "-o", folder]
-        passes(f"{build}/bin/cotan", "build", source.with_name("cluster.c"), *options)
+    if source.name in LIBRARIES and source.parts[0] == "examples":
+        folder = f"{build}/lint/{source.stem}"
+        passes(sys.executable, "-B", "tests/torch/Inputs/examples.py", folder)
+        options = [word.format(folder) for word in LIBRARIES[source.name]]
+        passes(f"{build}/bin/cotan", "build", *options, "-o", folder)
         return passes("clang-tidy", "--quiet", source, "--", f"-I{folder}")
     return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS)
 

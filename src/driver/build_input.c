@@ -215,8 +215,7 @@ ct_status ct_make_package(ct_job *job) {
   CT_TRY(select_inputs(job));
   ct_describe_functions(p);
   p->has_sweeps = p->by[CT_GRAD].len && is_repeatable(job->arena, p->entry.func);
-  bool is_for_cpu = !o->target || ct_starts_with(o->target, "cpu");
-  p->may_pause = p->has_sweeps && o->verb == CT_BUILD && is_for_cpu;
+  p->may_pause = p->has_sweeps && o->verb == CT_BUILD && !o->gpu.chip;
   ct_build_bodies(p);
   CT_TRY(ct_prune(p->module));
   ct_report_time(&job->trace, "import", start);

@@ -38,6 +38,7 @@ typedef struct {
   ct_arena *arena;        // the module's
   const char *subject;    // null, or what messages start with, such as the name of a node
   bool sizes_may_be_one;  // a size that is not a constant broadcasts if it turns out to be 1
+  int64_t draws;          // of random numbers, so far
   jmp_buf *escape;
   ct_map facts, normal_forms, items, equals;
 } ct_nn;

@@ -46,7 +46,8 @@
   CT_NN_REAL(X, SOFTSIGN, 1, softsign)     CT_NN_REAL(X, HARDSWISH, 1, hardswish)                  \
   /* x, a, b: a x + b, cut to [0, 1] */    CT_NN_REAL(X, HARDSIGMOID, 3, hardsigmoid)              \
   /* x, a, b: x if positive, else a (exp(b x) - 1) */ CT_NN_REAL(X, ELU, 3, elu)                   \
-  /* the same value, with no derivative */ X(DETACH, 1, "BIF", detach, SURROGATE, SURROGATE)
+  /* the same value, with no derivative */ X(DETACH, 1, "BIF", detach, SURROGATE, SURROGATE)        \
+  /* the value of x, with the derivative of y */ X(SURROGATE, 2, "F", plain, SURROGATE, SURROGATE)
 // clang-format on
 #define CT_NN_MATH(X, id) X(id, 1, "F", plain, id, id)
 #define CT_NN_REAL(X, id, count, formula) X(id, count, "F", formula, ADDF, ADDF)
@@ -101,6 +102,7 @@ typedef enum { CT_PAD_CONSTANT, CT_PAD_REFLECT, CT_PAD_EDGE, CT_PAD_WRAP } ct_nn
 ct_tensor *ct_nn_pad(ct_nn *n, ct_tensor *x, ct_value *const *before, ct_value *const *after,
                      ct_nn_padding mode, ct_tensor *fill);
 ct_tensor *ct_nn_iota(ct_nn *n, ct_value *count);  // 0, 1, ... as i64
+ct_tensor *ct_nn_positions(ct_nn *n, const ct_shape *shape);  // each element's own, row by row
 // Keeps what is on or above, or on or below, the diagonal that is `offset` above the main one.
 ct_tensor *ct_nn_triangle(ct_nn *n, ct_tensor *x, bool is_upper, ct_value *offset);
 
@@ -215,5 +217,28 @@ ct_tensor *ct_nn_cubic_weights(ct_nn *n, ct_tensor *distance, double a);  // Key
 // `scale` is the result's size over the source's. If it is 0, the sizes give it.
 ct_tensor *ct_nn_resize(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size, double scale,
                         const ct_nn_resampling *how);
+
+// sampling.c. A grid's last axis has coordinates from -1 to 1, that of the image's last axis first.
+
+typedef struct {
+  ct_nn_filter filter;
+  ct_nn_padding padding;  // CT_PAD_CONSTANT is zeros
+  bool aligns_corners;
+  bool clips_cubic;  // with CT_PAD_EDGE, a point outside moves to the edge, and not just its taps
+} ct_nn_sampling;
+
+ct_tensor *ct_nn_grid_sample(ct_nn *n, ct_tensor *image, ct_tensor *grid, ct_nn_sampling how);
+ct_tensor *ct_nn_affine_grid(ct_nn *n, ct_tensor *matrices, ct_shape shape, bool aligns);
+
+// signals.c
+
+// The sum of weights[k] cos(k x) over one turn, in f64.
+ct_tensor *ct_nn_cosine_window(ct_nn *n, ct_value *size, bool is_periodic, const double weights[3]);
+
+// Random numbers. `seed` is an i64 tensor without axes, and each call is a draw of its own.
+#define CT_SEED_NAME "cotan.seed"  // of the weight that holds it, which each call raises by one
+// In [0, 1), on a grid that `dtype` holds exactly. Both give the wide dtype.
+ct_tensor *ct_nn_uniform(ct_nn *n, ct_value *seed, ct_dtype dtype, const ct_shape *shape);
+ct_tensor *ct_nn_normal(ct_nn *n, ct_value *seed, ct_dtype dtype, const ct_shape *shape);
 
 #endif

@@ -295,6 +295,14 @@ ct_tensor *ct_nn_iota(ct_nn *n, ct_value *count) {
   return x;
 }
 
+ct_tensor *ct_nn_positions(ct_nn *n, const ct_shape *shape) {
+  ct_nn_kernel k = ct_nn_open(n, shape);
+  ct_value *position = ct_index(&k.b, 0);
+  for (unsigned i = 0; i < shape->rank; i++)
+    position = ct_nn_step(&k, position, shape->sizes[i], k.index[i]);
+  return ct_nn_close(&k, CT_I64, position);
+}
+
 ct_tensor *ct_nn_triangle(ct_nn *n, ct_tensor *x, bool is_upper, ct_value *offset) {
   unsigned rank = x->shape.rank;
   ct_nn_require(n, rank >= 2, "it needs matrices");

@@ -168,6 +168,22 @@ static void add_outputs(ct_onnx_importer *im, const Onnx__GraphProto *graph,
   }
 }
 
+ct_value *ct_onnx_seed(ct_onnx_importer *im) {
+  ct_port port = {.name = CT_SEED_NAME, .weight = CT_NEW(im->n->arena, int64_t)};
+  if (!im->seed) im->seed = add_parameter(im, port, CT_I64, 0, (int64_t[]){0});
+  return im->seed;
+}
+
+static void give_next_seed(ct_onnx_importer *im) {
+  ct_nn *n = im->n;
+  ct_op *last = n->b.before = im->entry.func->body->last;
+  ct_tensor *next = ct_nn_with(n, CT_NN_ADD, ct_nn_wrap(n, im->seed, CT_I64, NULL), 1);
+  ct_add_operand(last, next->value);
+  CT_PUSH(n->arena, &im->entry.func->results, next->value->type);
+  CT_PUSH(n->arena, &im->entry.outputs,
+          (ct_port){.name = CT_SEED_NAME, .replaces = im->seed->index + 1});
+}
+
 static ct_port *port_of(ct_onnx_importer *im, const ct_value *v) {
   return !v->op && v->owner == im->entry.func->body ? &im->entry.inputs.items[v->index] : NULL;
 }
@@ -233,6 +249,7 @@ static void read_model(ct_nn *n, void *context) {
   n->subject = NULL;
   add_outputs(im, graph, ct_onnx_read_graph(im, &m->scope, graph));
   drop_built_in_weights(im);
+  if (im->seed) give_next_seed(im);
 }
 
 ct_status ct_import_onnx(ct_module *module, const ct_source *source, ct_entry *out) {

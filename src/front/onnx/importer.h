@@ -32,6 +32,7 @@ typedef struct {
   ct_entry entry;
   CT_VEC(ct_tensor *) known;  // by input: null, or a constant with its elements
   ct_map operators, functions;
+  ct_value *seed;  // of random numbers, once one is drawn
   size_t node_count;
   unsigned depth;
 } ct_onnx_importer;
@@ -87,6 +88,7 @@ ct_tensor **ct_onnx_read_subgraph(const ct_onnx_node *o, const Onnx__GraphProto 
 
 // Makes constants of the weights and given inputs that `x` is computed from.
 void ct_onnx_build_in(ct_onnx_importer *im, ct_tensor *x);
+ct_value *ct_onnx_seed(ct_onnx_importer *im);
 void ct_onnx_freeze(ct_onnx_importer *im, ct_tensor *x);  // if it is a weight, it is not trained
 
 // ---- The operators. A handler gives the first output. Each table ends in a row without a name.

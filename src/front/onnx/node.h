@@ -2,6 +2,7 @@
 #ifndef CT_FRONT_ONNX_NODE_H
 #define CT_FRONT_ONNX_NODE_H
 
+#include "front/nn/arithmetic.h"
 #include "front/onnx/importer.h"
 
 typedef ct_onnx_node node;
@@ -75,16 +76,5 @@ static inline ct_dtype dtype_attribute(const node *o, const char *name, ct_dtype
 static inline unsigned axes_from(unsigned first, ct_tensor *x) {
   return ((1U << x->shape.rank) - 1) >> first << first;
 }
-static inline ct_tensor *scalar_of(ct_nn *n, ct_value *size, ct_dtype dtype) {
-  return ct_nn_cast(n, ct_nn_filled(n, CT_I64, size, NULL), dtype);
-}
-#define CT_ARITHMETIC(name, id)                                         \
-  static inline ct_tensor *name(ct_nn *n, ct_tensor *x, ct_tensor *y) { \
-    return ct_nn_binary(n, CT_NN_##id, x, y);                           \
-  }
-CT_ARITHMETIC(add, ADD)
-CT_ARITHMETIC(subtract, SUB)
-CT_ARITHMETIC(multiply, MUL)
-CT_ARITHMETIC(divide, DIV)
 
 #endif

@@ -111,7 +111,7 @@ static ct_tensor *put_back(ct_nn *n, const ct_variable *view) {
   ct_nn_require(
       n, sharing == CT_VIEWS,
       "it writes to a view whose elements may overlap, which is not supported; clone that");
-  ct_tensor *places = ct_pt2_replay(view->maker, ct_positions_in(n, &whole->shape), view->position);
+  ct_tensor *places = ct_pt2_replay(view->maker, ct_nn_positions(n, &whole->shape), view->position);
   places = ct_nn_reshape(n, places, &part->shape);
   ct_nn_kernel k = ct_nn_open(n, &part->shape);
   ct_value *place = ct_nn_read(&k, places, k.index), *value = ct_nn_read(&k, part, k.index);

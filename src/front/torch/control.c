@@ -124,7 +124,6 @@ static ct_tensor *while_loop(ct_nn *n, ct_node *c) {
   const ct_builder outside = n->b;
   ct_op *loop = ct_build(&n->b, CT_OP_WHILE, 0, NULL);
   n->b = ct_builder_in(ct_add_region(loop), &outside);
-  c->importer->loop_depth++;
   for (size_t i = 0; i < count; i++) {
     ct_variable *v = inner.items[i] =
         variable_like(n, start.items[i], ct_carry(loop, value_of(start.items[i])));
@@ -143,7 +142,6 @@ static ct_tensor *while_loop(ct_nn *n, ct_node *c) {
             ct_cast_tensor(&n->b, value_of(next.items[i]), loop->results.items[i]->type));
   }
   ct_build(&n->b, CT_OP_CONDITION, ends.len, ends.items);
-  c->importer->loop_depth--;
   n->b = outside;
   CT_EACH(i, next)
     CT_PUSH(n->arena, &c->variables, variable_like(n, start.items[i], loop->results.items[i]));

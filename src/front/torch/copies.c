@@ -83,6 +83,15 @@ static ct_tensor *flip(ct_nn *n, ct_node *c) {
   return x;
 }
 
+static ct_tensor *quarter_turns(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_self(c);
+  unsigned turns = (unsigned)ct_arg_int(c, "k", 1) & 3;
+  unsigned first = ct_nn_axis(n, ct_arg_int_at(c, "dims", 0, 0), rank_of(x));
+  unsigned second = ct_nn_axis(n, ct_arg_int_at(c, "dims", 1, 1), rank_of(x));
+  while (turns--) x = ct_nn_transpose(n, ct_nn_flip(n, x, second), first, second);
+  return x;
+}
+
 static ct_tensor *roll(ct_nn *n, ct_node *c) {
   ct_value_vec shifts = ct_arg_sizes(c, "shifts"), dims = ct_arg_sizes(c, "dims");
   ct_tensor *x = dims.len ? ct_self(c) : flattened(n, ct_self(c));
@@ -244,7 +253,7 @@ const ct_operator ct_copy_operators[] = {
   {"clone _to_copy prims.convert_element_type.default", clone},
   {"copy fill", overwrite},
   {"cat concat concatenate", concatenate},   {"stack", concatenate, 1},
-  {"hstack", concatenate, 2},                {"vstack", concatenate, 3},
+  {"hstack", concatenate, 2},                {"vstack row_stack", concatenate, 3},
   {"repeat tile", repeat},                   {"repeat_interleave.Tensor", repeated_indices},
   {"repeat_interleave.self_int", repeat_interleave},
   {"repeat_interleave.self_Tensor", repeat_interleave, true},
@@ -256,8 +265,8 @@ const ct_operator ct_copy_operators[] = {
   {"slice_scatter", set_slice},              {"select_scatter", set_slice, true},
   {"diagonal_scatter", diagonal_scatter},    {"diag_embed", diag_embed},
   {"pixel_shuffle", pixel_shuffle},          {"pixel_unshuffle", pixel_unshuffle},
-  {"channel_shuffle", channel_shuffle},      {"diff", differences},
-  {"diag", diag},
+  {"channel_shuffle native_channel_shuffle", channel_shuffle},      {"diff", differences},
+  {"diag", diag},                            {"rot90", quarter_turns},
   {"broadcast_tensors", broadcast_all},      {"meshgrid", broadcast_all, true},
   {0},
 };

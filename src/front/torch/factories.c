@@ -38,7 +38,7 @@ static ct_tensor *linspace(ct_nn *n, ct_node *c) {
   span = multiply(n, span, ct_nn_cast(n, ct_nn_iota(n, steps), CT_F64));
   ct_value *gaps = ct_nn_affine(n, steps, 1, -1);
   gaps = ct_nn_max(n, gaps, ct_nn_int(n, 1));
-  return detached(n, add(n, start, divide(n, span, size_as(n, gaps, CT_F64))));
+  return detached(n, add(n, start, divide(n, span, scalar_of(n, gaps, CT_F64))));
 }
 
 static ct_tensor *eye(ct_nn *n, ct_node *c) {
@@ -53,18 +53,26 @@ static ct_tensor *one_hot(ct_nn *n, ct_node *c) {
   ct_tensor *labels = ct_without_negatives(n, ct_arg_as(c, "self", CT_I64));
   ct_shape classes = {1, {ct_need_size(c, "num_classes")}};
   ct_nn_check_shape(n, &classes);
-  ct_nn_check_all(n, ct_nn_binary(n, CT_NN_LT, labels, size_as(n, classes.sizes[0], CT_I64)),
+  ct_nn_check_all(n, ct_nn_binary(n, CT_NN_LT, labels, scalar_of(n, classes.sizes[0], CT_I64)),
                   "a label is not below the number of classes");
   labels = ct_nn_unsqueeze(n, labels, 1U << rank_of(labels));
   return ct_nn_binary(n, CT_NN_EQ, labels, ct_nn_iota(n, classes.sizes[0]));
 }
 
-ct_tensor *ct_positions_in(ct_nn *n, const ct_shape *shape) {
-  ct_nn_kernel k = ct_nn_open(n, shape);
-  ct_value *position = ct_index(&k.b, 0);
-  for (unsigned i = 0; i < shape->rank; i++)
-    position = ct_nn_step(&k, position, shape->sizes[i], k.index[i]);
-  return ct_nn_close(&k, CT_I64, position);
+static ct_tensor *logspace(ct_nn *n, ct_node *c) {
+  ct_tensor *base = ct_nn_full(n, CT_F64, ct_arg_real(c, "base", 10), NULL);
+  return ct_nn_binary(n, CT_NN_POW, base, linspace(n, c));
+}
+
+enum { HANN, HAMMING, BLACKMAN };
+
+static ct_tensor *window(ct_nn *n, ct_node *c) {
+  double weights[][3] = {{0.5, -0.5, 0}, {0.54, -0.46, 0}, {0.42, -0.5, 0.08}};
+  weights[HAMMING][0] = ct_arg_real(c, "alpha", 0.54);
+  weights[HAMMING][1] = -ct_arg_real(c, "beta", 0.46);
+  ct_value *size = ct_need_size(c, "window_length");
+  ct_tensor *y = ct_nn_cosine_window(n, size, ct_arg_flag(c, "periodic", true), weights[c->variant]);
+  return unless(n, ct_nn_with(n, CT_NN_EQ, scalar_of(n, size, CT_I64), 1), 1, y);
 }
 
 // clang-format off
@@ -75,6 +83,8 @@ const ct_operator ct_factory_operators[] = {
   {"full full_like new_full", full},   {"scalar_tensor", full, true},
   {"arange", arange},                  {"linspace", linspace},
   {"eye", eye},                        {"one_hot", one_hot},
+  {"logspace", logspace},              {"hann_window", window, HANN},
+  {"hamming_window", window, HAMMING}, {"blackman_window", window, BLACKMAN},
   {0},
 };
 // clang-format on

@@ -79,10 +79,9 @@ typedef struct {
   ct_map operators;   // by the hash of a name
   CT_VEC(ct_bound_symbol) symbols;
   bool stops_gradients;  // in a no_grad block
-  unsigned depth, loop_depth;
+  unsigned depth;
   ct_value *seed;  // the parameter that random numbers come from, once one is drawn
   size_t seed_position;
-  uint64_t draws;
 } ct_importer;
 
 typedef struct {

@@ -93,8 +93,6 @@ static ct_tensor *put_subscript(ct_nn *n, ct_node *c) {
   return s.x == x ? changed : ct_nn_permute(n, changed, back);
 }
 
-static ct_tensor *with_axis(ct_nn *n, ct_tensor *x) { return rank_of(x) ? x : flattened(n, x); }
-
 static ct_tensor *index_select(ct_nn *n, ct_node *c) {
   unsigned axis = ct_arg_axis(c, "dim", 0, rank_of(ct_self(c)));
   ct_tensor *indices = with_axis(n, index_argument(c, "index"));
@@ -250,6 +248,56 @@ static ct_tensor *masked(ct_nn *n, ct_node *c) {
   return ct_nn_reshape(n, ct_nn_index_put(n, flat, 0, 1, &positions, source, CT_SET), &shape);
 }
 
+// The rows and the columns of a triangle's elements.
+static ct_tensor_vec triangle_places(ct_nn *n, ct_shape shape, bool is_upper, ct_value *offset) {
+  ct_nn_check_shape(n, &shape);
+  return coordinates(n, ct_nn_triangle(n, ct_nn_full(n, CT_BOOL, 1, &shape), is_upper, offset));
+}
+
+static ct_tensor *triangle_indices(ct_nn *n, ct_node *c) {
+  ct_shape shape = {2, {ct_need_size(c, "row")}};
+  shape.sizes[1] = ct_need_size(c, "col");
+  ct_tensor_vec both = triangle_places(n, shape, c->variant, ct_arg_size(c, "offset", ct_nn_int(n, 0)));
+  CT_EACH(i, both) both.items[i] = ct_nn_unsqueeze(n, both.items[i], 1);
+  return ct_nn_concat(n, 2, both.items, 0);
+}
+
+static ct_tensor *pair_distances(ct_nn *n, ct_node *c) {
+  ct_value *count = size_of(n, ct_self(c), 0);
+  ct_tensor_vec ends = triangle_places(n, (ct_shape){2, {count, count}}, true, ct_nn_int(n, 1));
+  ct_tensor *first = ct_nn_index(n, c->x, 0, 1, ends.items);
+  ct_tensor *gaps = subtract(n, first, ct_nn_index(n, c->x, 0, 1, ends.items + 1));
+  return ct_nn_norm(n, gaps, ct_arg_real(c, "p", 2), all_axes(gaps) & 2, false);
+}
+
+static ct_tensor *is_in(ct_nn *n, ct_node *c) {
+  const char *first = ct_argument_name(c, 0), *second = ct_argument_name(c, 1);
+  ct_dtype dtype = ct_pt2_promoted(c, first, second);
+  ct_tensor *x = ct_arg_as(c, first, dtype), *set = flattened(n, ct_arg_as(c, second, dtype));
+  unsigned last = 1U << rank_of(x);
+  bool inverts = ct_arg_flag(c, "invert", false);
+  ct_pt2_ignore(c, "assume_unique");
+  x = ct_nn_binary(n, inverts ? CT_NN_NE : CT_NN_EQ, ct_nn_unsqueeze(n, x, last), set);
+  return ct_nn_reduce(n, x, inverts ? CT_MIN : CT_MAX, last, false);
+}
+
+static ct_tensor *histogram(ct_nn *n, ct_node *c) {
+  double least = ct_arg_real(c, "min", 0), most = ct_arg_real(c, "max", 0);
+  ct_nn_require(n, least < most, "it needs a range that is not empty");
+  ct_shape bins = {1, {ct_arg_size(c, "bins", ct_nn_int(n, 100))}};
+  ct_nn_check_shape(n, &bins);
+  ct_tensor *x = ct_nn_widen(n, flattened(n, ct_self(c)));
+  if (!ct_nn_is_float(x->dtype)) x = ct_nn_cast(n, x, CT_F64);
+  ct_tensor *counts = ct_nn_with(n, CT_NN_GE, x, least);
+  counts = ct_nn_binary(n, CT_NN_AND, counts, ct_nn_with(n, CT_NN_LE, x, most));
+  x = plus(n, x, -least);
+  x = ct_nn_with(n, CT_NN_DIV, multiply(n, x, scalar_of(n, bins.sizes[0], x->dtype)), most - least);
+  places p = {.indices = ct_nn_with(n, CT_NN_MAX, ct_nn_cast(n, x, CT_I64), 0)};
+  ct_tensor *last = scalar_of(n, ct_nn_affine(n, bins.sizes[0], 1, -1), CT_I64);
+  p.indices = ct_nn_binary(n, CT_NN_MIN, p.indices, last);
+  return scattered(n, &p, ct_nn_full(n, CT_I64, 0, &bins), ct_nn_cast(n, counts, CT_I64), CT_ADD);
+}
+
 static ct_tensor *bincount(ct_nn *n, ct_node *c) {
   places p = {.indices = ct_without_negatives(n, ct_arg_as(c, "self", CT_I64))};
   ct_tensor *top = ct_nn_reduce(n, p.indices, CT_MAX, all_axes(p.indices), false);
@@ -273,7 +321,9 @@ const ct_operator ct_indexing_operators[] = {
   {"searchsorted", search},                       {"bucketize", search, true},
   {"nonzero argwhere", nonzero},                  {"nonzero_numpy where.default", nonzero, true},
   {"masked_select", masked},                      {"masked_scatter", masked, true},
-  {"bincount", bincount},
+  {"bincount", bincount},                         {"histc", histogram},
+  {"tril_indices", triangle_indices},             {"triu_indices", triangle_indices, true},
+  {"pdist _pdist_forward", pair_distances},       {"isin", is_in},
   {0},
 };
 // clang-format on

@@ -6,6 +6,7 @@
 #ifndef CT_FRONT_TORCH_NODE_H
 #define CT_FRONT_TORCH_NODE_H
 
+#include "front/nn/arithmetic.h"
 #include "front/torch/importer.h"
 
 typedef enum {  // how the results share memory with the first argument
@@ -103,7 +104,6 @@ ct_shape ct_result_shape(ct_node *c);
 ct_tensor *ct_pt2_fitted(ct_nn *n, ct_tensor *x, const ct_shape *shape);
 ct_tensor *ct_repeat_each(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *count);
 ct_shape ct_made_shape(ct_node *c);
-ct_tensor *ct_positions_in(ct_nn *n, const ct_shape *shape);  // each element's own, row by row
 ct_tensor *ct_without_negatives(ct_nn *n, ct_tensor *indices);
 ct_tensor *ct_pt2_dropout(ct_node *c, ct_tensor *x, double probability);
 
@@ -111,18 +111,6 @@ static inline unsigned rank_of(ct_tensor *x) { return x->shape.rank; }
 static inline unsigned all_axes(ct_tensor *x) { return (1U << x->shape.rank) - 1; }
 static inline ct_value *size_of(ct_nn *n, ct_tensor *x, int64_t axis) {
   return x->shape.sizes[ct_nn_axis(n, axis, x->shape.rank)];
-}
-static inline ct_tensor *add(ct_nn *n, ct_tensor *x, ct_tensor *y) {
-  return ct_nn_binary(n, CT_NN_ADD, x, y);
-}
-static inline ct_tensor *subtract(ct_nn *n, ct_tensor *x, ct_tensor *y) {
-  return ct_nn_binary(n, CT_NN_SUB, x, y);
-}
-static inline ct_tensor *multiply(ct_nn *n, ct_tensor *x, ct_tensor *y) {
-  return ct_nn_binary(n, CT_NN_MUL, x, y);
-}
-static inline ct_tensor *divide(ct_nn *n, ct_tensor *x, ct_tensor *y) {
-  return ct_nn_binary(n, CT_NN_DIV, x, y);
 }
 static inline ct_tensor *plus(ct_nn *n, ct_tensor *x, double y) {
   return ct_nn_with(n, CT_NN_ADD, x, y);
@@ -143,12 +131,13 @@ static inline ct_tensor *unless(ct_nn *n, ct_tensor *condition, double number, c
 static inline ct_tensor *sum_over(ct_nn *n, ct_tensor *x, unsigned axes) {
   return ct_nn_reduce(n, x, CT_ADD, axes, false);
 }
-static inline ct_tensor *size_as(ct_nn *n, ct_value *size, ct_dtype dtype) {
-  return ct_nn_filled(n, dtype, ct_nn_convert(&n->b, size, CT_I64, dtype), NULL);
-}
 static inline ct_tensor *flattened(ct_nn *n, ct_tensor *x) {
   ct_shape flat = {1, {ct_nn_product(n, &x->shape, 0, x->shape.rank)}};
   return ct_nn_reshape(n, x, &flat);
+}
+// A tensor without axes counts as one with a single element.
+static inline ct_tensor *with_axis(ct_nn *n, ct_tensor *x) {
+  return rank_of(x) ? x : flattened(n, x);
 }
 
 #endif

@@ -55,7 +55,7 @@ static ct_tensor *batch_norm(ct_nn *n, ct_node *c) {
   if (!is_per_instance) count = ct_nn_mul(n, count, x->shape.sizes[0]);
   ct_nn_check(n, ct_nn_holds(n, count, CT_NE, ct_nn_int(n, 1)),
               "in training it needs more than one value for each channel");
-  ct_tensor *samples = size_as(n, count, x->dtype);
+  ct_tensor *samples = scalar_of(n, count, x->dtype);
   keep_running(n, c, "running_mean", m.mean);
   keep_running(n, c, "running_var",
                multiply(n, m.variance, divide(n, samples, plus(n, samples, -1))));

@@ -278,6 +278,12 @@ static ct_tensor *copy_sign(ct_nn *n, ct_node *c) {
   return ct_nn_close(&k, x->dtype, ct_binary(&k.b, CT_OP_COPYSIGN, size, sign));
 }
 
+static ct_tensor *step(ct_nn *n, ct_node *c) {
+  ct_tensor *x = own(c), *at_zero = nth(c, 1, c->dtype);
+  ct_tensor *elsewhere = ct_nn_cast(n, ct_nn_with(n, CT_NN_GT, x, 0), x->dtype);
+  return ct_nn_where(n, ct_nn_with(n, CT_NN_EQ, x, 0), at_zero, elsewhere);
+}
+
 // clang-format off
 const ct_operator ct_pointwise_operators[] = {
   {"add", sum, CT_NN_ADD},                 {"sub subtract", sum, CT_NN_SUB},
@@ -336,7 +342,7 @@ const ct_operator ct_pointwise_operators[] = {
   {"softplus", softplus},                  {"sigmoid special_expit", unary, CT_NN_SIGMOID},
   {"threshold", threshold},                {"log_sigmoid log_sigmoid_forward", log_sigmoid},
   {"hardshrink", shrink},                  {"softshrink", shrink, true},
-  {"glu", glu},
+  {"glu", glu},                            {"heaviside", step},
   {0},
 };
 // clang-format on

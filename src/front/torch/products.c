@@ -4,6 +4,8 @@
 
 #include "front/torch/node.h"
 
+enum { MOST_GROUPS = 1024 };
+
 static ct_tensor *nth(ct_node *c, size_t position) {
   return ct_arg_as(c, ct_argument_name(c, position), c->dtype);
 }
@@ -34,6 +36,35 @@ static ct_tensor *add_product(ct_nn *n, ct_node *c) {
 static ct_tensor *outer(ct_nn *n, ct_node *c) {
   ct_tensor *column = ct_nn_unsqueeze(n, nth(c, 0), 2);
   return multiply(n, column, nth(c, 1));
+}
+
+static ct_tensor *inner(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0), *y = nth(c, 1);
+  if (!rank_of(x) || !rank_of(y)) return multiply(n, x, y);
+  ct_shape shape = ct_result_shape(c);
+  return ct_nn_reshape(n, ct_nn_linear(n, x, ct_nn_flatten(n, y, 0, rank_of(y) - 1), NULL), &shape);
+}
+
+// The rows up to each offset meet one matrix, as in a mixture of experts. Later ones give zeros.
+static ct_tensor *grouped_product(ct_nn *n, ct_node *c) {
+  ct_tensor *x = nth(c, 0), *matrices = nth(c, 1);
+  ct_pt2_ignore(c, "out_dtype");
+  if (!ct_argument(c, "offs")) return ct_nn_matmul(n, x, matrices);
+  ct_tensor *ends = ct_arg_as(c, "offs", CT_I64);
+  int64_t count = ct_nn_count(n, ends);
+  ct_nn_require(n, rank_of(x) == 2 && rank_of(matrices) == 3 && count <= MOST_GROUPS,
+                "it needs rows, and a matrix for each of at most %d groups", MOST_GROUPS);
+  ct_shape shape = {2, {x->shape.sizes[0], matrices->shape.sizes[2]}};
+  ct_tensor *y = ct_nn_full(n, x->dtype, 0, &shape);
+  ct_value *start = ct_nn_int(n, 0), *one = ct_nn_int(n, 1);
+  for (int64_t i = 0; i < count; i++) {
+    ct_value *end = ct_nn_item(n, ends, i), *size = ct_nn_sub(n, end, start);
+    ct_tensor *rows = ct_nn_narrow(n, x, 0, start, size);
+    rows = ct_nn_matmul(n, rows, ct_nn_select(n, matrices, 0, ct_nn_int(n, i)));
+    y = ct_nn_set_slice(n, y, 0, (ct_nn_span){start, size, one}, rows);
+    start = end;
+  }
+  return y;
 }
 
 static ct_tensor *bilinear(ct_nn *n, ct_node *c) {
@@ -130,7 +161,7 @@ static ct_tensor *attention(ct_nn *n, ct_node *c) {
   ct_tensor *query = ct_nn_widen(n, nth(c, 0)), *key = for_each_head(n, c, "key", query);
   ct_tensor *value = for_each_head(n, c, "value", query);
   ct_tensor *scale = ct_arg_optional(c, "scale", query->dtype);
-  if (!scale) scale = ct_nn_unary(n, CT_NN_RSQRT, size_as(n, size_of(n, query, -1), query->dtype));
+  if (!scale) scale = ct_nn_unary(n, CT_NN_RSQRT, scalar_of(n, size_of(n, query, -1), query->dtype));
   key = ct_nn_transpose(n, key, ct_nn_axis(n, -2, rank_of(key)), rank_of(key) - 1);
   ct_tensor *scores = multiply(n, ct_nn_matmul(n, query, key), scale);
   if (ct_arg_flag(c, "is_causal", false)) {
@@ -154,6 +185,8 @@ const ct_operator ct_product_operators[] = {
   {"outer ger", outer},                     {"linalg_vecdot", dot_along},
   {"einsum", einsum},                       {"tensordot", tensordot},
   {"linalg_cross", cross},                  {"cross", cross, true},
+  {"inner", inner},
+  {"_grouped_mm transformers.grouped_mm_fallback.default", grouped_product},
   {"trace", trace},                         {"_trilinear", trilinear},
   {"scaled_dot_product_attention", attention},
   {"_scaled_dot_product_flash_attention_for_cpu", attention, true},

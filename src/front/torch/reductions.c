@@ -24,6 +24,14 @@ static ct_tensor *mean(ct_nn *n, ct_node *c) {
   return ct_nn_mean(n, own(n, c), own_axes(c), keeps(c));
 }
 
+static ct_tensor *without_nans(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_nn_widen(n, own(n, c)), *is_nan = ct_nn_binary(n, CT_NN_NE, x, x);
+  ct_tensor *sum = ct_nn_reduce(n, unless(n, is_nan, 0, x), CT_ADD, own_axes(c), keeps(c));
+  if (!c->variant) return sum;
+  ct_tensor *counts = ct_nn_cast(n, ct_nn_unary(n, CT_NN_NOT, is_nan), x->dtype);
+  return divide(n, sum, ct_nn_reduce(n, counts, CT_ADD, own_axes(c), keeps(c)));
+}
+
 enum { TAKES_ROOT = 1, GIVES_MEAN = 2 };
 
 static ct_tensor *spread(ct_nn *n, ct_node *c) {
@@ -57,9 +65,6 @@ static ct_tensor *frobenius(ct_nn *n, ct_node *c) {
   return ct_nn_norm(n, own(n, c), 2, ct_argument(c, "dim") ? own_axes(c) : last_two, keeps(c));
 }
 
-// A tensor without axes counts as one with a single element.
-static ct_tensor *with_axis(ct_nn *n, ct_tensor *x) { return rank_of(x) ? x : flattened(n, x); }
-
 static ct_tensor *as_declared(ct_nn *n, ct_node *c, ct_tensor *x) {
   ct_shape shape = ct_result_shape(c);
   return ct_nn_reshape(n, x, &shape);
@@ -87,7 +92,6 @@ static ct_tensor *both_extremes(ct_nn *n, ct_node *c) {
   return ct_nn_reduce(n, c->x, CT_MIN, own_axes(c), keeps(c));
 }
 
-// A row of nothing but minus infinity gives zeros.
 static ct_tensor *softmax(ct_nn *n, ct_node *c) {
   enum { PLAIN, LOGARITHM, SAFE };
   ct_pt2_ignore(c, "half_to_float");
@@ -99,6 +103,36 @@ static ct_tensor *scan(ct_nn *n, ct_node *c) {
   ct_tensor *x = with_axis(n, own(n, c));
   x = ct_nn_cumulative(n, x, c->variant, ct_arg_axis(c, "dim", 0, rank_of(x)));
   return ct_nn_reshape(n, x, &c->x->shape);
+}
+
+// Of the elements that tie, the last is taken.
+static ct_tensor *running_extreme(ct_nn *n, ct_node *c) {
+  ct_tensor *x = with_axis(n, ct_self(c)), *fixed = detached(n, x);
+  unsigned axis = ct_arg_axis(c, "dim", 0, rank_of(x));
+  ct_tensor *leads = ct_nn_binary(n, CT_NN_EQ, x, ct_nn_cumulative(n, fixed, c->variant, axis));
+  leads = ct_nn_binary(n, CT_NN_OR, leads, ct_nn_binary(n, CT_NN_NE, x, x));
+  ct_tensor *places = ct_nn_along(n, ct_nn_iota(n, x->shape.sizes[axis]), axis, rank_of(x));
+  places = ct_nn_cumulative(n, multiply(n, places, ct_nn_cast(n, leads, CT_I64)), CT_MAX, axis);
+  ct_also(c, as_declared(n, c, places));
+  return as_declared(n, c, ct_nn_gather(n, x, axis, places));
+}
+
+// The k-th smallest, or the lower median, which is NaN if any element is.
+static ct_tensor *order_statistic(ct_nn *n, ct_node *c) {
+  ct_tensor *x = with_axis(n, ct_self(c));
+  unsigned axis = ct_arg_axis(c, "dim", -1, rank_of(x));
+  ct_value *size = x->shape.sizes[axis], *one = ct_nn_int(n, 1);
+  ct_value *k = c->variant ? ct_nn_ceil_div(n, size, ct_nn_int(n, 2)) : ct_need_size(c, "k");
+  ct_tensor *order = ct_nn_argsort(n, x, axis, false, size);
+  ct_tensor *place = ct_nn_narrow(n, order, axis, ct_nn_sub(n, k, one), one);
+  if (c->variant) {
+    ct_tensor *is_nan = ct_nn_binary(n, CT_NN_NE, x, x);
+    ct_tensor *first = ct_nn_arg_extreme(n, ct_nn_cast(n, is_nan, CT_I32), CT_MAX, axis, false);
+    place = ct_nn_where(n, ct_nn_reduce(n, is_nan, CT_MAX, 1U << axis, true), first, place);
+  }
+  ct_pt2_ignore(c, "keepdim");
+  ct_also(c, as_declared(n, c, place));
+  return as_declared(n, c, ct_nn_gather(n, x, axis, place));
 }
 
 static ct_tensor *sort(ct_nn *n, ct_node *c) {
@@ -162,6 +196,9 @@ const ct_operator ct_reduction_operators[] = {
   {"_safe_softmax", softmax, 2},
   {"cumsum", scan, CT_ADD},                   {"cumprod", scan, CT_MUL},
   {"sort", sort},   {"argsort", sort, 1},   {"topk", sort, 2},
+  {"cummax", running_extreme, CT_MAX},        {"cummin", running_extreme, CT_MIN},
+  {"kthvalue", order_statistic},              {"median.dim", order_statistic, true},
+  {"nansum", without_nans},                   {"nanmean", without_nans, true},
   {"cosine_similarity", cosine_similarity},
   {"pairwise_distance", distance},            {"cdist _cdist_forward", distance, true},
   {0},

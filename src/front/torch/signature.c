@@ -198,7 +198,7 @@ static void for_inputs(job *j, bool of_user, void (*step)(job *, input *)) {
 ct_value *ct_pt2_seed(ct_importer *importer) {
   if (importer->seed) return importer->seed;
   ct_nn *n = importer->n;
-  ct_port port = {.name = "cotan.seed", .weight = CT_NEW(n->arena, int64_t)};
+  ct_port port = {.name = CT_SEED_NAME, .weight = CT_NEW(n->arena, int64_t)};
   importer->seed = add_port(importer, port, ct_tensor_type(n->module, &ct_i64, 0, (int64_t[]){0}));
   importer->seed_position = importer->entry->inputs.len;
   return importer->seed;

@@ -112,7 +112,7 @@ static ct_tensor *adaptive_max(ct_nn *n, ct_node *c) {
   ct_shape shape = resized_shape(n, c), spatial = {0};
   unsigned first = shape.rank - spatial_rank(c);
   ct_nn_push_all(n, &spatial, &c->x->shape, first, shape.rank);
-  ct_tensor *both[2] = {c->x, ct_nn_expand(n, ct_positions_in(n, &spatial), &c->x->shape)};
+  ct_tensor *both[2] = {c->x, ct_nn_expand(n, ct_nn_positions(n, &spatial), &c->x->shape)};
   for (unsigned axis = shape.rank; axis-- > first;) {
     ct_tensor *places = window_places(n, c->x->shape.sizes[axis], shape.sizes[axis]), *best = NULL;
     for (int i = 0; i < 2; i++) {
@@ -222,58 +222,40 @@ static ct_tensor *from_patches(ct_nn *n, ct_node *c) {
   return ct_nn_reshape(n, image, &shape);
 }
 
-// The pixels at whole coordinates [batch, rows, columns], and zero outside the image.
-static ct_tensor *pixels_at(ct_nn *n, ct_tensor *x, ct_tensor *const coordinates[2]) {
-  ct_shape box = {2, {x->shape.sizes[0], x->shape.sizes[1]}};
-  ct_nn_push_all(n, &box, &coordinates[0]->shape, 1, 3);
-  ct_nn_kernel k = ct_nn_open(n, &box);
-  ct_value *at[4] = {k.index[0], k.index[1]}, *is_inside = ct_consti(&k.b, &ct_i1, 1);
-  for (unsigned i = 0; i < 2; i++) {
-    ct_value *real =
-        ct_nn_read(&k, coordinates[i], (ct_value *[]){k.index[0], k.index[2], k.index[3]});
-    at[2 + i] = ct_nn_convert(&k.b, real, coordinates[i]->dtype, CT_I64);
-    is_inside =
-        ct_binary(&k.b, CT_OP_ANDI, is_inside, ct_nn_within(&k, at[2 + i], x->shape.sizes[2 + i]));
-  }
-  return ct_nn_close(&k, x->dtype, ct_extract_if(&k.b, is_inside, x->value, at));
-}
-
-static ct_tensor *grid_coordinate(ct_nn *n, ct_node *c, ct_tensor *grid, unsigned axis) {
-  enum { ZEROS, BORDER };
-  bool aligns = ct_arg_flag(c, "align_corners", false);
-  int64_t padding = ct_arg_int(c, "padding_mode", ZEROS);
-  ct_nn_require(n, padding == ZEROS || padding == BORDER,
-                "reflecting at the border is not supported");
-  ct_tensor *size = size_as(n, c->x->shape.sizes[2 + axis], grid->dtype), *last = plus(n, size, -1);
-  ct_tensor *t = plus(n, ct_nn_select(n, grid, 3, ct_nn_int(n, 1 - (int)axis)), 1);
-  t = times(n, aligns ? multiply(n, t, last) : plus(n, multiply(n, t, size), -1), 0.5);
-  if (padding == ZEROS) return t;
-  return ct_nn_ternary(n, CT_NN_HARDTANH, t, ct_nn_full(n, t->dtype, 0, NULL), last);
-}
-
 static ct_tensor *grid_sample(ct_nn *n, ct_node *c) {
-  enum { BILINEAR, NEAREST };
-  int64_t mode = ct_arg_int(c, "interpolation_mode", BILINEAR);
-  ct_tensor *x = ct_nn_widen(n, ct_self(c)), *grid = ct_arg_as(c, "grid", x->dtype);
-  ct_nn_require(n, rank_of(x) == 4 && rank_of(grid) == 4 && (mode == BILINEAR || mode == NEAREST),
-                "only bilinear and nearest sampling of images is supported");
-  ct_nn_same(n, x->shape.sizes[0], grid->shape.sizes[0]);
-  ct_tensor *places[2][2], *shares[2][2], *total = NULL;
-  for (unsigned axis = 0; axis < 2; axis++) {
-    ct_tensor *t = grid_coordinate(n, c, grid, axis);
-    places[0][axis] = ct_nn_unary(n, mode == NEAREST ? CT_NN_ROUND : CT_NN_FLOOR, t);
-    places[1][axis] = plus(n, places[0][axis], 1);
-    shares[1][axis] = ct_nn_unsqueeze(n, subtract(n, t, places[0][axis]), 2);
-    shares[0][axis] = one_minus(n, shares[1][axis]);
+  static const ct_nn_filter filters[] = {CT_LINEAR, CT_NEAREST, CT_CUBIC};
+  static const ct_nn_padding paddings[] = {CT_PAD_CONSTANT, CT_PAD_EDGE, CT_PAD_REFLECT};
+  int64_t mode = modest(c, "interpolation_mode", 0, 0), padding = modest(c, "padding_mode", 0, 0);
+  ct_nn_require(n, mode < 3 && padding < 3, "its mode is not supported");
+  ct_nn_sampling how = {filters[mode], paddings[padding], ct_arg_flag(c, "align_corners", false)};
+  return ct_nn_grid_sample(n, ct_self(c), ct_arg_tensor(c, "grid"), how);
+}
+
+static ct_tensor *affine_grid(ct_nn *n, ct_node *c) {
+  ct_value_vec sizes = ct_arg_sizes(c, "size");
+  ct_shape shape = {0};
+  CT_EACH(i, sizes) {
+    ct_nn_push(n, &shape, sizes.items[i]);
+    if (i > 1)
+      ct_nn_check(n, ct_nn_holds(n, sizes.items[i], CT_NE, ct_nn_int(n, 1)),
+                  "a grid with an axis of size 1 is not supported");
   }
-  if (mode == NEAREST) return pixels_at(n, x, places[0]);
-  for (unsigned corner = 0; corner < 4; corner++) {
-    unsigned row = corner / 2, column = corner % 2;
-    ct_tensor *pixels = pixels_at(n, x, (ct_tensor *[]){places[row][0], places[column][1]});
-    pixels = multiply(n, pixels, multiply(n, shares[row][0], shares[column][1]));
-    total = total ? add(n, total, pixels) : pixels;
-  }
-  return total;
+  return ct_nn_affine_grid(n, ct_self(c), shape, ct_arg_flag(c, "align_corners", false));
+}
+
+// Where windows overlap, an index may occur twice. Autograd then gives each element the derivative.
+static ct_tensor *max_unpool(ct_nn *n, ct_node *c) {
+  ct_shape shape = resized_shape(n, c);
+  unsigned first = shape.rank - spatial_rank(c);
+  ct_tensor *indices = ct_without_negatives(n, ct_arg_tensor(c, "indices"));
+  ct_pt2_ignore(c, NULL);
+  indices = ct_nn_flatten(n, ct_nn_expand(n, indices, &c->x->shape), first, shape.rank);
+  ct_tensor *x = ct_nn_flatten(n, c->x, first, shape.rank), *fixed = detached(n, x);
+  ct_tensor *y = ct_nn_flatten(n, ct_nn_full(n, x->dtype, 0, &shape), first, shape.rank);
+  ct_tensor *value = ct_nn_scatter(n, y, first, indices, fixed, CT_SET);
+  ct_tensor *sums = ct_nn_scatter(n, y, first, indices, x, CT_ADD);
+  ct_nn_require(n, ct_nn_is_float(x->dtype), "it needs floats");
+  return ct_nn_reshape(n, ct_nn_binary(n, CT_NN_SURROGATE, value, sums), &shape);
 }
 
 // clang-format off
@@ -293,7 +275,9 @@ const ct_operator ct_vision_operators[] = {
   {"upsample_nearest1d", nearest, 1},         {"_upsample_nearest_exact1d", nearest_exact, 1},
   {"upsample_nearest2d", nearest, 2},         {"_upsample_nearest_exact2d", nearest_exact, 2},
   {"upsample_nearest3d", nearest, 3},         {"_upsample_nearest_exact3d", nearest_exact, 3},
-  {"upsample_bicubic2d", cubic, 2},           {"grid_sampler grid_sampler_2d", grid_sample},
+  {"upsample_bicubic2d", cubic, 2},           {"grid_sampler grid_sampler_2d grid_sampler_3d", grid_sample},
+  {"max_unpool2d", max_unpool, 2},            {"max_unpool3d", max_unpool, 3},
+  {"affine_grid_generator", affine_grid},
   {"_upsample_bilinear2d_aa", antialiased, 2}, {"_upsample_bicubic2d_aa", antialiased, 2 | BICUBIC},
   {"im2col", to_patches},                     {"col2im", from_patches},
   {0},

@@ -42,12 +42,12 @@ def given(kind: str) -> dict[str, Tensor]:
     }[kind]
 
 
-def transformer(kind: str, takes: str, **settings: Any) -> Subject:
+def transformer(kind: str, takes: str, forms: tuple[str, ...] = FORMS, **settings: Any) -> Subject:
     from transformers import AutoConfig, AutoModel
 
     model = AutoModel.from_config(AutoConfig.for_model(kind, use_cache=False, **settings))
     inputs = given(takes)
-    return Subject(stirred(Keywords(model, list(inputs))), tuple(inputs.values()), forms=FORMS)
+    return Subject(stirred(Keywords(model, list(inputs))), tuple(inputs.values()), forms=forms)
 
 
 def detr() -> Subject:
@@ -162,9 +162,9 @@ SUBJECTS: dict[str, Callable[[], Subject]] = {
     "mistral": partial(transformer, "mistral", "text", sliding_window=3, **DECODER),
     "qwen3": partial(transformer, "qwen3", "text", head_dim=8, **DECODER),
     "gemma2": partial(transformer, "gemma2", "text", head_dim=8, **DECODER),
-    "mixtral": partial(transformer, "mixtral", "text", num_local_experts=3, **DECODER),
+    "mixtral": partial(transformer, "mixtral", "text", PT2, num_local_experts=3, **DECODER),
     "bloom": partial(transformer, "bloom", "text", vocab_size=50, **LAYER),
-    "mamba": partial(transformer, "mamba", "text", state_size=2, **TEXT),
+    "mamba": partial(transformer, "mamba", "text", PT2, state_size=2, **TEXT),
     "dinov2": partial(transformer, "dinov2", "image", image_size=24, patch_size=8, **LAYER),
     "swin": partial(transformer, "swin", "image", embed_dim=8, window_size=4, **STAGES),
     "segformer": partial(transformer, "segformer", "image", num_encoder_blocks=1, **PYRAMID),

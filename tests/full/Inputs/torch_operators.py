@@ -53,7 +53,7 @@ def subject(family: Callable[[], list[Case]]) -> Subject:
         labels |= {f"result{result_count + i}": label for i in range(count)}
         labels |= {f"grad.x_{len(inputs) + i}": label for i in range(len(own))}
         inputs, result_count = inputs + own, result_count + count
-    survives = family not in (arithmetic, activations, reductions, losses, control)
+    survives = family not in (arithmetic, activations, reductions, rarities, losses, control)
     return Subject(Family(cases), tuple(inputs), labels=labels, survives_decomposing=survives)
 
 
@@ -197,6 +197,26 @@ def reductions() -> list[Case]:
     ]
 
 
+def rarities() -> list[Case]:
+    def unpooled(x: Tensor) -> Any:
+        return F.max_unpool2d(*F.max_pool2d(x, 2, 1, return_indices=True), 2, 1)
+
+    def windows(x: Tensor) -> Any:
+        return [torch.hann_window(5), torch.hamming_window(4, False), torch.blackman_window(1)]
+
+    return [
+        (lambda x: (x.cummax(1), x.cummin(0), x.rot90(), x.rot90(-1, (1, 0))), TIES),
+        (lambda x: (x.median(1), x.kthvalue(2, 0, True), torch.pdist(x), x.inner(x)), M),
+        (lambda x: (x.nansum(), x.nanmean(0)), ODD[[0, 3, 4]]),
+        (lambda i: (torch.isin(i, i[0]), torch.isin(i, 4, invert=True), i.heaviside(i + 2)), INTS),
+        (lambda i: (i.float().histc(4, -2, 8), torch.tril_indices(3, 4, -1)), INTS),
+        (lambda x: (windows(x), torch.logspace(0, 2, 3)), V),
+        (lambda x: [F.affine_grid(x, [2, 1, 3, 4], way) for way in (True, False)], (2, 2, 3)),
+        (F.grid_sample, (1, 2, 3, 4, 5), (1, 2, 2, 3, 3)),
+        (unpooled, IMAGE),
+    ]
+
+
 def products() -> list[Case]:
     attend, heads = F.scaled_dot_product_attention, (2, 4, 3, 5)
     void = T([[True, False, True], [False, False, False], [True, True, True]])
@@ -224,6 +244,8 @@ def vision() -> list[Case]:
             ("bilinear", "zeros", False),
             ("bilinear", "border", True),
             ("nearest", "zeros", True),
+            ("bilinear", "reflection", False),
+            ("bicubic", "border", False),
         ]
         return [F.grid_sample(x, grid, *way) for way in ways]
 
@@ -352,7 +374,7 @@ def control() -> list[Case]:
 
 
 FAMILIES = [arithmetic, activations, dtypes, shapes, indexing, reductions, products, vision]
-FAMILIES += [layers, losses, mutation, control]
+FAMILIES += [rarities, layers, losses, mutation, control]
 
 if __name__ == "__main__":
     sys.exit(main({family.__name__: partial(subject, family) for family in FAMILIES}))
