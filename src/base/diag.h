@@ -16,6 +16,7 @@ typedef struct ct_loc {
   const char *file;
   unsigned line, column;
   const struct ct_loc *caller;
+  unsigned node;  // of a model's graph, as a journal numbers them from 1; or 0
 } ct_loc;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
   ct_arena *arena;
   CT_VEC(ct_message) messages;
+  struct ct_journal *journal;  // takes the passes' decisions, for `cotan explain`; usually null
 } ct_diag;
 
 // `loc` may be null. A message that is already there is not added again.

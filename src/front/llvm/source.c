@@ -34,7 +34,7 @@ static const ct_loc *from_metadata(ct_arena *arena, LLVMMetadataRef place) {
   if (!LLVMDILocationGetLine(place)) return caller;
   ct_loc *loc = CT_NEW(arena, ct_loc);
   *loc = (ct_loc){file_of(arena, LLVMDILocationGetScope(place)), LLVMDILocationGetLine(place),
-                  LLVMDILocationGetColumn(place), caller};
+                  LLVMDILocationGetColumn(place), caller, 0};
   return loc;
 }
 
@@ -52,7 +52,7 @@ const ct_loc *ct_llvm_location(ct_arena *arena, LLVMValueRef value) {
   const char *folder = LLVMGetDebugLocDirectory(value, &folder_length);
   ct_loc *loc = CT_NEW(arena, ct_loc);
   *loc = (ct_loc){path_of(arena, folder_length ? folder : "", folder_length, file, length),
-                  LLVMGetDebugLocLine(value), 1, NULL};
+                  LLVMGetDebugLocLine(value), 1, NULL, 0};
   return loc;
 }
 

@@ -66,7 +66,8 @@ const ct_loc *ct_pt2_source_of(ct_nn *n, const json_t *node) {
     bool is_own = strstr(file, "-packages/torch/") || file[0] == '<';
     if (is_own && is_users) continue;
     if (!found) found = CT_NEW(n->arena, ct_loc);
-    *found = (ct_loc){file, (unsigned)strtoul(frame + length + strlen(closing), NULL, 10), 0, NULL};
+    *found = (ct_loc){.file = file,
+                      .line = (unsigned)strtoul(frame + length + strlen(closing), NULL, 10)};
     is_users = !is_own;
   }
   return found;

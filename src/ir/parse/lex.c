@@ -42,7 +42,7 @@ void ct_open_reader(ct_reader *r, const char *file, const char *text, size_t len
 
 ct_loc ct_here(const ct_reader *r) {
   return (ct_loc){r->file, r->cursor.line, (unsigned)(r->cursor.at - r->cursor.line_start) + 1,
-                  NULL};
+                  NULL, 0};
 }
 
 // The line of `loc`, and under it a caret. Tabs are kept in both, so that they line up.
