@@ -6,6 +6,8 @@
 #   make test-full also real models against PyTorch, which it installs; it downloads them
 #   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10";
 #                  then models against theirs, which it installs; MODELS="mlp --rivals cotan,ort"
+#   make gpu-kit   build the libraries for test-gpu into KIT=build-gpu, for GPU=cuda:sm_90
+#   make test-gpu  check and time those on a GPU; it needs only PYTHON=python3 with PyTorch
 #   make fuzz      fuzz a reader of tests/fuzz, by default FUZZER=mlir for FUZZ_SECONDS=600
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
 #
@@ -14,13 +16,16 @@ BUILD ?= build
 SANITIZE ?= OFF
 FUZZER ?= mlir
 FUZZ_SECONDS ?= 600
+KIT ?= build-gpu
+GPU ?= cuda:sm_90
+PYTHON ?= python3
 DEMO = examples/lotka_volterra
 
 # The shell looks for LLVM, since set-up may have installed it only just now.
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all demo test test-full bench fuzz lint format clean
+.PHONY: all demo test test-full gpu-kit test-gpu bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: setup-build
@@ -38,6 +43,13 @@ test: setup-test all
 
 test-full: setup-torch
 	@COTAN_TORCH_PYTHON="$${COTAN_TORCH_PYTHON:-$$PWD/.tools/torch/bin/python}" $(MAKE) test
+
+gpu-kit: setup-torch setup-test all
+	@PATH="$$PATH:$$PWD/.tools/cuda/bin" "$${COTAN_TORCH_PYTHON:-.tools/torch/bin/python}" -B \
+	  tests/hardware/prepare.py "$(KIT)" --cotan "$(BUILD)/bin/cotan" --target "$(GPU)"
+
+test-gpu:
+	@$(PYTHON) -B tests/hardware/run.py "$(KIT)"
 
 bench: setup-bench all
 	@$(TOOLS) python3 bench/peers --cc "$(BUILD)/bin/cotan cc" --baseline clang \

@@ -1,4 +1,4 @@
-"""Builds the libraries that run.py needs. They hold no weights, so they are small enough to carry."""
+"""Builds the libraries that run.py needs. They hold no weights, so they are small."""
 
 import argparse
 import json

@@ -11,7 +11,9 @@ types = ", ".join("f32" for _ in carried)
 lines = [f"%d{i} = arith.mulf %x, %k{i} : f32" for i in derived]
 lines += [f"%s{i} = arith.addf %x, %k{i} : f32" for i in carried]
 starts = ", ".join(f"%a{i} = %s{i}" for i in carried)
-lines.append(f"%r:{len(carried)} = scf.for %t = %c0 to %n step %c1 iter_args({starts}) -> ({types}) {{")
+lines.append(
+    f"%r:{len(carried)} = scf.for %t = %c0 to %n step %c1 iter_args({starts}) -> ({types}) {{"
+)
 lines += [f"%b{i} = math.fma %a{i}, %x, %a{i} : f32" for i in carried]
 lines += [f"%e{i} = arith.addf %{f'e{i - 1}' if i else 'b0'}, %d{i} : f32" for i in derived]
 lines.append(f"scf.yield %e{derived[-1]}, {', '.join(f'%b{i}' for i in carried[1:])} : {types}\n}}")
