@@ -49,7 +49,7 @@ static bool may_write_for(const ct_op *write, const ct_op *other) {
          (is_copy(other) && may_overlap(written, ct_operand(other, 1)));
 }
 
-bool ct_may_conflict(const ct_op *a, const ct_op *b) {
+bool ct_ops_conflict(const ct_op *a, const ct_op *b) {
   if (touches_nothing(a) || touches_nothing(b)) return false;
   if (a->group && b->group && a->group != b->group) return false;
   return may_write_for(a, b) || may_write_for(b, a);

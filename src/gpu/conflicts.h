@@ -5,6 +5,6 @@
 #include "ir/ir.h"
 
 // With at least one of them writing it. Barriers and waits touch nothing themselves.
-bool ct_may_conflict(const ct_op *a, const ct_op *b);
+bool ct_ops_conflict(const ct_op *a, const ct_op *b);
 
 #endif

@@ -85,7 +85,7 @@ static bool is_unchanged(const chooser *c, const ct_point *load, unsigned until)
       if (ct_is_loop(op) && outer->index > load->index) from = outer->index;
     }
     bool is_between = from > load->index && from < until,
-         overwrites = ct_may_conflict(write, load->op);
+         overwrites = ct_ops_conflict(write, load->op);
     if (is_between && overwrites) return false;
     is_ever_written |= overwrites;
     passes_barrier |= is_between && synchronizes(write);

@@ -79,7 +79,7 @@ static void link_nodes(scheduler *s) {
     }
     if (!(ct_own_effects(n->op) & (CT_READS | CT_WRITES))) continue;
     CT_EACH(i, accesses) {
-      if (ct_may_conflict(accesses.items[i]->op, n->op)) order(s, accesses.items[i], n);
+      if (ct_ops_conflict(accesses.items[i]->op, n->op)) order(s, accesses.items[i], n);
     }
     CT_PUSH(s->arena, &accesses, n);
   }
