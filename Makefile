@@ -60,8 +60,10 @@ bench: setup-bench all
 fuzz: setup-test all
 	@$(TOOLS) ninja -C "$(BUILD)" fuzz-$(FUZZER)
 	@mkdir -p "$(BUILD)/fuzz/$(FUZZER).corpus"
+	@test $(FUZZER) != mlir || awk -v RS= -v to="$(BUILD)/fuzz/mlir.corpus/seed" \
+	  '{ print > (to NR); close(to NR) }' tests/mlir/*.mlir tests/mlir/cases/*.mlir tests/ir/*.mlir
 	"$(BUILD)/fuzz/$(FUZZER)" -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=25 \
-	  -artifact_prefix="$(BUILD)/fuzz/" "$(BUILD)/fuzz/$(FUZZER).corpus" $(wildcard tests/$(FUZZER)) $(SEEDS)
+	  -artifact_prefix="$(BUILD)/fuzz/" "$(BUILD)/fuzz/$(FUZZER).corpus" $(filter-out tests/mlir,$(wildcard tests/$(FUZZER))) $(SEEDS)
 
 lint: setup-lint all
 	@$(TOOLS) python3 scripts/lint.py --build "$(BUILD)" $(FILES)

@@ -10,6 +10,12 @@ target_compile_options(fuzzed PUBLIC
   -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzzed INTERFACE -fsanitize=fuzzer,address,undefined -Wl,--as-needed)
 
+# Tracing comparisons finds the magic numbers of binary formats. On text it only takes the time.
+set(textual_sources ${fuzzed_sources})
+list(FILTER textual_sources INCLUDE REGEX "/src/(ir/|base/(arena|map))")
+set_property(SOURCE ${textual_sources} APPEND PROPERTY COMPILE_OPTIONS
+  "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,fuzzed>:-fno-sanitize-coverage=trace-cmp>")
+
 file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*.c)
 foreach(source ${fuzzers})
   get_filename_component(name "${source}" NAME_WE)

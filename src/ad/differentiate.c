@@ -160,6 +160,15 @@ static void forget_independence(const ct_memory *m) {
   }
 }
 
+// What is only moved and compared as integers may be floats all the same.
+static bool moves_integers(const ct_memory *m, const ct_op *op) {
+  const ct_value *value = op->code == CT_OP_STORE ? ct_operand(op, 0) : NULL;
+  if (!value || value->type->kind != CT_INT || ct_moves_floats(m, op)) return false;
+  bool is_moved =
+      !value->op || value->op->regions[0] || ct_is(value, CT_OP_LOAD) || ct_is(value, CT_OP_SELECT);
+  return is_moved && (ct_facts_of(m, ct_operand(op, 1)) & CT_GIVEN_SHADOW);
+}
+
 // The caller's word for the types of its memory is taken only where the code leaves some open.
 static ct_status learn_types(ct_ad *ad) {
   ct_memory *m = &ad->memory;
@@ -168,7 +177,7 @@ static ct_status learn_types(ct_ad *ad) {
     has_elements |= *m->request->elements[i] != 0;
   for (size_t f = 0; has_elements && f < m->funcs.len; f++) {
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
-      m->takes_elements = has_untyped_bytes(m, op);
+      m->takes_elements = has_untyped_bytes(m, op) || moves_integers(m, op);
       if (m->takes_elements) return analyze_again(ad);
     }
   }

@@ -8,7 +8,7 @@
 #include "analysis/regions.h"
 #include "ir/builder.h"
 
-enum { VARIES = 1, USEFUL = 2 };
+enum { VARIES = CT_VARIES, USEFUL = CT_USEFUL };
 
 typedef struct {
   CT_VEC(unsigned) edges[2];  // outwards and inwards
@@ -22,12 +22,12 @@ typedef struct {
   // other, or in a global; and what is written to a global may be read through a constant one.
   unsigned via_constants, via_globals;
   const ct_symbol *exposed;  // a global that leads to derivatives, and that any code may name
+  ct_flows flows;
+  ct_detours detours;
 } graph;
 
-static unsigned value_node(const graph *g, const ct_value *v) { return v->id - g->m->first_id; }
-static unsigned region_node(const graph *g, ct_region *r) {
-  return g->m->id_count + ct_find(r)->index;
-}
+static unsigned value_node(const graph *g, const ct_value *v) { return ct_value_node(g->m, v); }
+static unsigned region_node(const graph *g, ct_region *r) { return ct_region_node(g->m, r); }
 
 static unsigned add_node(graph *g) {
   CT_PUSH(g->m->arena, &g->nodes, (node){0});
@@ -67,20 +67,21 @@ static bool is(const graph *g, unsigned n, unsigned state) {
 
 typedef CT_VEC(ct_region *) region_vec;
 
-static void reach(const graph *g, region_vec *found, ct_region *region) {
+static void reach(ct_arena *arena, region_vec *found, ct_region *region) {
   region = ct_find(region);
   if (!region) return;
   CT_EACH(i, *found) {
     if (found->items[i] == region) return;
   }
-  CT_PUSH(g->m->arena, found, region);
-  CT_EACH(i, region->slots) reach(g, found, region->slots.items[i].target.region);
+  CT_PUSH(arena, found, region);
+  CT_EACH(i, region->slots) reach(arena, found, region->slots.items[i].target.region);
 }
 
 static region_vec regions_reached(const graph *g, const ct_op *op) {
   region_vec found = {0};
   CT_EACH(i, op->operands) {
-    if (ct_operand(op, i)->type == &ct_ptr) reach(g, &found, ct_region_of(g->m, ct_operand(op, i)));
+    if (ct_operand(op, i)->type == &ct_ptr)
+      reach(g->m->arena, &found, ct_region_of(g->m, ct_operand(op, i)));
   }
   return found;
 }
@@ -267,13 +268,17 @@ static const char *object_to_call(const graph *g, const ct_op *op) {
       advice ? advice : "Compile the file that defines it with 'cotan cc', and link that.");
 }
 
-static bool leads_to_varied(const graph *g, ct_region *region) {
+bool ct_leads_to(const ct_flows *f, ct_region *region, unsigned state) {
   region_vec regions = {0};
-  reach(g, &regions, region);
+  reach(f->m->arena, &regions, region);
   CT_EACH(i, regions) {
-    if (is(g, region_node(g, regions.items[i]), VARIES)) return true;
+    if (ct_region_is(f, regions.items[i], state)) return true;
   }
   return false;
+}
+
+static bool leads_to_varied(const graph *g, ct_region *region) {
+  return ct_leads_to(&g->flows, region, VARIES);
 }
 
 // An atomic counter may be a pointer, whose twin would stay behind.
@@ -409,6 +414,9 @@ static const char *object_to_exposure(const graph *g, const ct_op *op) {
 }
 
 static const char *objection(const graph *g, const ct_op *op) {
+  const char *unseen = ct_map_get(&g->detours.refusals, (uintptr_t)op);
+  if (!unseen) unseen = ct_blind_spot(&g->flows, op);
+  if (unseen) return unseen;
   if (ct_has_rule(op))
     return takes_varied_value(g, op) || reaches_region(g, op, VARIES) ? object_to_call(g, op)
                                                                       : NULL;
@@ -518,30 +526,10 @@ static void find_homeless(const graph *g) {
   }
 }
 
-static bool sends_derivatives(const graph *g, const ct_op *call) {
-  static const char *const writers[] = {"fwrite", "fwrite_unlocked", "write", "_ZNSo5writeEPKcl"};
-  for (size_t i = 0; i < CT_COUNT(writers) && call->operands.len >= 2; i++) {
-    if (strcmp(call->symbol->name, writers[i]) != 0) continue;
-    ct_region *data = ct_region_of(g->m, ct_operand(call, *writers[i] != 'f'));
-    return data && is(g, region_node(g, data), VARIES);
-  }
-  return false;
-}
-
-static void warn_of_scratch_files(const graph *g) {
-  const ct_op *output = NULL;
-  bool has_input = false;
-  CT_EACH(f, g->m->funcs) {
-    CT_EACH_LIVE(op, g->m->funcs.items[f]->body) {
-      if (op->code != CT_OP_CALL || !ct_is_opaque(op)) continue;
-      if (!output && sends_derivatives(g, op)) output = op;
-      has_input |= ct_summary_of(op) == CT_PRODUCES && reaches_region(g, op, USEFUL);
-    }
-  }
-  if (output && has_input)
-    ct_warn(ct_module_of(output)->diag, output->loc,
-            "this writes values that carry derivatives, and the function also reads numbers in. "
-            "Those count as constant; if they are the same values, keep them in memory instead");
+static void warn_of_scratch_files(const ct_op *output) {
+  ct_warn(ct_module_of(output)->diag, output->loc,
+          "this writes values that carry derivatives, and the function also reads numbers in. "
+          "Those count as constant; if they are the same values, keep them in memory instead");
 }
 
 static bool plants_derivatives(const graph *g, const ct_op *op) {
@@ -585,11 +573,15 @@ ct_status ct_find_activity(ct_memory *m, bool *is_stale) {
   spread(&g, USEFUL);
   m->active = CT_NEW_ARRAY(m->arena, bool, m->id_count);
   for (unsigned i = 0; i < m->id_count; i++) m->active[i] = is(&g, i, VARIES | USEFUL);
+  unsigned char *states = CT_NEW_ARRAY(m->arena, unsigned char, g.nodes.len);
+  CT_EACH(i, g.nodes) states[i] = (unsigned char)g.nodes.items[i].state;
+  g.flows = (ct_flows){m, states};
+  g.detours = ct_find_detours(&g.flows);
   find_homeless(&g);
   g.exposed = find_exposed(&g);
   CT_TRY(refuse(&g, is_stale));
   if (*is_stale) m->plants.len = 0;  // some may have been cut
   else *is_stale = find_new_plants(&g);
-  if (!*is_stale) warn_of_scratch_files(&g);
+  if (!*is_stale && g.detours.suspect) warn_of_scratch_files(g.detours.suspect);
   return CT_OK;
 }

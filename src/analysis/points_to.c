@@ -5,6 +5,7 @@
 
 #include "analysis/bits.h"
 #include "analysis/regions.h"
+#include "front/llvm/library.h"
 
 enum { EXACT_VISITS = 6, PATIENCE = 24, SPAN_DEPTH = 6 };
 
@@ -283,6 +284,7 @@ static void visit_address(ct_memory *m, const ct_op *op) {
 // some base of what was thrown.
 static void share_result(solver *s, const ct_op *call, const ct_value *result) {
   const char *name = call->symbol->name;
+  if (ct_returns_new_object(name)) return;
   bool is_caught = !strcmp(name, "__cxa_begin_catch") || !strcmp(name, "__cxa_get_exception_ptr");
   uintptr_t key = ct_hash_text(is_caught ? "__cxa_allocate_exception" : name);
   ct_pointer *own = notes(s->m, result);
@@ -385,6 +387,23 @@ static void add_elements(ct_memory *m, const ct_value *argument, const char *let
   }
 }
 
+// The caller knows better: an integer that is read from one of its floats is a part of that.
+static void drop_integers(ct_memory *m, const ct_value *argument, const char *letters) {
+  ct_region *region = *letters ? ct_find(notes(m, argument)->region) : NULL;
+  int64_t size = (int64_t)strlen(letters);
+  size_t kept = 0;
+  for (size_t i = 0; region && i < region->slots.len; i++) {
+    const ct_slot *slot = &region->slots.items[i];
+    bool is_part = false;
+    for (int64_t at = 0; at < size && slot->type->kind == CT_INT && slot->type != &ct_shard; at++)
+      is_part |= letters[at] != '.' &&
+                 ct_span_meets(slot->at, slot->type->size, ct_span_of(at, size, at, CT_FAR),
+                               letters[at] == 'f' ? 4 : 8);
+    if (!is_part) region->slots.items[kept++] = *slot;
+  }
+  if (region) region->slots.len = kept;
+}
+
 static void visit_root(ct_memory *m) {
   const ct_func *root = m->funcs.items[0];
   CT_EACH(i, root->body->args) {
@@ -425,4 +444,7 @@ void ct_find_regions(ct_memory *m) {
       if (!m->changed) ct_spread_plants(m);
     } while (m->changed);
   }
+  const ct_value_vec *arguments = &m->funcs.items[0]->body->args;
+  for (size_t i = 0; m->takes_elements && i < arguments->len; i++)
+    drop_integers(m, arguments->items[i], m->request->elements[i]);
 }

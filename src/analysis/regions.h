@@ -21,6 +21,34 @@ bool ct_is_exposed_region(const ct_region *region);  // pointers without a twin 
 bool ct_is_written_by(const ct_memory *m, const ct_slot *slot, const ct_op *write);
 void ct_spread_plants(ct_memory *m);
 
+// What activity.c has found of each value and region: an input reaches it; it reaches an output.
+enum { CT_VARIES = 1, CT_USEFUL = 2 };
+typedef struct {
+  const ct_memory *m;
+  const unsigned char *states;  // by node
+} ct_flows;
+
+static inline unsigned ct_value_node(const ct_memory *m, const ct_value *v) {
+  return v->id - m->first_id;
+}
+static inline unsigned ct_region_node(const ct_memory *m, ct_region *region) {
+  return m->id_count + ct_find(region)->index;
+}
+static inline bool ct_value_is(const ct_flows *f, const ct_value *v, unsigned state) {
+  return (f->states[ct_value_node(f->m, v)] & state) == state;
+}
+static inline bool ct_region_is(const ct_flows *f, ct_region *region, unsigned state) {
+  return region && (f->states[ct_region_node(f->m, region)] & state) == state;
+}
+bool ct_leads_to(const ct_flows *f, ct_region *region, unsigned state);  // or is so itself
+
+typedef struct {
+  ct_map refusals;       // by op: why
+  const ct_op *suspect;  // a write of floats that may or may not be read back
+} ct_detours;
+ct_detours ct_find_detours(const ct_flows *flows);
+const char *ct_blind_spot(const ct_flows *flows, const ct_op *op);  // why it is refused, or null
+
 void ct_find_regions(ct_memory *m);
 // If it has cut speculative code or found new plants, all that is known so far `is_stale`.
 ct_status ct_find_activity(ct_memory *m, bool *is_stale);

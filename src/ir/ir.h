@@ -89,7 +89,8 @@ enum {
       1 << 26,  // the copy of a lockstep loop for short or rare runs, which should stay small
   CT_THREADED = 1 << 27,  // a FOR whose iterations may run on any thread, in any order
   CT_FIXED = 1 << 28,     // the TENSOR_AT of a weight that is not trained
-  // A FOR over the threads of a parallel region; analysis/teams.h has its meaning. `bits` is 1 if it
+  // A FOR over the threads of a parallel region; analysis/teams.h has its meaning. `bits` is 1 if
+  // it
   // visits them last to first.
   CT_TEAM = 1 << 29,
   CT_UNSHARED = 1 << 30,  // an ACCUMULATE to memory that no other thread of a team sees
@@ -195,7 +196,7 @@ struct ct_symbol {
   bool is_library;          // the C or C++ library has it, so it names no global of the user's
   unsigned returned_bytes;  // of a result that it writes through its first argument
   uint64_t restricted;      // bit i: argument i is the only way to the memory that it points to
-  const char *advice;       // how to give it a body, where the front end knows
+  const char *advice;       // how to give it a body; of a virtual table, that it is called back
   const char *refusal;      // the whole reason why no derivative passes through it, or null
   struct {                  // the user's own rules; docs/c.md has their signatures
     ct_symbol *forward, *augmented, *reverse;

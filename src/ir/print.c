@@ -42,10 +42,14 @@ __attribute__((format(printf, 2, 3))) static void put(printer *p, const char *fo
 static void new_line(printer *p) { put(p, "\n%*s", 2 * p->depth, ""); }
 
 static void put_bytes(printer *p, const unsigned char *bytes, size_t count) {
+  static const char digits[] = "0123456789ABCDEF";
   put(p, "\"");
   for (const unsigned char *c = bytes; c < bytes + count; c++) {
-    if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') put(p, "\\%02X", *c);
-    else put(p, "%c", *c);
+    bool is_plain = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\';
+    (void)putc_unlocked(is_plain ? *c : '\\', p->out);
+    if (is_plain) continue;
+    (void)putc_unlocked(digits[*c >> 4], p->out);
+    (void)putc_unlocked(digits[*c & 15], p->out);
   }
   put(p, "\"");
 }

@@ -1,6 +1,10 @@
 // Derivatives do not come back from a file, and a function that may expect them to is warned.
-// RUN: %cotan_cc -O2 %s -o %t 2>&1 | FileCheck %s && %t
+// RUN: %cotan_cc -O2 %s -DPATH='"%t.bin"' -o %t 2>&1 | FileCheck %s && %t
 #include <stdio.h>
+
+#ifndef PATH
+#define PATH "scratch.bin"
+#endif
 
 double __enzyme_autodiff(void *, ...);
 
@@ -13,11 +17,12 @@ static double only_writes(double x) {
 }
 
 static double reads_back(double x) {
-  FILE *file = tmpfile();
+  FILE *file = fopen(PATH, "wb");
   double again = 0;
   // CHECK: scratch_file.c:[[@LINE+1]]:{{.*}} warning: this writes values that carry derivatives
   (void)fwrite(&x, sizeof x, 1, file);
-  (void)fseek(file, 0, SEEK_SET);
+  (void)fclose(file);
+  file = fopen(PATH, "rb");
   (void)fread(&again, sizeof again, 1, file);
   (void)fclose(file);
   return x * again;

@@ -8,11 +8,20 @@
 #include "ir/print.h"
 #include "ir/verify.h"
 
+enum { MOST_PRINTED_BYTES = 1 << 16 };  // a short line can declare a global of a gigabyte
+
+// Each refusal is a longjmp, after which ASan would search all of its fake stack.
+const char *__asan_default_options(void) {  // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+  return "detect_stack_use_after_return=0:quarantine_size_mb=16:malloc_context_size=2";
+}
+
 static void use(ct_module *module) {
-  FILE *sink = fopen("/dev/null", "w");
+  static FILE *sink;
+  if (!sink) sink = fopen("/dev/null", "w");
   if (!sink) abort();
-  ct_print_module(sink, module);
-  (void)fclose(sink);
+  uint64_t bytes = 0;
+  CT_EACH(i, module->symbols) bytes += module->symbols.items[i]->size;
+  if (bytes < MOST_PRINTED_BYTES) ct_print_module(sink, module);
   for (size_t i = 0, count = module->symbols.len; i < count && i < 2; i++) {
     ct_entry entry;
     (void)ct_mlir_entry(module, module->symbols.items[i]->name, &entry);

@@ -99,7 +99,7 @@ const char *ct_spell_element(ct_reader *r, const ct_ask *ask, size_t position) {
   const ct_scalar *argument = &ask->arguments.items[position];
   if (argument->activity != 'd' || !ct_leaf_is_pointer(LLVMTypeOf(argument->value))) return "";
   LLVMTypeRef type = NULL;
-  if (ask->mode == CT_REVERSE) {  // the two calls of split mode might disagree
+  if (!ct_is_split(ask)) {  // the two calls of split mode might disagree
     type = element_of(r, argument->value, MAX_DEPTH);
     if (!type) type = element_of(r, argument->lanes.items[0], MAX_DEPTH);
   }

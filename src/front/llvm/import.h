@@ -5,6 +5,7 @@
 
 #include <llvm-c/Target.h>
 
+#include "front/llvm/library.h"
 #include "front/llvm/work.h"
 #include "ir/builder.h"
 
@@ -70,9 +71,6 @@ ct_func *ct_library_function(ct_importer *im, const char *name, const char *sign
 bool ct_is_exposed(const ct_importer *im, LLVMValueRef variable);  // exposure.c
 
 // library.c
-bool ct_only_prints(const char *name);
-ct_summary ct_library_summary(const char *name);
-bool ct_points_into_argument(const char *name);  // its result, unless that is null; into the first
 bool ct_is_library_function(LLVMValueRef function);
 
 // import_instructions.c: any but a phi, a landing pad or a branch. Each gives its results.

@@ -191,12 +191,28 @@ static ct_value *found_within(ct_builder *b, ct_value *found, ct_value *argument
   return ct_select(b, ct_compare(b, CT_EQ, found, null), null, moved);
 }
 
-static ct_value_vec import_search(ct_importer *im, LLVMValueRef call, LLVMValueRef function) {
+static void step_end_pointer(ct_builder *b, ct_value *place, ct_value *argument) {
+  ct_builder inside = ct_when(b, ct_compare(b, CT_NE, place, ct_zero(b, &ct_ptr)));
+  ct_store(&inside, found_within(&inside, ct_load(&inside, &ct_ptr, place, 0), argument), place, 0);
+}
+
+// A pointer that the library gives back must lead to the same object in our eyes too.
+static ct_value_vec import_library_call(ct_importer *im, LLVMValueRef call, LLVMValueRef function) {
+  const char *name = ct_name_of(function);
   ct_value_vec results = {0};
   ct_append_values(im, &results, import_plain_call(im, call, function));
-  if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMPointerTypeKind && LLVMGetNumArgOperands(call))
-    results.items[0] =
-        found_within(&im->b, results.items[0], ct_imported_scalar(im, LLVMGetOperand(call, 0)));
+  if (!ct_returns_argument(name) && !ct_points_into_argument(name) && !ct_sets_end_pointer(name))
+    return results;
+  ct_value_vec given = arguments_of(im, call, LLVMGetNumArgOperands(call));
+  if (!given.len || given.items[0]->type != &ct_ptr) return results;
+  if (ct_sets_end_pointer(name)) {
+    if (given.len > 1 && given.items[1]->type == &ct_ptr)
+      step_end_pointer(&im->b, given.items[1], given.items[0]);
+  } else if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMPointerTypeKind) {
+    results.items[0] = ct_returns_argument(name)
+                           ? given.items[0]
+                           : found_within(&im->b, results.items[0], given.items[0]);
+  }
   return results;
 }
 
@@ -207,11 +223,10 @@ static ct_value_vec import_direct_call(ct_importer *im, LLVMValueRef call, LLVMV
   ct_value_vec results = {0};
   if (import_known_call(im, call, function, &results)) return never_unwinding(im, results);
   if (ct_import_memory_call(im, call, function, &results)) return never_unwinding(im, results);
-  if (ct_points_into_argument(ct_name_of(function))) return import_search(im, call, function);
   LLVMValueRef model = ct_model_of(im->arena, function);
-  return import_plain_call(
-      im, call,
-      model && LLVMGlobalGetValueType(model) == LLVMGetCalledFunctionType(call) ? model : function);
+  if (model && LLVMGlobalGetValueType(model) == LLVMGetCalledFunctionType(call))
+    return import_plain_call(im, call, model);
+  return import_library_call(im, call, function);
 }
 
 static ct_value_vec import_opaque_call(ct_importer *im, LLVMValueRef call, const char *text) {

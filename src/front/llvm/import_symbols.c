@@ -38,6 +38,22 @@ static bool starts_threads(LLVMModuleRef program) {
   return false;
 }
 
+static bool names_stream_buffer(LLVMValueRef constant) {
+  if (LLVMIsAFunction(constant))
+    return ct_has_prefix(ct_name_of(constant), "_ZNSt15basic_streambuf");
+  for (int i = 0; !LLVMIsAGlobalValue(constant) && i < LLVMGetNumOperands(constant); i++)
+    if (names_stream_buffer(LLVMGetOperand(constant, (unsigned)i))) return true;
+  return false;
+}
+
+// The virtual table of a class of the user's that is derived from std::streambuf.
+static bool is_called_back(LLVMValueRef global) {
+  const char *name = ct_name_of(global);
+  return ct_has_prefix(name, "_ZTV") && !ct_has_prefix(name, "_ZTVSt") &&
+         !ct_has_prefix(name, "_ZTVNSt") && LLVMGetInitializer(global) &&
+         names_stream_buffer(LLVMGetInitializer(global));
+}
+
 // Only the program has all the uses of a global, and its true linkage.
 static void describe_variable(ct_importer *im, ct_symbol *symbol, LLVMValueRef global) {
   LLVMValueRef original = LLVMGetNamedGlobal(im->job->program, ct_name_of(global));
@@ -45,6 +61,8 @@ static void describe_variable(ct_importer *im, ct_symbol *symbol, LLVMValueRef g
   symbol->is_variable = true;
   symbol->is_constant = LLVMIsGlobalConstant(global);
   if (!original) return;
+  if (is_called_back(original))
+    symbol->advice = "The library calls its virtual functions itself; keep those values elsewhere";
   LLVMLinkage linkage = LLVMGetLinkage(original);
   symbol->is_exported = !symbol->is_constant && ct_is_exposed(im, original);
   symbol->escapes =

@@ -74,7 +74,7 @@ static bool matches(const char *pattern, const char *name) {
     if (*pattern == '*') name += strspn(name, "0123456789");
     else if (*pattern != *name++) return false;
   }
-  return !*name;
+  return !*name || *name == '.';  // as a name that was taken is numbered
 }
 
 static bool is_listed(const char *patterns, const char *name) {
@@ -95,7 +95,63 @@ bool ct_only_prints(const char *name) {
       name);
 }
 
-bool ct_points_into_argument(const char *name) { return is_listed("__dynamic_cast memchr ", name); }
+bool ct_returns_argument(const char *name) {
+  return !ct_points_into_argument(name) &&
+         is_listed(
+             "strcpy strncpy strcat strncat __strcpy_chk _ZNSolsE* _ZNSo9_M_insertI* _ZNSo3putEc "
+             "_ZNSo5writeE* _ZNSo5flushEv _ZNSo5seekpE* _ZStlsI* _ZSt16__ostream_insert* "
+             "_ZSt4endl* "
+             "_ZSt5flush* _ZSt7getline* _ZNSi6ignoreE* _ZNSi5seekgE* ",
+             name);
+}
+
+bool ct_points_into_argument(const char *name) {
+  return is_listed("__dynamic_cast memchr strchr strrchr strstr strpbrk stpcpy fgets _ZNSolsEPF* ",
+                   name);
+}
+
+bool ct_sets_end_pointer(const char *name) {
+  return is_listed("strtol strtoul strtoll strtoull __isoc23_strto* strtod strtof strtold ", name);
+}
+
+#define STRING "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
+#define CONSTANT_STRING "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
+
+bool ct_returns_new_object(const char *name) {
+  return is_listed("fopen tmpfile strdup strndup " STRING "9_M_createE* ", name);
+}
+
+ct_text_role ct_text_role_of(const char *name) {
+  static const struct {
+    ct_text_role role;
+    const char *names;
+  } roles[] = {
+      {CT_PARSES_FIRST,
+       "atof strtod strtof strtold scanf fscanf sscanf __isoc*_scanf __isoc*_fscanf __isoc*_sscanf "
+       "read pread _ZSt10from_chars* _ZNSi10_M_extractI* _ZNSi4read* _ZNSirsER* "},
+      {CT_READS_LAST, "fread fread_unlocked __fread_chk "},
+      {CT_EMPTIES_FIRST,
+       "fputs fwrite fputs_unlocked fwrite_unlocked strdup strndup _ZSt7getline* "
+       "_ZNSi7getline* _ZNSi3getE* " CONSTANT_STRING "4copyE* "},
+      {CT_FILLS_BY_LIST,
+       "vfprintf vsprintf vsnprintf __vfprintf_chk __vsprintf_chk "
+       "__vsnprintf_chk vasprintf "},
+      {CT_FILLS_FIRST,
+       "fprintf sprintf snprintf asprintf dprintf __fprintf_chk __sprintf_chk __snprintf_chk write "
+       "strcpy strncpy stpcpy strcat strncat __strcpy_chk fgets getline _ZSt8to_chars* _ZNSo* "
+       "_ZStlsI* _ZSt16__ostream_insert* _ZStplI* _ZNSt7__cxx11* _ZNKSt7__cxx11*basic_stringbuf* "
+       "_ZNKSt7__cxx11*basic_stringstream* _ZNKSt7__cxx11*basic_ostringstream* " CONSTANT_STRING
+       "6substrE* "},
+  };
+  if (ct_has_prefix(name, "cotan_real_")) name += strlen("cotan_real_");
+  for (size_t i = 0; i < CT_COUNT(roles); i++)
+    if (is_listed(roles[i].names, name)) return roles[i].role;
+  return CT_KEEPS_TEXT;
+}
+
+bool ct_is_standard_stream(const char *name) {
+  return is_listed("stdout stderr _ZSt4cout _ZSt4cerr _ZSt4clog ", name);
+}
 
 bool ct_is_library_function(LLVMValueRef function) {
   static const char families[] =

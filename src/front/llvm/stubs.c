@@ -324,7 +324,7 @@ void ct_call_stub(ct_reader *r, ct_ask *ask) {
   for (size_t i = 0; !ct_is_split(ask) && i < ask->arguments.len && i < 64; i++)
     made.request.unneeded_arguments |= (uint64_t)ask->arguments.items[i].is_unneeded << i;
   if (LLVMIsAFunction(ask->function)) made.display = ct_llvm_display_name(r->arena, ask->function);
-  if (ask->mode != CT_FORWARD) made.request.elements = spell_elements(r, ask);
+  made.request.elements = spell_elements(r, ask);
   made.root = root_for(r, ask, &made.request);
   made.stub = build_stub_call(r, ask);
   CT_PUSH(r->arena, &r->out->requests, made);
