@@ -1,10 +1,10 @@
-// effort.c: keep LLVM from spending long on loops that it will not improve.
+// effort.c: keep LLVM from spending long on code that it will not improve.
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 #include "back/emitter.h"
 
-enum { MOST_ANALYZED_ACCESSES = 64, MOST_UNROLLED_LOOPS = 128 };
+enum { MOST_ANALYZED_ACCESSES = 64, MOST_UNROLLED_LOOPS = 128, MOST_TABLE_OPS = 20000 };
 
 static LLVMMetadataRef hint(const ct_emitter *e, const char *name, LLVMMetadataRef value) {
   LLVMMetadataRef parts[] = {LLVMMDStringInContext2(e->context, name, strlen(name)), value};
@@ -46,4 +46,26 @@ void ct_spare_dependence_tests(const ct_emitter *e, const ct_op *loop) {
       LLVMCreateEnumAttribute(e->context, ct_attribute_kind("memory"), inaccessible_memory)};
   for (size_t i = 0; i < CT_COUNT(promises); i++)
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, promises[i]);
+}
+
+static bool is_table_function(const ct_symbol *symbol) {
+  return symbol->body && !strncmp(symbol->name, "cotan_table_", strlen("cotan_table_"));
+}
+
+// The table of tracked memory is differentiated with the rest, and grows fourfold with each order.
+// From the third on, optimizing it would take minutes.
+void ct_spare_tables(const ct_emitter *e) {
+  const ct_symbol_vec *symbols = &e->module->symbols;
+  size_t ops = 0;
+  CT_EACH(i, *symbols) {
+    if (!is_table_function(symbols->items[i])) continue;
+    CT_EACH_NESTED(op, symbols->items[i]->body) ops++;
+  }
+  for (size_t i = 0; ops > MOST_TABLE_OPS && i < symbols->len; i++) {
+    LLVMValueRef function = ct_map_get(&e->emitted, (uintptr_t)symbols->items[i]);
+    if (!function || !is_table_function(symbols->items[i])) continue;
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, ct_plain_attribute(e, "optnone"));
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            ct_plain_attribute(e, "noinline"));
+  }
 }

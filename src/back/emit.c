@@ -66,6 +66,7 @@ ct_status ct_emit_llvm(ct_module *module, LLVMModuleRef target, ct_line_detail l
   e.values = CT_NEW_ARRAY(e.arena, LLVMValueRef, module->value_count);
   e.guard_routine = LLVMGetNamedFunction(target, "__gxx_personality_v0");
   ct_status status = emit_functions(&e, lines);
+  ct_spare_tables(&e);
   LLVMDisposeBuilder(e.builder);
   ct_arena_destroy(e.arena);
   return status;

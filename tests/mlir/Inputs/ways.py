@@ -61,8 +61,9 @@ def compiled(text: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.mlir")
         path.write_text(text)
-        # The cases, and what mlir-opt makes of them, leave buffers allocated.
-        return numbers(run("", "env", "ASAN_OPTIONS=detect_leaks=0", "cotan", "run", str(path)))
+        run("", "cotan", "build", str(path), "-o", folder)
+        # The compiler must not leak, but the cases themselves leave buffers allocated.
+        return numbers(run("", "env", "ASAN_OPTIONS=detect_leaks=0", "cotan", "run", folder))
 
 
 def by_runner(text: str, count: int, passes: list[str]) -> list[float]:
