@@ -52,14 +52,11 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib/cotan
 foreach(tool ld.lld rustc-wrapper rustdoc)
   file(CREATE_LINK ../../bin/cotan "${PROJECT_BINARY_DIR}/lib/cotan/${tool}" SYMBOLIC)
 endforeach()
-foreach(alias cotan-cc cotan-c++ cotan-fortran)
-  file(CREATE_LINK cotan "${PROJECT_BINARY_DIR}/bin/${alias}" SYMBOLIC)
+foreach(alias cc c++ fortran llvm-ar llvm-ranlib)
+  file(CREATE_LINK cotan "${PROJECT_BINARY_DIR}/bin/cotan-${alias}" SYMBOLIC)
 endforeach()
-# CMake looks for these beside a compiler named cotan-cc, in projects that optimize at the link.
-foreach(tool llvm-ar llvm-ranlib)
-  file(CREATE_LINK "${COTAN_LLVM}/bin/${tool}" "${PROJECT_BINARY_DIR}/bin/cotan-${tool}" SYMBOLIC)
-endforeach()
-file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+# The compilers search this folder. One such as /usr/include would upset the order of their own.
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/lib/cotan/include" SYMBOLIC)
 # `cotan build` compiles the wrapper from these sources, and for another architecture all of them.
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_BINARY_DIR}/lib/cotan/runtime" SYMBOLIC)
 

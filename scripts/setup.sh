@@ -161,6 +161,7 @@ install_for() {
     libopenmpi-dev openmpi-bin
   [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+  [ "$1" != test ] || install_optional zsh fish groff-base
   [ "$1" = build ] || cuda_install
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
   [ "$1" != lint ] || [ -x "$tools/venv/bin/mypy" ] || pip_install "mypy==$mypy_version"

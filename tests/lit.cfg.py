@@ -81,6 +81,7 @@ features = {
     "valgrind": has_tools("valgrind"),
     "cmake": has_tools("cmake", "ninja"),
     "gcc": has_tools("gcc", "g++"),
+    "shells": has_tools("zsh", "fish", "groff"),
     "pkg-config": has_tools("pkg-config"),
     "qemu": has_tools("qemu-aarch64", "qemu-x86_64"),
     "aarch64-libc": Path("/usr/aarch64-linux-gnu/lib/libc.so").exists(),

@@ -34,7 +34,7 @@ static const char *wrapper_source(const ct_job *job) {
 static ct_status write_sources(const ct_job *job) {
   const ct_package *p = &job->package;
   bool embeds = job->options.embeds_weights && p->library.weight_count;
-  const char *path = ct_own_file(job, "lib/cotan/runtime/library/types.h");
+  const char *path = ct_installed(job->arena, "lib/cotan/runtime/library/types.h");
   const char *types = ct_file_contents(job->arena, path, NULL);
   if (!types) return ct_error(job->diag, NULL, "cannot read '%s', which is a part of cotan", path);
   WRITE_FILE(job, output(job, "", ".h"), ct_write_header(out, p, types, embeds));
@@ -64,7 +64,7 @@ static pid_t start_wrapper(const ct_job *job) {
   ct_words command = ct_clang_for(job);
   CT_ADD_WORDS(job->arena, &command, "-std=gnu11", "-c", "-fvisibility=hidden",
                ct_format(job->arena, "-%s", job->options.wrapper_level), "-iquote", ".", "-iquote",
-               ct_own_file(job, "lib/cotan/runtime/library"), "-o", "wrapper.o",
+               ct_installed(job->arena, "lib/cotan/runtime/library"), "-o", "wrapper.o",
                wrapper_source(job));
   if (links_common(job)) CT_PUSH(job->arena, &command, "-DCOTAN_LINKS_COMMON");
   if (job->options.is_debug)
@@ -100,10 +100,11 @@ static ct_status link_library(const ct_job *job, const char *file) {
   ct_words objects = {0}, command = {0};
   CT_ADD_WORDS(job->arena, &objects, ct_scratch_path(job, "wrapper.o"),
                ct_scratch_path(job, "kernels.o"));
-  if (links_common(job)) CT_PUSH(job->arena, &objects, ct_own_file(job, "lib/cotan/common.o"));
+  if (links_common(job))
+    CT_PUSH(job->arena, &objects, ct_installed(job->arena, "lib/cotan/common.o"));
   if (job->options.is_static) {
-    CT_ADD_WORDS(job->arena, &command, (CT_LLVM_BIN "/llvm-ar"), "rcsD", path, objects.items[0],
-                 objects.items[1]);
+    CT_ADD_WORDS(job->arena, &command, ct_llvm_tool(job->arena, "llvm-ar"), "rcsD", path,
+                 objects.items[0], objects.items[1]);
   } else {
     command = ct_link_command_for(job, path, objects);
     CT_ADD_WORDS(job->arena, &command, "-Xlinker", ct_format(job->arena, "-soname=%s", file));

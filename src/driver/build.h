@@ -5,14 +5,11 @@
 #include <sys/types.h>
 
 #include "driver/pipeline.h"
-#include "driver/process.h"
+#include "driver/usage.h"
 #include "front/llvm/front.h"
 #include "front/source.h"
 #include "package/machine.h"
 #include "package/package.h"
-
-typedef enum { CT_BUILD = 1, CT_RUN = 2, CT_CHECK = 4 } ct_verb;
-enum { CT_DONE, CT_BAD_INPUT, CT_BAD_USAGE, CT_GO_ON };
 
 typedef struct {
   ct_verb verb;
@@ -81,9 +78,8 @@ void ct_close_job(ct_job *job);
 
 // ---- build_source.c ----
 
-ct_words ct_clang_for(const ct_job *job);                          // with the target's baseline
-const char *ct_advice_on_target(const ct_job *job);                // for the end of a message
-const char *ct_own_file(const ct_job *job, const char *relative);  // as ct_installed is for `cotan`
+ct_words ct_clang_for(const ct_job *job);            // with the target's baseline
+const char *ct_advice_on_target(const ct_job *job);  // for the end of a message
 ct_words ct_link_command_for(const ct_job *job, const char *output, ct_words objects);
 #define CT_CANNOT_LINK "cannot link the code; name the libraries that it needs with -l"
 ct_status ct_import_source(ct_job *job);

@@ -168,7 +168,8 @@ ct_status ct_write_kernels(const ct_job *job) {
   if (s.count == 1) return compile(job, "kernels.o", 0);
   share(job, &s);
   ct_words join = {0};
-  CT_ADD_WORDS(job->arena, &join, CT_LLVM_BIN "/ld.lld", "--threads=1", "-r", "-o", "kernels.o");
+  CT_ADD_WORDS(job->arena, &join, ct_llvm_tool(job->arena, "ld.lld"), "--threads=1", "-r", "-o",
+               "kernels.o");
   size_t at_once = job->options.threads ? job->options.threads : (size_t)cotan_count_cores();
   for (size_t finished = 0; finished < s.count; finished++) {
     CT_PUSH(job->arena, &join, shard_name(job, finished));

@@ -192,7 +192,7 @@ static int wait_for(pid_t child, const sigset_t *signals, int *interruption) {
 
 static int explain_crash(const ct_job *job, int number) {
   bool runs_source =
-      job->options.verb != CT_BUILD && ct_is_source_code(job->options.files.items[0]);
+      (job->options.verb & (CT_RUN | CT_CHECK)) && ct_is_source_code(job->options.files.items[0]);
   if (number == SIGPIPE) return 128 + number;
   ct_report(job->diag, true, NULL, "stopped by signal %d (%s); %s", number, strsignal(number),
             runs_source         ? "see that the code stays within the extents of --arg"

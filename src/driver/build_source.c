@@ -10,14 +10,9 @@
 #include "front/llvm/entry.h"
 #include "front/llvm/work.h"
 
-// This program is in lib/cotan, one folder deeper than `cotan` itself.
-const char *ct_own_file(const ct_job *job, const char *relative) {
-  return ct_installed(job->arena, ct_format(job->arena, "../%s", relative));
-}
-
 ct_words ct_clang_for(const ct_job *job) {
   ct_words command = {0};
-  CT_ADD_WORDS(job->arena, &command, CT_LLVM_BIN "/clang", "-fPIC");
+  CT_ADD_WORDS(job->arena, &command, ct_llvm_tool(job->arena, "clang"), "-fPIC");
   if (job->machine.is_foreign) CT_ADD_WORDS(job->arena, &command, "-target", job->machine.triple);
   return command;
 }
@@ -70,9 +65,9 @@ static ct_status compile_file(ct_job *job, const char *path, const char *bitcode
   const ct_options *o = &job->options;
   bool is_cxx = !has_extension(path, ".c");
   ct_words command = {0}, clang = ct_clang_for(job);
-  CT_ADD_WORDS(job->arena, &command, ct_own_file(job, "bin/cotan"), is_cxx ? "c++" : "cc", "-c",
-               "-emit-llvm", "-g", "-fno-discard-value-names", o->is_debug ? "-O0" : "-O3", "-o",
-               bitcode, ct_format(job->arena, "-mtune=%s", job->machine.tuning));
+  CT_ADD_WORDS(job->arena, &command, ct_installed(job->arena, "bin/cotan"), is_cxx ? "c++" : "cc",
+               "-c", "-emit-llvm", "-g", "-fno-discard-value-names", o->is_debug ? "-O0" : "-O3",
+               "-o", bitcode, ct_format(job->arena, "-mtune=%s", job->machine.tuning));
   ct_add_words(job->arena, &command, clang.items + 1, clang.len - 1);
   ct_add_words(job->arena, &command, job->machine.extensions.items, job->machine.extensions.len);
   const char *slash = strrchr(path, '/');  // so that __FILE__ is the same from any folder
@@ -119,7 +114,7 @@ static ct_status add_file(ct_job *job, const char *path) {
 
 // With the flags of cmake/runtime.cmake.
 static ct_status compile_runtime_folder(ct_job *job, bool of_models, LLVMModuleRef *out) {
-  const char *root = ct_own_file(job, "lib/cotan/runtime");
+  const char *root = ct_installed(job->arena, "lib/cotan/runtime");
   const char *folder = of_models ? ct_format(job->arena, "%s/models", root) : root;
   ct_words command = ct_clang_for(job), parts = {0};
   CT_ADD_WORDS(job->arena, &command, "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fno-math-errno",

@@ -8,20 +8,32 @@
 #include "driver/commands.h"
 #include "driver/hooks.h"
 #include "driver/keep_output.h"
+#include "driver/usage.h"
 
 #define OWN_PREFIX "--cotan-"
 
-// Our flags reach the plugin as environment variables. One without a value takes the flag's own.
+// Our flags reach the plugin as environment variables. A row's field is its place in this list. A
+// flag without a value sets the one that stands here.
+enum { TAPE_BUDGET, STRICT, PRINT_AFTER, TIME_PASSES, NO_PRE_AD, SAVE_EVERYTHING };
 static const struct {
-  const char *flag, *variable, *value;
-} own_flags[] = {
-    {"--cotan-print-after=", "COTAN_PRINT_AFTER", NULL},
-    {"--cotan-time-passes", "COTAN_TIME_PASSES", "1"},
-    {"--cotan-no-pre-ad", "COTAN_PRE_AD", "0"},
-    {"--cotan-tape-budget=", "COTAN_TAPE_BUDGET", NULL},
-    {"--cotan-strict", "COTAN_STRICT", "1"},
-    {"--cotan-save-everything", "COTAN_SAVE_EVERYTHING", "1"},
+  const char *name, *value;
+} variables[] = {
+    [TAPE_BUDGET] = {"COTAN_TAPE_BUDGET", NULL}, [STRICT] = {"COTAN_STRICT", "1"},
+    [PRINT_AFTER] = {"COTAN_PRINT_AFTER", NULL}, [TIME_PASSES] = {"COTAN_TIME_PASSES", "1"},
+    [NO_PRE_AD] = {"COTAN_PRE_AD", "0"},         [SAVE_EVERYTHING] = {"COTAN_SAVE_EVERYTHING", "1"},
 };
+
+// clang-format off
+const ct_option ct_cc_options[] = {
+  {"cotan-tape-budget", "SIZE",   CT_CC, CT_TEXT,   TAPE_BUDGET, "replay loops to keep tapes within this; 256M by default"},
+  {"cotan-strict", NULL,          CT_CC, CT_SWITCH, STRICT,      "reorder no sums and use no vector math in derivatives"},
+  {"cotan-print-after", "NAMES",  CT_CC, CT_TEXT,   PRINT_AFTER, "print the IR after these passes, or after `all`"},
+  {"cotan-time-passes", NULL,     CT_CC, CT_SWITCH, TIME_PASSES, "print the time that each pass takes"},
+  {"cotan-no-pre-ad", NULL,       CT_CC, CT_SWITCH, NO_PRE_AD,   "differentiate without simplifying first"},
+  {"cotan-save-everything", NULL, CT_CC, CT_SWITCH, SAVE_EVERYTHING, "save every value that the reverse sweep needs"},
+  {0},
+};
+// clang-format on
 
 typedef struct {
   const char *output;
@@ -29,24 +41,27 @@ typedef struct {
   bool stops_before_link, emits_ir, whole_program, records_command;
 } facts;
 
-static bool apply_own_flag(const char *word) {
-  for (size_t i = 0; i < CT_COUNT(own_flags); i++) {
-    const char *flag = own_flags[i].flag, *value = own_flags[i].value;
+static bool apply_own_flag(const ct_usage *usage, const char *word) {
+  CT_EACH_OPTION(row, ct_cc_options, CT_CC) {
+    const char *flag = ct_format(usage->arena, "--%s%s", row->name, row->value ? "=" : "");
+    const char *value = variables[row->field].value;
     if (value ? !strcmp(word, flag) : ct_starts_with(word, flag))
-      return !setenv(own_flags[i].variable, value ? value : word + strlen(flag), true);
+      return !setenv(variables[row->field].name, value ? value : word + strlen(flag), true);
   }
-  (void)fprintf(stderr, "cotan: error: unknown option '%s'; `cotan --help` lists them\n", word);
+  ct_unknown_option(usage, word);
   return false;
 }
 
 // Passes on the user's argument, less our flags. A response file that has none of ours stays a
 // file, since its words may not fit on a command line; a pipe cannot be read twice, so it does not.
-static bool take_argument(ct_arena *arena, const char *argument, ct_words *passed, ct_words *seen) {
+static bool take_argument(const ct_usage *usage, const char *argument, ct_words *passed,
+                          ct_words *seen) {
+  ct_arena *arena = usage->arena;
   ct_words words = {0}, others = {0};
   ct_add_expanded(arena, &words, argument);
   CT_EACH(i, words) {
     if (!ct_starts_with(words.items[i], OWN_PREFIX)) CT_PUSH(arena, &others, words.items[i]);
-    else if (!apply_own_flag(words.items[i])) return false;
+    else if (!apply_own_flag(usage, words.items[i])) return false;
   }
   ct_add_words(arena, seen, others.items, others.len);
   if (others.len == words.len && argument[0] == '@' && ct_is_file(argument + 1))
@@ -89,7 +104,7 @@ static void add_defaults(ct_arena *arena, ct_words *command) {
   CT_ADD_WORDS(arena, command, "--start-no-unused-arguments", "-Rpass=^$", "-D__COTAN__=1",
                "-Denzyme_inactive=annotate(\"enzyme_inactive\")",
                "-Denzyme_function_like(name)=annotate(\"enzyme_function_like=\" name)", "-isystem",
-               ct_installed(arena, "include"), "--end-no-unused-arguments");
+               ct_installed(arena, "lib/cotan/include"), "--end-no-unused-arguments");
 }
 
 // What overrides the user's flags: an object is always native code with the IR beside it, and the
@@ -131,13 +146,14 @@ static void set_environment(const facts *f) {
 
 static int run_compiler(ct_arena *arena, const char *compiler, int argc, char **argv) {
   ct_words command = {0}, seen = {0};
+  ct_usage usage = {arena, ct_find_command(argv[0]), ct_cc_options};
   bool is_fortran = !strcmp(argv[0], "fortran");
   CT_PUSH(arena, &command, compiler);
   if (!is_fortran) add_defaults(arena, &command);
   int next = 1;
   for (; next < argc && strcmp(argv[next], "--") != 0; next++) {
     if (next + 1 < argc && is_enzyme_option(argv[next], argv[next + 1])) next++;
-    else if (!take_argument(arena, argv[next], &command, &seen)) return 2;
+    else if (!take_argument(&usage, argv[next], &command, &seen)) return 2;
   }
   facts f = read_facts(arena, seen);
   const char *last = seen.len ? seen.items[seen.len - 1] : "";
@@ -153,14 +169,11 @@ static int run_compiler(ct_arena *arena, const char *compiler, int argc, char **
 }
 
 int ct_cc_command(int argc, char **argv) {
-  const char *compiler = strcmp(argv[0], "c++") ? CT_LLVM_BIN "/clang" : CT_LLVM_BIN "/clang++";
-  if (!strcmp(argv[0], "fortran") && !ct_is_file(compiler = CT_LLVM_BIN "/flang")) {
-    (void)fprintf(stderr, "cotan: error: there is no %s; install flang 22, and run `make` again\n",
-                  compiler);
-    return 1;
-  }
+  const char *name = !strcmp(argv[0], "cc")    ? "clang"
+                     : !strcmp(argv[0], "c++") ? "clang++"
+                                               : "flang";
   ct_arena *arena = ct_arena_create();
-  int status = run_compiler(arena, compiler, argc, argv);
+  int status = run_compiler(arena, ct_llvm_tool(arena, name), argc, argv);
   ct_arena_destroy(arena);
   return status;
 }

@@ -9,5 +9,9 @@ int ct_rust_tool_command(int argc, char **argv);  // what cargo runs in place of
 int ct_link_command(int argc, char **argv);
 int ct_build_command(int argc, char **argv);  // "build", "run" or "check"
 int ct_opt_command(int argc, char **argv);
+int ct_doctor_command(int argc, char **argv);
+int ct_manual_command(int argc, char **argv);
+
+#define CT_GET_LLVM "apt install clang-22 lld-22 llvm-22 libjansson4 libzip4 libprotobuf-c1"
 
 #endif

@@ -76,7 +76,7 @@ int ct_link_command(int argc, char **argv) {
   ct_arena *arena = ct_arena_create();
   ct_words command = {0}, arguments = {0};
   // GNU ld lets a version script name absent symbols, and projects rely on it.
-  CT_ADD_WORDS(arena, &command, CT_LLVM_BIN "/ld.lld", "--undefined-version");
+  CT_ADD_WORDS(arena, &command, ct_llvm_tool(arena, "ld.lld"), "--undefined-version");
   CT_ADD_WORDS(arena, &command, "--lto-CGO3");  // ahead of the user's own choice
   for (int i = 1; i < argc; i++) {
     CT_PUSH(arena, &command, argv[i]);

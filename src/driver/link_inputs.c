@@ -67,7 +67,7 @@ static ct_words own_arguments(ct_arena *arena) {
 static const char *definer(ct_arena *arena, const char *input, const char *name,
                            const char *table) {
   ct_words nm = {0};
-  CT_PUSH(arena, &nm, CT_LLVM_BIN "/llvm-nm");
+  CT_PUSH(arena, &nm, ct_llvm_tool(arena, "llvm-nm"));
   CT_ADD_WORDS(arena, &nm, "--print-file-name", "--portability", "--defined-only", "--extern-only");
   CT_PUSH(arena, &nm, table);
   CT_PUSH(arena, &nm, input);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "ad/ad.h"
+#include "base/suggest.h"
 #include "cpu/kernels/passes.h"
 #include "cpu/teams.h"
 #include "cpu/threads.h"
@@ -124,8 +125,10 @@ static const pass *find_pass(const char *name) {
 }
 
 static ct_status no_such_pass(ct_diag *diag, const char *name) {
-  return ct_error(diag, NULL, "there is no pass '%.*s'; `cotan opt --list-passes` names them",
-                  name_length(name), name);
+  ct_guess guess = {.word = ct_copy_text(diag->arena, name, (size_t)name_length(name))};
+  for (size_t i = 0; i < CT_COUNT(pipeline); i++) ct_consider(&guess, pipeline[i].name);
+  return ct_error(diag, NULL, "there is no pass '%s'%s", guess.word,
+                  ct_suggestion(diag->arena, &guess, "; `cotan opt --list-passes` names them"));
 }
 
 ct_status ct_check_trace(const ct_trace *trace, ct_diag *diag) {

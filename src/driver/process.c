@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
@@ -71,16 +70,6 @@ void ct_add_expanded(ct_arena *arena, ct_words *words, const char *argument) {
   add_expanded(arena, words, argument, 0);
 }
 
-const char *ct_installed(ct_arena *arena, const char *relative) {
-  char path[PATH_MAX] = "";
-  if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) return relative;
-  for (int up = 0; up < 2; up++) {
-    char *slash = strrchr(path, '/');
-    if (slash) *slash = 0;
-  }
-  return ct_format(arena, "%s/%s", path, relative);
-}
-
 static char *const *as_argv(ct_arena *arena, ct_words command) {
   CT_PUSH(arena, &command, NULL);
   return (char *const *)command.items;
@@ -88,17 +77,20 @@ static char *const *as_argv(ct_arena *arena, ct_words command) {
 
 int ct_exec(ct_arena *arena, ct_words command) {
   execv(command.items[0], as_argv(arena, command));
-  (void)fprintf(stderr, "cotan: error: cannot run %s: %s\n", command.items[0], strerror(errno));
+  (void)fprintf(stderr, "cotan: error: cannot run %s: %s; `cotan doctor` says what is missing\n",
+                command.items[0], strerror(errno));
   return 1;
 }
 
-const char *ct_output_of(ct_arena *arena, ct_words command) {
+// Null, with errno, if it does not start. `*status` is as waitpid gives it.
+static const char *listen_to(ct_arena *arena, ct_words command, bool hears_errors, int *status) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC)) return NULL;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  if (hears_errors) posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+  else posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
   int error =
       posix_spawnp(&child, command.items[0], &actions, NULL, as_argv(arena, command), environ);
@@ -106,6 +98,19 @@ const char *ct_output_of(ct_arena *arena, ct_words command) {
   close(ends[1]);
   const char *output = error ? NULL : ct_read_all(arena, ends[0], NULL);
   close(ends[0]);
-  if (!error) waitpid(child, NULL, 0);
+  if (error) errno = error;
+  else waitpid(child, status, 0);
   return output;
+}
+
+const char *ct_output_of(ct_arena *arena, ct_words command) {
+  return listen_to(arena, command, false, NULL);
+}
+
+bool ct_succeeds(ct_arena *arena, ct_words command, const char **said) {
+  int status = 0;
+  *said = listen_to(arena, command, true, &status);
+  if (*said) return !status;
+  *said = ct_format(arena, "cannot run %s: %s", command.items[0], strerror(errno));
+  return false;
 }

@@ -3,6 +3,7 @@
 #define CT_DRIVER_PROCESS_H
 
 #include "base/files.h"
+#include "base/installed.h"
 
 typedef CT_VEC(const char *) ct_words;
 
@@ -22,14 +23,13 @@ ct_words ct_split_words(ct_arena *arena, const char *text);
 // Adds `argument`, or for "@FILE" the words in that file, which may name further files.
 void ct_add_expanded(ct_arena *arena, ct_words *words, const char *argument);
 
-// The path of a file of cotan's own, given from the folder that holds bin/, lib/ and include/.
-const char *ct_installed(ct_arena *arena, const char *relative);
-#define CT_PLUGIN_FILE "lib/cotan/cotan-plugin.so"
-
 // Becomes the command. If that fails, says why and returns the exit status to use.
 int ct_exec(ct_arena *arena, ct_words command);
 
 // What the command prints, or null. Its errors are dropped.
 const char *ct_output_of(ct_arena *arena, ct_words command);
+
+// Whether the command ends well. `*said` is all that it prints, or why it did not start.
+bool ct_succeeds(ct_arena *arena, ct_words command, const char **said);
 
 #endif

@@ -84,8 +84,8 @@ static ct_status link_kernels(ct_job *job, const char *path) {
   if (job->has_source || job->options.link_flags.len)
     command = ct_link_command_for(job, path, objects);
   else
-    CT_ADD_WORDS(job->arena, &command, (CT_LLVM_BIN "/ld.lld"), "--threads=1", "-shared", "-o",
-                 path, objects.items[0], library_that_has("cbrt"),
+    CT_ADD_WORDS(job->arena, &command, ct_llvm_tool(job->arena, "ld.lld"), "--threads=1", "-shared",
+                 "-o", path, objects.items[0], library_that_has("cbrt"),
                  library_that_has("gnu_get_libc_version"));
   return ct_finish_tool(job, ct_start_tool(job, command, NULL), CT_CANNOT_LINK);
 }

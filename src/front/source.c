@@ -3,21 +3,24 @@
 
 #include <string.h>
 
+#include "base/suggest.h"
 #include "interp/interp.h"
 
 static ct_status match_name(ct_diag *diag, const ct_given *g, const char *const *names,
                             size_t count, const char *what, const ct_given **found) {
   const char *known = "";
+  ct_guess guess = {.word = g->name};
   for (size_t i = 0; i < count; i++) {
     if (i < 8)
       known = ct_format(diag->arena, "%s%s'%s'", known, i ? ", " : "; there are ", names[i]);
+    ct_consider(&guess, names[i]);
     if (strcmp(names[i], g->name) != 0) continue;
     if (found[i]) return ct_error(diag, NULL, "the %s '%s' is given twice", what, g->name);
     found[i] = g;
     return CT_OK;
   }
-  return ct_error(diag, NULL, "there is no %s '%s'%s%s", what, g->name, known,
-                  count > 8 ? ", ..." : "");
+  return ct_error(diag, NULL, "there is no %s '%s'%s%s%s", what, g->name, known,
+                  count > 8 ? ", ..." : "", ct_suggestion(diag->arena, &guess, ""));
 }
 
 const ct_given **ct_match_given(ct_diag *diag, ct_given_vec given, const char *const *names,

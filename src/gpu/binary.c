@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/installed.h"
 #include "gpu/draft.h"
 #include "gpu/emit.h"
 
@@ -169,8 +170,13 @@ static unsigned noted(const ct_gpu_binary *binary, const char *key) {
 }
 
 static ct_status link_code_object(const compilation *c) {
-  const char *command[] = {CT_LLVM_BIN "/ld.lld", "--threads=1",     "-shared", "-o",
-                           own_file(c, "out"),    own_file(c, "in"), NULL};
+  const char *command[] = {ct_llvm_tool(c->arena, "ld.lld"),
+                           "--threads=1",
+                           "-shared",
+                           "-o",
+                           own_file(c, "out"),
+                           own_file(c, "in"),
+                           NULL};
   const char *printed = NULL;
   ct_gpu_binary *out = c->out;
   CT_TRY(convert(c, command, out->code, out->code_bytes, &printed));

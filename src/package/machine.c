@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "../../runtime/library/x86.h"
+#include "base/suggest.h"
 
 enum { AARCH64 = 0, THIS_X86 = 5 };  // the levels of x86-64 lie between
 
@@ -41,6 +42,26 @@ static void describe_x86(ct_arena *arena, unsigned level, ct_machine_choice *m) 
   LLVMDisposeMessage(host);
 }
 
+const char *ct_target_name(size_t i) {
+  if (i < CT_COUNT(machines)) return machines[i].name;
+  return i - CT_COUNT(machines) < ct_gpu_count ? ct_gpus[i - CT_COUNT(machines)].name : NULL;
+}
+
+static ct_status no_such_target(ct_diag *diag, const char *name) {
+  const char *all = "", *known = NULL;
+  ct_guess guess = {.word = name};
+  for (size_t i = 0; (known = ct_target_name(i)); i++) {
+    all = ct_format(diag->arena, "%s%s%s", all,
+                    !i                      ? ""
+                    : ct_target_name(i + 1) ? ", "
+                                            : " and ",
+                    known);
+    ct_consider(&guess, known);
+  }
+  return ct_error(diag, NULL, "there is no target '%s'; there are %s%s", name, all,
+                  ct_suggestion(diag->arena, &guess, ""));
+}
+
 ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *out) {
   const ct_gpu *gpu = ct_find_gpu(name);
   if (gpu) {  // the host does little, so it may be any of this architecture
@@ -61,12 +82,5 @@ ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *
     if (level != AARCH64) describe_x86(diag->arena, level, out);
     return CT_OK;
   }
-  const char *gpus = "";
-  for (size_t i = 0; i < ct_gpu_count; i++)
-    gpus = ct_format(diag->arena, "%s%s%s", gpus, i + 1 < ct_gpu_count ? ", " : " and ",
-                     ct_gpus[i].name);
-  return ct_error(diag, NULL,
-                  "there is no target '%s'; there are cpu, cpu:x86-64, cpu:x86-64-v2, "
-                  "cpu:x86-64-v3, cpu:x86-64-v4, cpu:aarch64%s",
-                  name, gpus);
+  return no_such_target(diag, name);
 }

@@ -18,5 +18,6 @@ typedef struct {
 } ct_machine_choice;
 
 ct_status ct_choose_machine(ct_diag *diag, const char *name, ct_machine_choice *out);
+const char *ct_target_name(size_t i);  // null after the last
 
 #endif

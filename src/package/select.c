@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/suggest.h"
 #include "package/package.h"
 
 typedef struct {
@@ -60,8 +61,12 @@ static ct_status select_word(selection *s, const char *word) {
   for (size_t i = 0; i < s->count; i++)
     if (ct_is_real(s->ports[i].dtype) && matches(&s->ports[i], word)) add(s, i), count++;
   if (count) return CT_OK;
-  return ct_error(s->diag, NULL, "--%s: '%s' names no floating-point input or weight; %s",
-                  s->option, word, candidates(s));
+  ct_guess guess = {.word = word};
+  ct_consider(&guess, "parameters");
+  for (size_t i = 0; i < s->count; i++)
+    if (ct_is_real(s->ports[i].dtype)) ct_consider(&guess, s->ports[i].name);
+  return ct_error(s->diag, NULL, "--%s: '%s' names no floating-point input or weight; %s%s",
+                  s->option, word, candidates(s), ct_suggestion(s->diag->arena, &guess, ""));
 }
 
 ct_status ct_select_ports(ct_diag *diag, ct_function_kind kind, const cotan_port *ports,

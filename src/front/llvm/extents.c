@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/suggest.h"
 #include "front/llvm/entry.h"
 
 enum { LONGEST_SPEC = 1000 };
@@ -164,6 +165,14 @@ static ct_status read_type(reader *r, ct_parameter *p) {
   return CT_OK;
 }
 
+static const char *suggest_pointer(const reader *r, const char *name) {
+  ct_guess guess = {.word = name};
+  CT_EACH(i, r->e->parameters) {
+    if (r->e->parameters.items[i].is_pointer) ct_consider(&guess, r->e->parameters.items[i].name);
+  }
+  return ct_suggestion(r->arena, &guess, "");
+}
+
 static ct_status read_spec(reader *r) {
   if (strlen(r->spec) > LONGEST_SPEC)
     return FAULT(r, "it has more than %d characters", LONGEST_SPEC);
@@ -174,7 +183,8 @@ static ct_status read_spec(reader *r) {
   if (!p && read_number(name, &position) && (size_t)position < r->e->parameters.len)
     p = &r->e->parameters.items[position];
   if (!p || !p->is_pointer)
-    return FAULT(r, "'%s' has no pointer parameter '%s'", r->e->display, name);
+    return FAULT(r, "'%s' has no pointer parameter '%s'%s", r->e->display, name,
+                 suggest_pointer(r, name));
   if (p->is_read || p->is_written) return FAULT(r, "'%s' is described twice", p->name);
   const char *direction = take_word(r);
   p->is_read = !strcmp(direction, "in") || !strcmp(direction, "inout");

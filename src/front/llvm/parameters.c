@@ -1,5 +1,6 @@
 // parameters.c: the entry among the user's functions, and the types of what it takes and gives.
 // LLVM's pointers have no types. Debug information has them, and without it the accesses show them.
+#include "base/suggest.h"
 #include "front/llvm/entry.h"
 #include "front/llvm/reader.h"
 #include "front/llvm/work.h"
@@ -9,6 +10,15 @@ static bool is_called(ct_arena *arena, LLVMValueRef function, const char *name) 
   size_t length = strlen(name);
   return !strcmp(ct_name_of(function), name) ||
          (!strncmp(display, name, length) && (!display[length] || display[length] == '('));
+}
+
+static const char *suggest_function(const ct_llvm_job *job, const char *name) {
+  ct_guess guess = {.word = name};
+  CT_EACH_LLVM_FUNCTION(f, job->program) {
+    const char *display = LLVMIsDeclaration(f) ? NULL : ct_llvm_display_name(job->arena, f);
+    if (display) ct_consider(&guess, ct_copy_text(job->arena, display, strcspn(display, "(")));
+  }
+  return ct_suggestion(job->arena, &guess, "; it must not be static or inline");
 }
 
 ct_status ct_find_source_function(ct_llvm_job *job, const char *name, LLVMValueRef but,
@@ -30,9 +40,8 @@ ct_status ct_find_source_function(ct_llvm_job *job, const char *name, LLVMValueR
     return ct_error(job->diag, NULL, "name one of these functions with --entry: %s%s", found,
                     count > 8 ? ", ..." : "");
   if (!name) return ct_error(job->diag, NULL, "the source code defines no public function");
-  return ct_error(job->diag, NULL,
-                  "the source code defines no function '%s'; it must not be static or inline",
-                  name);
+  return ct_error(job->diag, NULL, "the source code defines no function '%s'%s", name,
+                  suggest_function(job, name));
 }
 
 static const ct_type *number_type(ct_module *module, LLVMTypeRef type) {

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/suggest.h"
 #include "front/mlir/mlir.h"
 #include "ir/view.h"
 
@@ -18,6 +19,16 @@ ct_func *ct_find_entry(const ct_module *module, const char *name) {
     if (func->is_public && func->body && !count++) only = func;
   }
   return count == 1 && !name ? only : NULL;
+}
+
+const char *ct_suggest_entry(const ct_module *module, const char *name) {
+  ct_guess guess = {.word = name};
+  CT_EACH(i, module->symbols) {
+    if (module->symbols.items[i]->body) ct_consider(&guess, module->symbols.items[i]->name);
+  }
+  const ct_func *usual = ct_find_entry(module, NULL);
+  if (!guess.nearest && usual) guess.nearest = usual->name;
+  return ct_suggestion(module->diag->arena, &guess, "");
 }
 
 // A dynamic size of an input. Those that agree lead to one of them.
@@ -248,7 +259,9 @@ static ct_status check_types(const ct_func *func, const ct_text_type_vec *types,
 
 ct_status ct_mlir_entry(ct_module *module, const char *name, ct_entry *out) {
   ct_func *func = ct_find_entry(module, name);
-  if (!func && name) return ct_error(module->diag, NULL, "there is no function '%s'", name);
+  if (!func && name)
+    return ct_error(module->diag, NULL, "there is no function '%s'%s", name,
+                    ct_suggest_entry(module, name));
   if (!func)
     return ct_error(module->diag, NULL,
                     "there is no 'main', and not just one public function; name one with --entry");

@@ -7,6 +7,8 @@
 // The function `name`; or if that is null, `main` or else the only public one. Null if there is
 // none.
 ct_func *ct_find_entry(const ct_module *module, const char *name);
+// For the end of the message that there is none of this name; may be empty.
+const char *ct_suggest_entry(const ct_module *module, const char *name);
 
 // That function of a module that ct_parse has read, as one of scalars and tensors. Memrefs and
 // vectors become tensors, and a memref that may be written also gives an output that replaces it.
