@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../../runtime/library/types.h"
+#include "../../include/cotan/library.h"
 
 enum { MOST_TENSORS = 8, MOST_OUTPUTS = 4096, MOST_SAMPLES = 100000, LINE = 64 };
 

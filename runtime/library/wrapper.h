@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "../../include/cotan/library.h"
 #include "code.h"
-#include "types.h"
 
 #ifndef COTAN_PRIVATE
 #define COTAN_PRIVATE

@@ -34,7 +34,7 @@ static const char *wrapper_source(const ct_job *job) {
 static ct_status write_sources(const ct_job *job) {
   const ct_package *p = &job->package;
   bool embeds = job->options.embeds_weights && p->library.weight_count;
-  const char *path = ct_installed(job->arena, "lib/cotan/runtime/library/types.h");
+  const char *path = ct_installed(job->arena, "lib/cotan/include/cotan/library.h");
   const char *types = ct_file_contents(job->arena, path, NULL);
   if (!types) return ct_error(job->diag, NULL, "cannot read '%s', which is a part of cotan", path);
   WRITE_FILE(job, output(job, "", ".h"), ct_write_header(out, p, types, embeds));

@@ -20,7 +20,7 @@ typedef struct {
 
 ct_c_function ct_typed_function(const ct_package *p, size_t function);
 void ct_write_template(FILE *out, const ct_package *p, const char *text);  // "@" is the prefix
-// `shared_types` is the text of runtime/library/types.h.
+// `shared_types` is the text of include/cotan/library.h.
 void ct_write_header(FILE *out, const ct_package *p, const char *shared_types, bool embeds_weights);
 
 // The parameters of the backward call are those of "grad" that are seeds or derivatives.

@@ -1,4 +1,4 @@
-// types.h: the types that all built libraries share. Each generated header has a copy of what
+// library.h: the types that all built libraries share. Each generated header has a copy of what
 // follows this comment, so a change of layout needs a new version.
 #ifndef COTAN_LIBRARY_VERSION
 #define COTAN_LIBRARY_VERSION 1
