@@ -1,7 +1,9 @@
 // calls.h: the few calls that the models of MPI come down to. src/ad/messages.c has their rules.
 //
 // A model names its buffers and then runs one event, whose outcome it reads field by field. Handles
-// travel as integers, so that the analysis follows no pointer but those of the buffers.
+// travel as integers, so that the analysis follows no pointer but those of the buffers. Those of C
+// are addresses, and so even. Fortran's handle h is 2 h + 1, and its events give Fortran's
+// requests.
 #ifndef COTAN_CALLS_H
 #define COTAN_CALLS_H
 
@@ -10,6 +12,8 @@
 typedef enum {
   COTAN_SEND,
   COTAN_SSEND,
+  COTAN_BSEND,
+  COTAN_ISSEND,
   COTAN_ISEND,
   COTAN_IRECV,
   COTAN_WAIT,

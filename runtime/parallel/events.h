@@ -30,7 +30,12 @@ typedef struct {
 } cotan_lane;
 
 // As in src/ad/messages.c.
-enum { COTAN_IS_ACTIVE = 1, COTAN_HOLDS_FLOATS = 2, COTAN_NEEDS_TWIN = 4 };
+enum {
+  COTAN_IS_ACTIVE = 1,
+  COTAN_HOLDS_FLOATS = 2,
+  COTAN_NEEDS_TWIN = 4,
+  COTAN_STARTS_WITH_FLOAT = 8
+};
 
 typedef struct {
   char *address;
@@ -54,7 +59,10 @@ struct cotan_event {
   cotan_buffer from, into;
   intptr_t outcome[COTAN_BYTES + 1];
 
-  char *received;        // packed, for replays
+  bool is_open;
+  int alias;  // Fortran's handle of an open event, which is negative
+
+  char *received;        // packed, for replays; or the message of an open send
   size_t bytes;          // of that
   size_t numbers;        // that have derivatives; in a collective, for each rank
   int partner, receipt;  // the sender's rank in the world, and the tag of the adjoints, or -1
@@ -73,12 +81,14 @@ typedef struct cotan_parcel {
 
 struct cotan_session {
   cotan_event *latest;  // a snapshot holds this, so that a replay knows its place
-  cotan_event *first, *fresh, *pending;
+  cotan_event *first, *fresh;
+  cotan_event *pending;  // the open events, each of which is its own request
   cotan_session *outer;
   cotan_layout *layouts;
   cotan_parcel *leaving, *last_leaving, *probed;
   mpi_handle *offers;
   size_t offer_count, width;
+  int last_alias;
   bool is_reverse, has_replays, has_turned;
 };
 
@@ -87,6 +97,12 @@ _Noreturn void cotan_mpi_refuse(const cotan_event *e, const char *why);
 void *cotan_mpi_zeroed(size_t count, size_t size);
 int cotan_mpi_count(const cotan_event *e, size_t count);  // as an int, if it fits
 extern mpi_handle cotan_mpi_own_world;                    // for adjoints alone
+
+// handles.c: from the handles of calls.h to those of C, and back for a request.
+mpi_handle cotan_mpi_handle(uintptr_t handle, mpi_handle (*convert)(int));
+mpi_handle cotan_mpi_request(const cotan_session *s, uintptr_t request);
+intptr_t cotan_mpi_fortran_request(cotan_session *s, mpi_handle request);
+char *cotan_mpi_address(const void *address);
 
 // layouts.c
 void cotan_mpi_describe(cotan_event *e, cotan_buffer *b);

@@ -49,9 +49,13 @@ static void add_named(walker *w, mpi_handle type) {
   size_t size = 0;
   MPI_Type_size(type, &bytes);
   MPI_Type_get_name(type, text, &length);
-  if (is_among(name, " DOUBLE C_DOUBLE_COMPLEX CXX_DOUBLE_COMPLEX DOUBLE_PRECISION REAL8 "))
+  if (is_among(name,
+               " DOUBLE C_DOUBLE_COMPLEX CXX_DOUBLE_COMPLEX DOUBLE_PRECISION REAL8 "
+               "DOUBLE_COMPLEX COMPLEX16 "))
     size = sizeof(double);
-  else if (is_among(name, " FLOAT C_COMPLEX C_FLOAT_COMPLEX CXX_FLOAT_COMPLEX REAL REAL4 "))
+  else if (is_among(name,
+                    " FLOAT C_COMPLEX C_FLOAT_COMPLEX CXX_FLOAT_COMPLEX REAL REAL4 "
+                    "COMPLEX COMPLEX8 "))
     size = sizeof(float);
   else if (bytes == 1 && !is_among(name, " BYTE PACKED ")) w->has_text = true;
   else
@@ -160,7 +164,9 @@ void cotan_mpi_describe(cotan_event *e, cotan_buffer *b) {
   if (!b->count) return;
   if (!b->address && b->layout->bytes)
     cotan_mpi_refuse(e, "a derivative cannot pass through MPI_BOTTOM; name the buffer itself");
-  if (b->layout->is_raw && (b->facts & COTAN_HOLDS_FLOATS))
+  bool are_integers = b->layout->bytes && !b->layout->numbers && !b->layout->runs[0].offset;
+  if ((b->layout->is_raw && (b->facts & COTAN_HOLDS_FLOATS)) ||
+      (are_integers && (b->facts & COTAN_STARTS_WITH_FLOAT)))
     cotan_mpi_refuse(e,
                      "this buffer carries derivatives, and its datatype hides them; describe its "
                      "numbers as MPI_DOUBLE or MPI_FLOAT");

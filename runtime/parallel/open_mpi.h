@@ -15,8 +15,14 @@ typedef struct {
 enum { MPI_ANY = -1, MPI_PROC_NULL = -2, MPI_UNDEFINED = -32766, MPI_IN_PLACE = 1 };
 
 extern char ompi_mpi_comm_world[], ompi_request_null[];
+extern char mpi_fortran_in_place_[], mpi_fortran_bottom_[];
+extern char mpi_fortran_status_ignore_[], mpi_fortran_statuses_ignore_[];
 extern char ompi_mpi_double[], ompi_mpi_packed[];
 extern char ompi_mpi_op_sum[], ompi_mpi_op_max[], ompi_mpi_op_min[];
+
+mpi_handle MPI_Comm_f2c(int comm), MPI_Type_f2c(int type), MPI_Op_f2c(int op);
+mpi_handle MPI_Request_f2c(int request);
+int MPI_Request_c2f(mpi_handle request);
 
 int MPI_Initialized(int *flag);
 int MPI_Comm_rank(mpi_handle comm, int *rank);
@@ -35,6 +41,9 @@ int MPI_Type_get_contents(mpi_handle type, int most_numbers, int most_addresses,
 
 int MPI_Send(const void *from, int count, mpi_handle type, int rank, int tag, mpi_handle comm);
 int MPI_Ssend(const void *from, int count, mpi_handle type, int rank, int tag, mpi_handle comm);
+int MPI_Bsend(const void *from, int count, mpi_handle type, int rank, int tag, mpi_handle comm);
+int MPI_Issend(const void *from, int count, mpi_handle type, int rank, int tag, mpi_handle comm,
+               mpi_handle *request);
 int MPI_Isend(const void *from, int count, mpi_handle type, int rank, int tag, mpi_handle comm,
               mpi_handle *request);
 int MPI_Recv(void *into, int count, mpi_handle type, int rank, int tag, mpi_handle comm,

@@ -3,7 +3,8 @@
 // A message from a buffer that carries derivatives is packed, and ends in a label. In forward mode
 // its tangents travel with it. In reverse mode the label says where the adjoints are to go, and
 // under which tag, so they find their way whatever matched the message. Any other message is sent
-// as it is. No rank waits for a labelled message or for adjoints to leave, so none can deadlock.
+// as it is. Only a synchronous send waits for a labelled message to leave, and nothing waits for
+// adjoints to, so derivatives add no deadlock.
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +56,32 @@ static size_t labelled_size(const cotan_event *e, const cotan_buffer *b) {
   return aligned(b->count * b->layout->bytes) + derivative_bytes(e, tangents) + sizeof(label);
 }
 
+// The user's request is the event. Its `handle` is the true one, until the wait.
+static void leave_open(cotan_event *e) {
+  e->is_open = true;
+  e->outcome[COTAN_REQUEST] = (intptr_t)e;
+  e->next_pending = e->session->pending;
+  e->session->pending = e;
+}
+
+static mpi_handle complete_request(const cotan_event *e) {
+  mpi_handle request = NULL;
+  MPI_Irecv(NULL, 0, ompi_mpi_packed, MPI_PROC_NULL, 0, e->comm, &request);
+  return request;
+}
+
+// Programs learn from the end of such a send that its receive has begun.
+static int send_synchronously(cotan_event *e, char *bytes, int length) {
+  if (e->kind == COTAN_SSEND) {
+    int code = MPI_Ssend(bytes, length, ompi_mpi_packed, e->rank, e->tag, e->comm);
+    free(bytes);
+    return code;
+  }
+  leave_open(e);
+  e->received = bytes;
+  return MPI_Issend(bytes, length, ompi_mpi_packed, e->rank, e->tag, e->comm, &e->handle);
+}
+
 static int send_labelled(cotan_event *e) {
   static _Atomic unsigned receipts;
   const cotan_session *s = e->session;
@@ -67,23 +94,23 @@ static int send_labelled(cotan_event *e) {
   if (!s->is_reverse)
     cotan_mpi_access(e, &e->from, COTAN_READ, (double *)(bytes + aligned(l.bytes)), e->numbers);
   memcpy(bytes + length - sizeof l, &l, sizeof l);
+  if (e->kind == COTAN_SSEND || e->kind == COTAN_ISSEND)
+    return send_synchronously(e, bytes, cotan_mpi_count(e, length));
+  if (e->kind == COTAN_ISEND) e->outcome[COTAN_REQUEST] = (intptr_t)complete_request(e);
   return post(e, bytes, length, e->rank, e->tag, e->comm);
 }
 
 static int send_one(cotan_event *e) {
   const cotan_buffer *b = &e->from;
-  int code = 0, count = (int)b->count, rank = e->rank;
+  int count = (int)b->count, rank = e->rank;
   if (rank != MPI_PROC_NULL) cotan_mpi_describe(e, &e->from);
   if (b->layout && (b->facts & COTAN_IS_ACTIVE)) e->numbers = b->count * b->layout->numbers;
-  if (e->numbers) {
-    code = send_labelled(e);
-    rank = MPI_PROC_NULL;  // which gives the user a request that is complete
-  }
-  if (e->kind == COTAN_SEND)
-    return code | MPI_Send(b->address, count, b->type, rank, e->tag, e->comm);
-  if (e->kind == COTAN_SSEND)
-    return code | MPI_Ssend(b->address, count, b->type, rank, e->tag, e->comm);
-  code |= MPI_Isend(b->address, count, b->type, rank, e->tag, e->comm, &e->handle);
+  if (e->numbers) return send_labelled(e);
+  if (e->kind == COTAN_SEND) return MPI_Send(b->address, count, b->type, rank, e->tag, e->comm);
+  if (e->kind == COTAN_SSEND) return MPI_Ssend(b->address, count, b->type, rank, e->tag, e->comm);
+  if (e->kind == COTAN_BSEND) return MPI_Bsend(b->address, count, b->type, rank, e->tag, e->comm);
+  int code = (e->kind == COTAN_ISSEND ? MPI_Issend : MPI_Isend)(b->address, count, b->type, rank,
+                                                                e->tag, e->comm, &e->handle);
   e->outcome[COTAN_REQUEST] = (intptr_t)e->handle;
   return code;
 }
@@ -132,18 +159,13 @@ static int probe(cotan_event *e) {
   return code;
 }
 
-// The user's request is the event. Its `handle` is the true one, until the wait.
 static int post_receive(cotan_event *e) {
   if (e->rank == MPI_PROC_NULL) {
-    mpi_handle request = NULL;
-    int code = MPI_Irecv(NULL, 0, ompi_mpi_packed, e->rank, e->tag, e->comm, &request);
-    e->outcome[COTAN_REQUEST] = (intptr_t)request;
-    return code;
+    e->outcome[COTAN_REQUEST] = (intptr_t)complete_request(e);
+    return 0;
   }
   cotan_mpi_describe(e, &e->into);
-  e->outcome[COTAN_REQUEST] = (intptr_t)e;
-  e->next_pending = e->session->pending;
-  e->session->pending = e;
+  leave_open(e);
   cotan_parcel **link = find_probed(e), *p = *link;
   if (!p) {
     size_t room = labelled_size(e, &e->into);
@@ -188,7 +210,6 @@ static size_t open_message(cotan_event *e, size_t length) {
   e->numbers = cotan_mpi_unpack(&e->into, e->received, l.bytes);
   e->partner = l.sender;
   e->receipt = l.magic ? l.receipt : -1;
-  e->handle = NULL;
   if (!s->is_reverse) {
     size_t bytes = derivative_bytes(e, e->numbers);
     if (l.magic && aligned(l.bytes) + bytes + sizeof l != length)
@@ -206,7 +227,7 @@ static size_t open_message(cotan_event *e, size_t length) {
 }
 
 static int wait_for(cotan_event *e) {
-  cotan_event **link = find_pending(e->session, e->handle), *r = e->posted = *link;
+  cotan_event **link = find_pending(e->session, e->handle), *r = *link;
   mpi_status status = {0};
   int code = 0;
   if (r && r->handle == ompi_request_null)
@@ -215,7 +236,13 @@ static int wait_for(cotan_event *e) {
   else code = MPI_Wait(r ? &r->handle : &e->handle, &status);
   if (r) {
     *link = r->next_pending;
-    status.bytes = open_message(r, status.bytes);
+    r->is_open = false;
+  }
+  if (r && r->kind == COTAN_IRECV) {
+    status.bytes = open_message(e->posted = r, status.bytes);
+  } else if (r) {
+    free(r->received);
+    r->received = NULL;
   }
   e->outcome[COTAN_REQUEST] = (intptr_t)(r ? ompi_request_null : e->handle);
   report(e, status);

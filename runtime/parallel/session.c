@@ -48,8 +48,8 @@ void *cotan_mpi_cursor(void) { return (void *)&current->latest; }
 void cotan_mpi_turn(cotan_session *s, size_t leaves) {
   if (s->pending)
     cotan_mpi_refuse(s->pending,
-                     "this receive is still open when the differentiated function returns; wait "
-                     "for it inside");
+                     "the request of this call is still open when the differentiated function "
+                     "returns; wait for it inside");
   if (s->probed)
     cotan_fail("error: a differentiated function probed for a message; it must also receive it");
   s->has_turned = true;
@@ -79,13 +79,13 @@ void cotan_mpi_end(cotan_session *s) {
   free(s);
 }
 
-// Forward mode keeps only the receives that are still open.
+// Forward mode keeps only the events that are still open.
 static void forget_events(cotan_session *s) {
   cotan_event **link = &s->first;
   s->latest = NULL;
   while (*link) {
     cotan_event *e = *link;
-    if (e->kind == COTAN_IRECV && e->handle) {
+    if (e->is_open) {
       link = &(s->latest = e)->next;
     } else {
       *link = e->next;
@@ -118,10 +118,10 @@ static cotan_buffer *buffer_for(int ways) {
 // A replay may find its buffers at other addresses.
 void cotan_mpi_buffer(const void *address, int count, uintptr_t type, int ways) {
   cotan_buffer *b = buffer_for(ways);
-  b->address = (char *)address;
+  b->address = cotan_mpi_address(address);
   if (current->has_turned) return;
   b->count = count > 0 ? (size_t)count : 0;
-  b->type = (mpi_handle)type;
+  b->type = cotan_mpi_handle(type, MPI_Type_f2c);
 }
 
 void cotan_mpi_shadow(int ways, size_t lane, char *twin, cotan_table *table, size_t facts) {
@@ -141,7 +141,7 @@ void cotan_mpi_offer(uintptr_t request) {
     free((void *)s->offers);
     s->offers = longer;
   }
-  s->offers[s->offer_count++] = (mpi_handle)request;
+  s->offers[s->offer_count++] = cotan_mpi_request(s, request);
 }
 
 static void replay(const cotan_event *e, int kind) {
@@ -163,11 +163,14 @@ uintptr_t cotan_mpi_event(int kind, int rank, int tag, uintptr_t comm, uintptr_t
   e->kind = (cotan_event_kind)kind;
   e->rank = rank;
   e->tag = tag;
-  e->comm = (mpi_handle)comm;
-  e->handle = (mpi_handle)handle;
+  e->comm = cotan_mpi_handle(comm, MPI_Comm_f2c);
+  e->handle = e->kind == COTAN_WAIT ? cotan_mpi_request(current, handle)
+                                    : cotan_mpi_handle(handle, MPI_Op_f2c);
   e->receipt = -1;
   if (e->kind < COTAN_BARRIER) cotan_mpi_run_pair(e);
   else cotan_mpi_run_collective(e);
+  intptr_t *request = &e->outcome[COTAN_REQUEST];
+  if ((comm | handle) & 1) *request = cotan_mpi_fortran_request(current, (mpi_handle)*request);
   return (uintptr_t)e;
 }
 
@@ -183,19 +186,19 @@ intptr_t cotan_mpi_get_outcome(uintptr_t event, int field) {
 
 int cotan_mpi_get_rank(uintptr_t comm) {
   int rank = 0;
-  MPI_Comm_rank((mpi_handle)comm, &rank);
+  MPI_Comm_rank(cotan_mpi_handle(comm, MPI_Comm_f2c), &rank);
   return rank;
 }
 
 int cotan_mpi_get_size(uintptr_t comm) {
   int size = 0;
-  MPI_Comm_size((mpi_handle)comm, &size);
+  MPI_Comm_size(cotan_mpi_handle(comm, MPI_Comm_f2c), &size);
   return size;
 }
 
 int cotan_mpi_get_count(uint64_t bytes, uintptr_t type) {
   int count = 0;
-  MPI_Get_count(&(mpi_status){.bytes = bytes}, (mpi_handle)type, &count);
+  MPI_Get_count(&(mpi_status){.bytes = bytes}, cotan_mpi_handle(type, MPI_Type_f2c), &count);
   return count;
 }
 // NOLINTEND(performance-no-int-to-ptr)

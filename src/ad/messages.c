@@ -4,56 +4,73 @@
 // called again where the reverse sweep passes an event. What an event does to memory is shown to
 // the analyses by phantoms: copies to and from a wire, which are erased before any rule runs. What
 // is received counts as varying and what is sent as useful, since the other rank may be so.
+#include <strings.h>
+
 #include "ad/engine.h"
 #include "analysis/parallel.h"
 
 // As in runtime/parallel/calls.h and events.h.
 enum { READS = 1, WRITES = 2, ALL_RANKS = 4 };
-enum { IS_ACTIVE = 1, HOLDS_FLOATS = 2, NEEDS_TWIN = 4 };
+enum { IS_ACTIVE = 1, HOLDS_FLOATS = 2, NEEDS_TWIN = 4, STARTS_WITH_FLOAT = 8 };
 
 typedef enum { ANYTHING, NUMBERS, INTEGERS, BYTES } content;
 
 typedef struct {
   const char *name;
+  int fortran;  // its handle there
   content content;
   int64_t size;
   const ct_type *number;
 } datatype;
 
+// These only sharpen the analysis: the run time looks into every datatype itself.
 static const datatype datatypes[] = {
-    {"double", NUMBERS, 8, &ct_f64},
-    {"float", NUMBERS, 4, &ct_f32},
-    {"c_double_complex", NUMBERS, 16, &ct_f64},
-    {"cxx_dblcplex", NUMBERS, 16, &ct_f64},
-    {"int", INTEGERS, 4, NULL},
-    {"unsigned", INTEGERS, 4, NULL},
-    {"int32_t", INTEGERS, 4, NULL},
-    {"uint32_t", INTEGERS, 4, NULL},
-    {"long", INTEGERS, 8, NULL},
-    {"unsigned_long", INTEGERS, 8, NULL},
-    {"long_long_int", INTEGERS, 8, NULL},
-    {"unsigned_long_long", INTEGERS, 8, NULL},
-    {"int64_t", INTEGERS, 8, NULL},
-    {"uint64_t", INTEGERS, 8, NULL},
-    {"short", INTEGERS, 2, NULL},
-    {"c_bool", INTEGERS, 1, NULL},
-    {"byte", BYTES, 1, NULL},
-    {"char", BYTES, 1, NULL},
-    {"packed", BYTES, 1, NULL},
-    {"unsigned_char", BYTES, 1, NULL},
-    {"long_double", BYTES, 16, NULL},
-    {"double_int", BYTES, 16, NULL},
+    {"double", 46, NUMBERS, 8, &ct_f64},
+    {"dblprec", 17, NUMBERS, 8, &ct_f64},
+    {"real8", 15, NUMBERS, 8, &ct_f64},
+    {"float", 45, NUMBERS, 4, &ct_f32},
+    {"real", 13, NUMBERS, 4, &ct_f32},
+    {"real4", 14, NUMBERS, 4, &ct_f32},
+    {"c_double_complex", 70, NUMBERS, 16, &ct_f64},
+    {"cxx_dblcplex", 56, NUMBERS, 16, &ct_f64},
+    {"dblcplex", 22, NUMBERS, 16, &ct_f64},
+    {"int", 39, INTEGERS, 4, NULL},
+    {"integer", 7, INTEGERS, 4, NULL},
+    {"logical", 6, INTEGERS, 4, NULL},
+    {"integer8", 11, INTEGERS, 8, NULL},
+    {"unsigned", 0, INTEGERS, 4, NULL},
+    {"int32_t", 0, INTEGERS, 4, NULL},
+    {"uint32_t", 0, INTEGERS, 4, NULL},
+    {"long", 0, INTEGERS, 8, NULL},
+    {"unsigned_long", 0, INTEGERS, 8, NULL},
+    {"long_long_int", 0, INTEGERS, 8, NULL},
+    {"unsigned_long_long", 0, INTEGERS, 8, NULL},
+    {"int64_t", 0, INTEGERS, 8, NULL},
+    {"uint64_t", 0, INTEGERS, 8, NULL},
+    {"short", 0, INTEGERS, 2, NULL},
+    {"c_bool", 0, INTEGERS, 1, NULL},
+    {"byte", 1, BYTES, 1, NULL},
+    {"char", 0, BYTES, 1, NULL},
+    {"character", 5, BYTES, 1, NULL},
+    {"packed", 2, BYTES, 1, NULL},
+    {"unsigned_char", 0, BYTES, 1, NULL},
+    {"long_double", 47, BYTES, 16, NULL},
+    {"double_int", 49, BYTES, 16, NULL},
 };
+
+// runtime/parallel/calls.h says how a handle of Fortran is marked.
+static bool is_handle_of(const ct_value *handle, const datatype *type) {
+  static const char prefix[] = "ompi_mpi_";
+  if (type->fortran && ct_is_int(handle, (2 * type->fortran) + 1)) return true;
+  if (ct_is(handle, CT_OP_PTRTOINT)) handle = ct_operand(handle->op, 0);
+  const char *name = ct_is(handle, CT_OP_ADDRESS) ? handle->op->symbol->name : "";
+  return !strncmp(name, prefix, strlen(prefix)) && !strcmp(name + strlen(prefix), type->name);
+}
 
 static const datatype *datatype_of(const ct_op *buffer) {
   static const datatype unknown = {0};
-  static const char prefix[] = "ompi_mpi_";
-  const ct_value *handle = ct_operand(buffer, 2);
-  if (ct_is(handle, CT_OP_PTRTOINT)) handle = ct_operand(handle->op, 0);
-  const char *name = ct_is(handle, CT_OP_ADDRESS) ? handle->op->symbol->name : "";
-  if (strncmp(name, prefix, strlen(prefix)) != 0) return &unknown;
   for (size_t i = 0; i < CT_COUNT(datatypes); i++)
-    if (!strcmp(name + strlen(prefix), datatypes[i].name)) return &datatypes[i];
+    if (is_handle_of(ct_operand(buffer, 2), &datatypes[i])) return &datatypes[i];
   return &unknown;
 }
 
@@ -90,17 +107,23 @@ static ct_value *new_wire(ct_builder *b, const datatype *type, ct_value *unknown
   return wire;
 }
 
+static bool is_no_memory(const ct_value *address) {
+  return ct_is(address, CT_OP_NULL) || ct_is_sentinel(address) ||
+         (ct_is(address, CT_OP_ADDRESS) &&
+          !strcmp(address->op->symbol->name, "mpi_fortran_in_place_"));
+}
+
 // In a branch, a write fills no scratch buffer and tells no extent: the message may be short.
 static void add_phantom(ct_op *buffer) {
   const datatype *type = datatype_of(buffer);
   ct_value *address = ct_operand(buffer, 0);
-  if (ct_is(address, CT_OP_NULL) || ct_is_sentinel(address)) return;
+  if (is_no_memory(address)) return;
   ct_builder ahead = ct_builder_before(buffer);
   ct_builder b = ct_when(&ahead, ask(&ahead, CT_PHANTOM, &ct_i1, NULL));
   ct_value *unknown = ask(&b, "cotan_mpi_unknown", &ct_i64, NULL);
   ct_value *bytes = length_of(buffer) < CT_FAR ? ct_index(&b, length_of(buffer)) : unknown;
   if (ways_of(buffer) & READS) {
-    ct_value *wire = new_wire(&b, type, unknown, type->content == INTEGERS ? NULL : CT_OUTGOING);
+    ct_value *wire = new_wire(&b, type, unknown, CT_OUTGOING);
     ct_build(&b, CT_OP_MEMCPY, CT_VALUES(wire, address, bytes));
   }
   if (ways_of(buffer) & WRITES) {
@@ -109,15 +132,45 @@ static void add_phantom(ct_op *buffer) {
   }
 }
 
-// These would meet a labelled message or one of our requests, or end what the reverse sweep needs.
+// In C or in Fortran. A name that ends in an underscore stands for all that start so.
+static bool calls_mpi(const ct_op *op, const char *name) {
+  size_t length = strlen(name);
+  if (op->code != CT_OP_CALL || op->symbol->body ||
+      strncasecmp(op->symbol->name, name, length) != 0)
+    return false;
+  const char *rest = op->symbol->name + length;
+  return name[length - 1] == '_' || !*rest || !strcmp(rest, "_");
+}
+
+// These would meet a labelled message or one of our requests, end what the reverse sweep needs, or
+// reach memory of another rank, which may carry derivatives there.
 static bool is_never_allowed(const ct_ad *ad, const ct_op *op) {
-  static const char *const names[] = {"MPI_Mprobe",   "MPI_Improbe",      "MPI_Mrecv",
-                                      "MPI_Imrecv",   "MPI_Start",        "MPI_Startall",
-                                      "MPI_Cancel",   "MPI_Request_free", "MPI_Request_get_status",
-                                      "MPI_Testsome", "MPI_Finalize"};
+  static const char *const names[] = {"MPI_Mprobe",
+                                      "MPI_Improbe",
+                                      "MPI_Mrecv",
+                                      "MPI_Imrecv",
+                                      "MPI_Start",
+                                      "MPI_Startall",
+                                      "MPI_Cancel",
+                                      "MPI_Request_free",
+                                      "MPI_Request_get_status",
+                                      "MPI_Testsome",
+                                      "MPI_Finalize",
+                                      "MPI_Win_",
+                                      "MPI_Get",
+                                      "MPI_Rget",
+                                      "MPI_Put",
+                                      "MPI_Rput",
+                                      "MPI_Accumulate",
+                                      "MPI_Raccumulate",
+                                      "MPI_Get_accumulate",
+                                      "MPI_Rget_accumulate",
+                                      "MPI_Fetch_and_op",
+                                      "MPI_Compare_and_swap"};
   for (size_t i = 0; i < CT_COUNT(names); i++)
-    if (ct_calls(op, names[i])) return !op->symbol->body;
-  return ad->is_reverse && ct_calls(op, "MPI_Comm_free") && !op->symbol->body;
+    if (calls_mpi(op, names[i])) return true;
+  if (calls_mpi(op, "mpi_") && strstr(op->symbol->name, "_f08")) return true;
+  return ad->is_reverse && calls_mpi(op, "MPI_Comm_free");
 }
 
 static ct_status expose(ct_ad *ad, ct_op *op) {
@@ -150,11 +203,24 @@ static bool holds_floats(const ct_ad *ad, const ct_op *buffer) {
          ct_may_be_float(ct_contents(&ad->memory, address, length_of(buffer)));
 }
 
+// Integers may be followed by numbers that a message of unknown length does not reach.
+static bool starts_with_float(const ct_ad *ad, const ct_op *buffer) {
+  const ct_value *address = ct_operand(buffer, 0);
+  return (ct_facts(ad, address) & CT_ACTIVE) &&
+         (ct_contents(&ad->memory, address, 1) & CT_HOLDS_FLOAT);
+}
+
+static bool hides_derivatives(const ct_ad *ad, const ct_op *buffer) {
+  content declared = datatype_of(buffer)->content;
+  return declared == BYTES ? holds_floats(ad, buffer)
+                           : declared == INTEGERS && starts_with_float(ad, buffer);
+}
+
 ct_status ct_erase_phantoms(const ct_ad *ad) {
   ct_status status = CT_OK;
   for (size_t f = 0; ad->has_messages && f < ad->memory.funcs.len; f++) {
     CT_EACH_LIVE(op, ad->memory.funcs.items[f]->body) {
-      if (ct_calls(op, CT_BUFFER) && datatype_of(op)->content == BYTES && holds_floats(ad, op))
+      if (ct_calls(op, CT_BUFFER) && hides_derivatives(ad, op))
         status =
             ct_error(ad->module->diag, op->loc,
                      "cannot differentiate this MPI call: its buffer carries derivatives, and "
@@ -171,8 +237,9 @@ static void tell_shadows(ct_ad *ad, ct_builder *b, const ct_op *buffer) {
   ct_value *address = ct_operand(buffer, 0);
   if (!(ct_facts(ad, address) & CT_ACTIVE) || datatype_of(buffer)->content > NUMBERS) return;
   bool needs_twin = ct_doubts_of(&ad->memory, address) & CT_MAY_BE_SHARED;
-  ct_value *facts = ct_index(
-      b, IS_ACTIVE | (holds_floats(ad, buffer) ? HOLDS_FLOATS : 0) | (needs_twin ? NEEDS_TWIN : 0));
+  ct_value *facts = ct_index(b, IS_ACTIVE | (holds_floats(ad, buffer) ? HOLDS_FLOATS : 0) |
+                                    (needs_twin ? NEEDS_TWIN : 0) |
+                                    (starts_with_float(ad, buffer) ? STARTS_WITH_FLOAT : 0));
   CT_EACH_LANE(ad) {
     ct_value *twin = ct_shadow(ad, b, address), *lane = ct_index(b, ad->lane);
     ct_value *table = ct_facts(ad, address) & CT_TRACKED ? ct_table(ad, b) : ct_zero(b, &ct_ptr);

@@ -130,7 +130,7 @@ static const char *advise_on_name(const char *name) {
        "A derivative cannot pass through this construct of OpenMP: use one that the manual's page "
        "parallel.md lists."},
       {"MPI_", mpi},
-      {"mpi_", "A derivative cannot pass through MPI's Fortran interface: call MPI from C."},
+      {"mpi_", mpi},
       {"pthread_create", threads},
       {"thrd_create", threads},
       {"_ZNSt6thread", threads},

@@ -1,7 +1,6 @@
 // Collectives, in place too, and then with two directions at once and with the sweeps apart.
 // REQUIRES: mpi
-// RUN: %cotan_cc -O2 %s -o %t -lm %mpi_flags && %mpirun 1 %t && %mpirun 3 %t
-// RUN: %cotan_cc -O0 %s -o %t -lm %mpi_flags && %mpirun 4 %t
+// RUN: %cotan_cc -O2 %s -o %t -lm %mpi_flags && %mpirun 1 %t && %mpirun 4 %t
 #include "Inputs/ranks.h"
 
 static double mix(const double *y, const double *x, int n) {

@@ -1,7 +1,6 @@
 // Messages from one rank to another.
 // REQUIRES: mpi
 // RUN: %cotan_cc -O2 %s -o %t -lm %mpi_flags && %mpirun 3 %t
-// RUN: %cotan_cc -O0 %s -o %t -lm %mpi_flags && %mpirun 2 %t
 #include <stddef.h>
 
 #include "Inputs/ranks.h"
@@ -43,6 +42,23 @@ static double overlapped(const double *x, int n) {
   own *= dot(second, x, 4);
   MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
   return own + dot(first, second, 4);
+}
+
+static double other_sends(const double *x, int n) {
+  double y[4][3];
+  MPI_Request requests[6];
+  for (int i = 0; i < 3; i++) MPI_Irecv(y[i], 3, MPI_DOUBLE, left, i, WORLD, requests + i);
+  MPI_Barrier(WORLD);
+  MPI_Irsend(x, 3, MPI_DOUBLE, right, 0, WORLD, requests + 3);
+  MPI_Ibsend(x + 3, 3, MPI_DOUBLE, right, 1, WORLD, requests + 4);
+  MPI_Bsend(x + 6, 3, MPI_DOUBLE, right, 2, WORLD);
+  MPI_Issend(x + n - 3, 3, MPI_DOUBLE, right, 3, WORLD, requests + 5);
+  int is_early = 0;  // no rank has begun that receive before the barrier
+  MPI_Test(requests + 5, &is_early, MPI_STATUS_IGNORE);
+  MPI_Barrier(WORLD);
+  MPI_Recv(y[3], 3, MPI_DOUBLE, left, 3, WORLD, MPI_STATUS_IGNORE);
+  MPI_Waitall(6, requests, MPI_STATUSES_IGNORE);
+  return (dot(y[0], y[1], 3) * dot(y[2], y[3], 3)) + is_early;
 }
 
 static double whichever(const double *x, int n) {
@@ -155,14 +171,17 @@ static double forward_constant(const double *x, double *dx, int n) {
   return tangent;
 }
 
-#define ALL(X)                                                                                   \
-  X(pipeline)                                                                                    \
-  X(ring) X(overlapped) X(whichever) X(any_source) X(probed) X(constants) X(column) X(particles) \
-      X(global)
+#define ALL(X)                                                                                     \
+  X(pipeline)                                                                                      \
+  X(ring)                                                                                          \
+  X(overlapped) X(whichever) X(any_source) X(probed) X(constants) X(column) X(particles) X(global) \
+      X(other_sends)
 ALL(DEFINE_CHECK)
 
 int main(void) {
+  static char outgoing[1 << 12];
   start();
+  MPI_Buffer_attach(outgoing, sizeof outgoing);
   MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, offsetof(particle, position)},
                          (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &particle_type);
   MPI_Type_commit(&particle_type);

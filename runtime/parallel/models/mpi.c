@@ -1,14 +1,5 @@
 // mpi.c: the calls of MPI that derivatives pass through, in terms of calls.h.
-#include <stdbool.h>
-
-#include "models/model.h"
-#include "parallel/calls.h"
-#include "parallel/open_mpi.h"
-
-#define INLINE __attribute__((always_inline))
-
-// Requests are stored as integers too.
-typedef uintptr_t __attribute__((may_alias)) request;
+#include "parallel/models/mpi.h"
 
 static INLINE void reads(const void *from, int count, mpi_handle type, int ways) {
   cotan_mpi_buffer(from, count, (uintptr_t)type, COTAN_READS | ways);
@@ -16,14 +7,6 @@ static INLINE void reads(const void *from, int count, mpi_handle type, int ways)
 
 static INLINE void writes(void *into, int count, mpi_handle type, int ways) {
   cotan_mpi_buffer(into, count, (uintptr_t)type, COTAN_WRITES | ways);
-}
-
-static INLINE uintptr_t run(int kind, int rank, int tag, mpi_handle comm, mpi_handle op) {
-  return cotan_mpi_event(kind, rank, tag, (uintptr_t)comm, (uintptr_t)op);
-}
-
-static INLINE int field(uintptr_t event, int which) {
-  return (int)cotan_mpi_get_outcome(event, which);
 }
 
 static INLINE int with_status(uintptr_t event, mpi_status *status) {
@@ -65,11 +48,22 @@ INLINE int MODEL(MPI_Get_count)(const mpi_status *status, mpi_handle type, int *
 DEFINE_SENDS(MPI_Send, COTAN_SEND)
 DEFINE_SENDS(MPI_Rsend, COTAN_SEND)
 DEFINE_SENDS(MPI_Ssend, COTAN_SSEND)
+DEFINE_SENDS(MPI_Bsend, COTAN_BSEND)
 
-INLINE int MODEL(MPI_Isend)(const void *from, int count, mpi_handle type, int rank, int tag,
-                            mpi_handle comm, request *r) {
-  reads(from, count, type, 0);
-  return with_request(run(COTAN_ISEND, rank, tag, comm, NULL), r);
+#define DEFINE_STARTS(name, kind)                                                         \
+  INLINE int MODEL(name)(const void *from, int count, mpi_handle type, int rank, int tag, \
+                         mpi_handle comm, request *r) {                                   \
+    reads(from, count, type, 0);                                                          \
+    return with_request(run(kind, rank, tag, comm, NULL), r);                             \
+  }
+DEFINE_STARTS(MPI_Isend, COTAN_ISEND)
+DEFINE_STARTS(MPI_Irsend, COTAN_ISEND)
+DEFINE_STARTS(MPI_Issend, COTAN_ISSEND)
+
+INLINE int MODEL(MPI_Ibsend)(const void *from, int count, mpi_handle type, int rank, int tag,
+                             mpi_handle comm, request *r) {
+  int code = MODEL(MPI_Bsend)(from, count, type, rank, tag, comm);
+  return code | MODEL(MPI_Isend)(NULL, 0, type, MPI_PROC_NULL, tag, comm, r);
 }
 
 INLINE int MODEL(MPI_Irecv)(void *into, int count, mpi_handle type, int rank, int tag,

@@ -37,6 +37,8 @@ static const struct {
      "MPI_Type_* MPI_Cart_* MPI_Dims_create MPI_Comm_split MPI_Comm_dup MPI_Comm_free "
      "MPI_Initialized "
      "MPI_Get_address MPI_Get_processor_name MPI_Error_string "
+     "mpi_wtime_ mpi_wtick_ mpi_abort_ mpi_type_* mpi_cart_* mpi_dims_create_ mpi_comm_split_ "
+     "mpi_comm_dup_ mpi_comm_free_ mpi_initialized_ mpi_get_address_ "
      // Text.
      "strlen strnlen strcmp strncmp strcasecmp strncasecmp memcmp bcmp memchr strchr strrchr "
      "strstr "

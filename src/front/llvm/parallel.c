@@ -9,13 +9,27 @@ ct_llvm_values ct_instructions_of(ct_arena *arena, LLVMValueRef function) {
   return all;
 }
 
+// Its handles are the addresses of variables in C, and mpif.h has common blocks.
+bool ct_uses_open_mpi(LLVMModuleRef program) {
+  for (LLVMValueRef v = LLVMGetFirstGlobal(program); v; v = LLVMGetNextGlobal(v))
+    if (ct_has_prefix(ct_name_of(v), "ompi_") || ct_has_prefix(ct_name_of(v), "mpi_fortran_"))
+      return true;
+  return false;
+}
+
 bool ct_uses_parallel_runtime(LLVMModuleRef program) {
-  bool has_mpi = false;
   CT_EACH_LLVM_FUNCTION(f, program) {
     if (ct_has_prefix(ct_name_of(f), "__kmpc_")) return true;
-    has_mpi |= LLVMIsDeclaration(f) && ct_has_prefix(ct_name_of(f), "MPI_");
   }
-  return has_mpi;
+  return ct_uses_open_mpi(program);
+}
+
+void ct_drop_mpi_models(LLVMModuleRef program) {
+  CT_EACH_LLVM_FUNCTION(f, program) {
+    if (ct_has_prefix(ct_name_of(f), "cotan_model_MPI_") ||
+        ct_has_prefix(ct_name_of(f), "cotan_model_mpi_"))
+      ct_llvm_delete_body(f);
+  }
 }
 
 static LLVMValueRef instruction_after(LLVMValueRef call) {

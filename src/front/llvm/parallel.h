@@ -28,7 +28,9 @@ static inline bool ct_llvm_calls(LLVMValueRef instruction, const char *prefix) {
 
 // parallel.c
 ct_llvm_values ct_instructions_of(ct_arena *arena, LLVMValueRef function);
+bool ct_uses_open_mpi(LLVMModuleRef program);
 bool ct_uses_parallel_runtime(LLVMModuleRef program);
+void ct_drop_mpi_models(LLVMModuleRef program);    // since another MPI has other handles
 void ct_prepare_messages(const ct_llvm_job *job);  // has the program's MPI_Init do so
 void ct_lower_team_marker(LLVMValueRef marker);    // as for a team of one
 

@@ -118,10 +118,12 @@ static void warn_if_reached(const ct_llvm_job *job, ct_llvm_values optimized,
 
 ct_status ct_open_work(ct_llvm_job *job) {
   ct_llvm_values optimized = optimized_functions(job);
+  bool has_open_mpi = ct_uses_open_mpi(job->program);
   job->is_parallel = !job->runtime && ct_uses_parallel_runtime(job->program);
   CT_TRY(add_runtime(job, job->runtime, ct_runtime_bitcode, ct_runtime_bitcode_size));
   if (job->is_parallel)
     CT_TRY(add_runtime(job, NULL, ct_parallel_bitcode, ct_parallel_bitcode_size));
+  if (job->is_parallel && !has_open_mpi) ct_drop_mpi_models(job->program);
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
     if (!*ct_name_of(symbols.items[i]))
