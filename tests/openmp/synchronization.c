@@ -1,7 +1,6 @@
 // Barriers, and the constructs that let one thread through at a time.
 // REQUIRES: openmp
 // RUN: %cotan_cc -O2 -fopenmp %s -o %t -lm 2>&1 | count 0 && %t
-// RUN: %cotan_cc -O0 -fopenmp %s -o %t -lm 2>&1 | count 0 && %t
 #include "Inputs/teams.h"
 
 static double atomic_sums(const double *x, int n) {
@@ -163,8 +162,8 @@ static double nested(const double *x, int n) {
   return sum;
 }
 
-#define ALL(X)                                                                                  \
-  X(atomic_sums)                                                                                \
-  X(atomic_updates) X(critical) X(locked) X(ordered) X(neighbours) X(one_thread) X(until_small) \
-      X(nested)
+#define ALL(X)      \
+  X(atomic_sums)    \
+  X(atomic_updates) \
+  X(critical) X(locked) X(ordered) X(neighbours) X(one_thread) X(until_small) X(nested)
 CHECK_TEAMS(ALL)

@@ -1,0 +1,84 @@
+// What a region may not do is an error with its line, and a region without derivatives may do it.
+// REQUIRES: openmp
+// RUN: not %cotan_cc -O2 -fopenmp %s -o %t 2>&1 | FileCheck %s --implicit-check-not=error:
+#include <cotan/cotan.h>
+#include <omp.h>
+
+static double tasks(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} it uses tasks; use a parallel loop
+#pragma omp parallel
+#pragma omp single
+#pragma omp task
+  x[0] *= x[1];
+  return x[0];
+}
+
+static double lone_task(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} this construct of OpenMP
+#pragma omp task
+  x[0] *= x[1];
+#pragma omp taskwait
+  return x[0];
+}
+
+static double own;
+#pragma omp threadprivate(own)
+
+static double thread_private(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} a threadprivate or thread-local variable
+#pragma omp parallel
+  own = x[0];
+  return own;
+}
+
+static double cancelled(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} it uses cancellation
+#pragma omp parallel
+#pragma omp for
+  for (int i = 0; i < 2; i++) {
+    x[i] *= x[i];
+#pragma omp cancel for if (x[i] > 1)
+  }
+  return x[0];
+}
+
+static double wavefront(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} an ordered loop with dependences
+#pragma omp parallel for ordered(1)
+  for (int i = 1; i < 2; i++) {
+#pragma omp ordered depend(sink : i - 1)
+    x[i] *= x[i - 1];
+#pragma omp ordered depend(source)
+  }
+  return x[1];
+}
+
+static double league(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} this construct of OpenMP
+#pragma omp teams distribute
+  for (int i = 0; i < 2; i++) x[i] *= x[i];
+  return x[1];
+}
+
+static double constant_tasks(double *x) {
+  int count = 0;
+#pragma omp parallel
+#pragma omp single
+  for (int i = 0; i < 3; i++) {
+#pragma omp task shared(count)
+#pragma omp atomic
+    count++;
+  }
+  return x[0] * count;
+}
+
+int main(void) {
+  double x[2] = {1, 2}, dx[2] = {0};
+  cotan_grad(tasks, cotan_dup(x, dx));
+  cotan_grad(lone_task, cotan_dup(x, dx));
+  cotan_grad(thread_private, cotan_dup(x, dx));
+  cotan_grad(cancelled, cotan_dup(x, dx));
+  cotan_grad(wavefront, cotan_dup(x, dx));
+  cotan_grad(league, cotan_dup(x, dx));
+  cotan_grad(constant_tasks, cotan_dup(x, dx));
+}
