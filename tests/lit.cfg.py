@@ -78,6 +78,7 @@ features = {
     ),
     "ptxas": bool(ptxas),
     "cuda-headers": (cuda_include / "cuda_occupancy.h").exists(),
+    "hip-headers": Path("/usr/include/hip/hip_runtime_api.h").exists(),
     "valgrind": has_tools("valgrind"),
     "cmake": has_tools("cmake", "ninja"),
     "gcc": has_tools("gcc", "g++"),

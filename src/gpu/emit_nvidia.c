@@ -35,6 +35,7 @@ static LLVMValueRef async_copy(ct_emitter *e, const ct_op *op) {
   LLVMValueRef args[] = {ct_in_space(e, ct_emitted_operand(e, op, 0), CT_SHARED_SPACE), NULL,
                          ct_emitted_operand(e, op, 2)};
   args[1] = ct_in_space(e, ct_emitted_operand(e, op, 1), CT_GLOBAL_SPACE);
+  if (!is_whole) args[1] = LLVMBuildFreeze(e->builder, args[1], "");  // unused, it may be poison
   const char *name = ct_format(e->arena, "llvm.nvvm.cp.async.%s.shared.global.%d%s",
                                op->imm == 16 ? "cg" : "ca", (int)op->imm, is_whole ? "" : ".s");
   return ct_call_gpu(e, name, NULL, is_whole ? 2 : 3, args);

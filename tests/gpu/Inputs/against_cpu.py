@@ -1,13 +1,17 @@
-"""Runs MLIR functions for a GPU and for the CPU on the same random inputs, and compares.
+"""Runs MLIR functions or a model for a GPU and for the CPU on the same random inputs, and compares.
 
-    against_cpu.py FILE FOLDER [--only F] [--value] [--tolerance T] -- OPTIONS [-- OPTIONS]...
+    against_cpu.py FILE FOLDER [--only F] [--value] [--tolerance T] [--pipelines N] -- OPTIONS [-- ...]
 
 Each public function runs with its gradient by all floats, once for each set of options. A comment
-`// sizes: 3 4` ahead of it gives its dynamic sizes in order. Integers are from 0 to 4.
+`// sizes: 3 4` ahead of it gives its dynamic sizes in order. Integers are from 0 to 4. A
+model runs with its gradient by all weights, and FILE.inputs has its parameters as MLIR would.
+--pipelines adds to the first set every Nth combination of a schedule, an epilogue and a depth.
 """
 
 import argparse
+import itertools
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +21,12 @@ import numpy as np
 TYPES = {"f16": "f2", "bf16": "V2", "f32": "f4", "f64": "f8", "i1": "?", "index": "i8"}
 TOLERANCES = {"<f2": 2e-2, "|V2": 5e-2, "<f4": 2e-5, "<f8": 1e-12}
 FUNCTION = re.compile(r"(?:// sizes:([ \d]*)\n)?func\.func @(\w+)\(([^)]*)\)")
+PIPELINES = [
+    [f"--pipeline-schedule={schedule}", f"--pipeline-epilogue={epilogue}", f"--pipeline-depth={n}"]
+    for schedule, epilogue, n in itertools.product(
+        ["load-first", "store-first", "tensor-core"], ["peeled", "predicated"], range(1, 6)
+    )
+]
 
 
 def random_array(rng, shape, element):
@@ -83,15 +93,24 @@ def main():
     parser.add_argument("--only", default=".*")
     parser.add_argument("--value", action="store_true")
     parser.add_argument("--tolerance", type=float, default=0)
+    parser.add_argument("--pipelines", type=int)
     options = parser.parse_args(own)
-    for sizes, name, parameters in FUNCTION.findall(options.file.read_text()):
+    if options.pipelines:
+        variants = [variants[0] + words for words in PIPELINES[:: options.pipelines]] + variants[1:]
+    is_model = options.file.suffix != ".mlir"
+    for sizes, name, parameters in (
+        [("", options.file.stem, options.file.with_suffix(".inputs").read_text())]
+        if is_model
+        else FUNCTION.findall(options.file.read_text())
+    ):
         if not re.fullmatch(options.only, name):
             continue
         folder = options.folder / name
-        subprocess.run(["rm", "-rf", folder], check=True)
+        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         inputs, floats = write_inputs(folder, [int(size) for size in sizes.split()], parameters)
-        words = [options.file, "--entry", name, *inputs]
+        words = [options.file, *inputs] + ([] if is_model else ["--entry", name])
+        floats += ["parameters"] if is_model else []
         wanted = run([*words, "--interpret"], folder / "value")
         if not options.value:
             words += ["--grad", ",".join(floats), *write_seeds(folder, wanted)]
