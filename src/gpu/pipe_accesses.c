@@ -86,7 +86,7 @@ static bool are_apart(const ct_value *a, const ct_value *b) {
                     (is_fresh(b) && (is_argument(a) || a_is_global)));
 }
 
-bool ct_may_conflict(const ct_access *a, const ct_access *b) {
+bool ct_accesses_conflict(const ct_access *a, const ct_access *b) {
   if (!a->writes && !b->writes) return false;
   if (a->buffer && b->buffer) return a->buffer == b->buffer;
   if ((a->buffer && !a->buffer->escapes) || (b->buffer && !b->buffer->escapes)) return false;

@@ -109,7 +109,7 @@ static const char *check_memory(ct_plan *p, const ct_step *x, const ct_step *y) 
   CT_EACH(i, x->accesses) {
     CT_EACH(k, y->accesses) {
       const ct_access *a = &x->accesses.items[i], *b = &y->accesses.items[k];
-      const char *fault = ct_may_conflict(a, b) ? check_pair(p, x, a, y, b) : NULL;
+      const char *fault = ct_accesses_conflict(a, b) ? check_pair(p, x, a, y, b) : NULL;
       if (fault) return fault;
     }
   }
@@ -118,7 +118,7 @@ static const char *check_memory(ct_plan *p, const ct_step *x, const ct_step *y) 
 
 static bool meets_any(const ct_access *access, const ct_access_vec *others) {
   CT_EACH(i, *others) {
-    if (ct_may_conflict(access, &others->items[i])) return true;
+    if (ct_accesses_conflict(access, &others->items[i])) return true;
   }
   return false;
 }

@@ -90,7 +90,7 @@ const char *ct_step_name(const ct_plan *p, const ct_step *step);
 
 // pipe_accesses.c
 void ct_add_accesses(const ct_plan *p, ct_op *op, ct_access_vec *accesses);  // also in its regions
-bool ct_may_conflict(const ct_access *a, const ct_access *b);
+bool ct_accesses_conflict(const ct_access *a, const ct_access *b);
 bool ct_holds(const ct_op *op, ct_opcode code);  // is one, or has one in a region or a callee
 void ct_survey_surroundings(ct_plan *p);
 

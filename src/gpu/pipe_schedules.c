@@ -24,7 +24,7 @@ struct ct_roles {
 static bool is_overwritten(const ct_plan *p, const ct_access *read) {
   CT_EACH(i, p->steps) {
     CT_EACH(k, p->steps.items[i].accesses) {
-      if (ct_may_conflict(read, &p->steps.items[i].accesses.items[k])) return true;
+      if (ct_accesses_conflict(read, &p->steps.items[i].accesses.items[k])) return true;
     }
   }
   return false;
