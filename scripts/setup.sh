@@ -160,7 +160,7 @@ install_for() {
   [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev \
     libopenmpi-dev openmpi-bin
   [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
-    libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+    libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libamdhip64-dev
   [ "$1" != test ] || install_optional zsh fish groff-base
   [ "$1" = build ] || cuda_install
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"

@@ -26,6 +26,8 @@ constexpr bool agree(Ours (* /*ours*/)(Given...), Theirs (* /*theirs*/)(Taken...
 
 #if defined(__HIP_PLATFORM_AMD__)
 #include <hip/hip_runtime_api.h>
+// C++ also has a template of this name.
+#define hipMalloc static_cast<hipError_t (*)(void **, size_t)>(hipMalloc)
 #define COMMON_CALL(ours, cuda, hip, ...) CHECK_CALL(ours, hip, )
 #define COMMON_NUMBER(ours, cuda, hip, ...) CHECK_NUMBER(ours, hip, )
 COTAN_COMMON_CALLS(COMMON_CALL)

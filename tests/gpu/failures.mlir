@@ -1,6 +1,6 @@
 // A check that fails in a kernel ends the call with its message. What a GPU cannot do is refused.
 // RUN: %emulated cotan run %s --entry checked --target cuda:sm_80 --input 1,4,9 | FileCheck %s
-// CHECK: result0: f32[3] 1 2 3
+// CHECK: x_out: f32[3] 1 2 3
 // RUN: not %emulated cotan run %s --entry checked --target cuda:sm_80 --input 1,-4,9 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=FAILED
 func.func @checked(%x: memref<3xf32>) {

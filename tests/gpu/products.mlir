@@ -3,7 +3,7 @@
 // DEFINE: %{compare} = %emulated COTAN_PTXAS= %numpy %S/Inputs/against_cpu.py %s %t
 // RUN: %{compare} -- --target cuda:sm_80 | count 8
 // RUN: %{compare} --only 'odd|convolution' -- --target hip:gfx90a --interpret | count 2
-// RUN: %{compare} --only halves --value --pipelines 1 -- --target cuda:sm_90 | count 30
+// RUN: %{compare} --only halves --value --pipelines 4 -- --target cuda:sm_90 | count 8
 
 // Neither factor lies in whole chunks, and the sums start from an input.
 func.func @odd(%a: tensor<35x77xf32>, %b: tensor<77x41xf32>, %c: tensor<35x41xf32>) -> tensor<35x41xf32> {

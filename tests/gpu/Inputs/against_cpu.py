@@ -118,7 +118,7 @@ def main():
         for number, variant in enumerate(variants):
             label = " ".join([name, *variant])
             compare(label, wanted, run(words + variant, folder / f"gpu{number}"), options.tolerance)
-            print(f"{label}: {len(wanted)} tensors agree")
+            print(f"{label}: {len(wanted)} tensors agree", flush=True)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,8 @@ static void *driver(const char *name) { return dlsym(dlopen("libcuda.so.1", RTLD
 static float *on_device(const float *values, size_t shift) {
   float *memory = NULL;
   DRIVE("cuMemAlloc_v2", (float **, size_t), &memory, BYTES + (shift * sizeof(float)));
-  if (values) DRIVE("cuMemcpyHtoD_v2", (float *, const float *, size_t), memory + shift, values, BYTES);
+  if (values)
+    DRIVE("cuMemcpyHtoD_v2", (float *, const float *, size_t), memory + shift, values, BYTES);
   return memory + shift;
 }
 
@@ -60,7 +61,8 @@ static void with_device_tensors(void) {
   DRIVE("cuCtxSetCurrent", (void *), context);
   DRIVE("cuStreamCreate", (void **, unsigned), &stream, 0);
   must(scale_set_stream(m, stream));
-  DLTensor in = tensor_at(on_device(x, 0), 1, kDLCUDA), out = tensor_at(on_device(NULL, 0), 1, kDLCUDA);
+  DLTensor in = tensor_at(on_device(x, 0), 1, kDLCUDA),
+           out = tensor_at(on_device(NULL, 0), 1, kDLCUDA);
   DLTensor w = tensor_at(on_device(x, 0) + 1, 0, kDLCUDA), foreign = tensor_at(in.data, 1, kDLROCM);
   must(scale_set_weight(m, "w", &w));
   must(scale_call(m, "value", (const DLTensor *[]){&in}, 1, (const DLTensor *[]){&out, NULL}, 2));

@@ -30,7 +30,9 @@ def arguments(dtype):
     rng, info = np.random.default_rng(4), np.finfo(dtype)
     special = [0, np.inf, np.nan, 1, 0.5, 2.5, info.max, info.tiny, info.tiny / 8, 89.2, 710.3]
     special += [-x for x in special]
-    spread = 2 ** rng.uniform(info.minexp, info.maxexp - 1, (2, 150)) * rng.choice([-1, 1], (2, 150))
+    spread = 2 ** rng.uniform(info.minexp, info.maxexp - 1, (2, 150)) * rng.choice(
+        [-1, 1], (2, 150)
+    )
     pairs = np.array([(x, y) for x in special for y in special[:5] + special[11:16]]).T
     parts = [pairs, spread, rng.uniform(-1, 1, (2, 150)), rng.uniform(-30, 30, (2, 150))]
     return np.concatenate(parts, axis=1).astype(dtype)
