@@ -103,6 +103,8 @@ static void describe_signature(ct_importer *im, ct_func *func, LLVMValueRef func
   func->like = function;
   func->features = features_of(arena, function);
   func->is_library = LLVMIsDeclaration(function) && ct_is_library_function(function);
+  if (ct_is_placeholder(function))
+    func->advice = "What the program defines under this name does no arithmetic; link a real BLAS.";
   im->obstacle = obstacle;
 }
 

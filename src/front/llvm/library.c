@@ -97,6 +97,18 @@ bool ct_only_prints(const char *name) {
       name);
 }
 
+bool ct_is_blas_product(const char *name) {
+  static const char *const vendors[] = {"cblas_", "cublas", "hipblas", "rocblas_"};
+  const char *routine = name;
+  for (size_t i = 0; i < CT_COUNT(vendors); i++)
+    if (ct_has_prefix(name, vendors[i])) routine += strlen(vendors[i]);
+  if (!*routine || !strchr(routine == name ? "sd" : "sdSD", *routine)) return false;
+  return is_listed(routine == name ? "dot_ axpy_ scal_ nrm2_ gemv_ ger_ gemm_ "
+                                   : "dot dot_* axpy axpy_* scal scal_* nrm2 nrm2_* gemv gemv_* "
+                                     "ger ger_* gemm gemm_* ",
+                   routine + 1);
+}
+
 bool ct_returns_argument(const char *name) {
   return !ct_points_into_argument(name) &&
          is_listed(

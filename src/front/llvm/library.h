@@ -6,6 +6,7 @@
 
 ct_summary ct_library_summary(const char *name);
 bool ct_only_prints(const char *name);
+bool ct_is_blas_product(const char *name);  // a routine of any BLAS that must multiply
 
 // What the pointer that it gives has to do with its first argument.
 bool ct_returns_argument(const char *name);

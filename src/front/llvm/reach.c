@@ -100,7 +100,7 @@ bool ct_may_call(LLVMValueRef indirect_call, const ct_llvm_target *target) {
 }
 
 LLVMValueRef ct_model_of(ct_arena *arena, LLVMValueRef function) {
-  if (!LLVMIsDeclaration(function)) return NULL;
+  if (!LLVMIsDeclaration(function) || ct_is_placeholder(function)) return NULL;
   const char *name = ct_format(arena, "cotan_model_%s", ct_name_of(function));
   LLVMValueRef model = LLVMGetNamedFunction(LLVMGetGlobalParent(function), name);
   return model && !LLVMIsDeclaration(model) ? model : NULL;

@@ -136,6 +136,7 @@ ct_status ct_open_work(ct_llvm_job *job) {
     if (!LLVMIsAFunction(symbols.items[i])) detach_data(symbols.items[i]);
   }
   move_wishes(job);
+  ct_drop_placeholders(job);
   ct_map reached = ct_find_reached(job);
   warn_if_reached(job, optimized, &reached);
   if (job->has_messages) ct_prepare_messages(job);

@@ -63,6 +63,10 @@ bool ct_is_differentiable_runtime(LLVMValueRef function);
 
 void ct_lower_computed_gotos(LLVMValueRef function);  // labels.c
 
+// placeholders.c: stubs of BLAS routines lose their bodies in the work module.
+void ct_drop_placeholders(const ct_llvm_job *job);
+bool ct_is_placeholder(LLVMValueRef function);
+
 // type_tags.c: the types that loads and stores had in the source, in their `tbaa` metadata.
 const char *ct_type_tag_of(ct_arena *arena, LLVMValueRef access);  // empty if there is none
 void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction);
