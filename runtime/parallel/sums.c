@@ -27,12 +27,17 @@ static void find_hulls(const cotan_sums *s) {
   }
 }
 
+static bool interleave(const cotan_sums *s, size_t stream, size_t other) {
+  const char *pairs = s->streams + s->width;
+  return *pairs == COTAN_PAIRS && pairs[1 + (stream * s->width) + other] == COTAN_INTERLEAVE;
+}
+
 // Entries are judged in order, so of two that collide the first still adds in place.
 static bool judge(const cotan_sums *s, size_t member, size_t stream) {
   size_t own = (member * s->width) + stream;
   bool collides = !(s->streams[stream] & LOWER_CASE), is_watched = false;
   for (size_t other = 0; other < s->width; other++) {
-    if (!meet(s->ranges[own], s->hulls[other])) continue;
+    if (!meet(s->ranges[own], s->hulls[other]) || interleave(s, stream, other)) continue;
     for (size_t m = 0, at = other; m < s->members; m++, at += s->width) {
       if (!meet(s->ranges[own], s->ranges[at])) continue;
       is_watched |= s->streams[other] == COTAN_TOUCHES;

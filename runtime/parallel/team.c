@@ -43,6 +43,7 @@ typedef struct {
 } member;
 
 static _Thread_local member *self;
+static _Thread_local int held;  // locks, by the member at hand
 
 int cotan_team_size(int wanted, int synchronizes) {
   if (self) return 1;
@@ -55,6 +56,7 @@ bool cotan_team_surrounds(void) { return omp_get_num_threads() > 1; }
 
 __attribute__((noinline)) void cotan_team_await(int enters) {
   member *m = self;
+  held += enters ? 1 : -1;
   if (!enters || !m || m->has_turn) return;
   pthread_mutex_lock(&m->team->lock);
   while (m->team->turn < m->index) pthread_cond_wait(&m->team->moved, &m->team->lock);
@@ -94,11 +96,21 @@ __attribute__((noinline)) void cotan_team_pass(void) {
 DEFINE_ADDITION(cotan_team_add_f32, float)
 DEFINE_ADDITION(cotan_team_add_f64, double)
 
+// Turns stand in for locks, which is right only if each member finds all of them free.
+static void run_member(cotan_work *work, void *frame, size_t index, const intptr_t *shifts) {
+  int before = held;
+  work(frame, index, shifts);
+  if (held != before)
+    cotan_fail(
+        "error: cannot differentiate a thread that holds a lock across a barrier, or across an end "
+        "of its parallel region; release it first, and order the threads with barriers");
+}
+
 static void do_share(void *argument) {
   const member *m = argument;
   const cotan_sums *s = m->team->sums;
   if (s) cotan_clear_sums(s, m->index);
-  m->team->work(m->team->frame, m->index, s ? s->shifts + (m->index * s->width) : NULL);
+  run_member(m->team->work, m->team->frame, m->index, s ? s->shifts + (m->index * s->width) : NULL);
 }
 
 // OpenMP may give fewer threads than there are members. In both sweeps, a member gets one thread.
@@ -171,7 +183,7 @@ static void deliver_sums(const cotan_sums *s) {
 __attribute__((noinline)) void cotan_team_run(cotan_work *work, cotan_survey *survey,
                                               const char *streams, void *frame, size_t count,
                                               size_t descends) {
-  size_t width = strlen(streams), entries = (count * width) + 1;
+  size_t width = (size_t)(strchrnul(streams, COTAN_PAIRS) - streams), entries = (count * width) + 1;
   cotan_range ranges[entries], hulls[width + 1];
   intptr_t shifts[entries];
   cotan_sums sums = {streams, count, width, ranges, hulls, shifts, 0};
@@ -186,6 +198,6 @@ __attribute__((noinline)) void cotan_team_run(cotan_work *work, cotan_survey *su
   memset(shifts, 0, sizeof shifts);
   size_t nested = self != NULL;
   depth += nested;
-  for (size_t i = 0; i < count; i++) work(frame, i, shifts);
+  for (size_t i = 0; i < count; i++) run_member(work, frame, i, shifts);
   depth -= nested;
 }

@@ -13,6 +13,9 @@ typedef struct {
 // What a stream does, as in src/cpu/collisions.c. Sums in capitals may meet atomic additions whose
 // addresses are not known.
 enum { COTAN_TOUCHES = 't', COTAN_ADDS_ATOMICALLY = 'a', COTAN_FLOATS = 'f', COTAN_DOUBLES = 'd' };
+// The text of the streams has a letter for each. A colon may follow, and then a digit for each
+// pair: 1 if they share no byte although their ranges may meet.
+enum { COTAN_PAIRS = ':', COTAN_INTERLEAVE = '1' };
 
 // A member adds to the addresses of each stream, moved by its shift.
 typedef void cotan_work(void *frame, size_t member, const intptr_t *shifts);

@@ -9,6 +9,7 @@
 #include "opt/opt.h"
 
 enum { TOUCHES = 't', ADDS_ATOMICALLY = 'a', FLOATS = 'f', DOUBLES = 'd', LOWER_CASE = 0x20 };
+enum { PAIRS = ':', MAY_MEET = '0', INTERLEAVE = '1' };
 
 typedef struct {
   ct_arena *arena;
@@ -16,6 +17,7 @@ typedef struct {
   ct_team_writes writes;
   ct_map entered, stores;              // the second by address
   ct_map hidden_sums, hidden_touches;  // the groups that have some without bounds
+  ct_map personal;
   bool touches_all;
   ct_team_streams streams;
 } finder;
@@ -120,13 +122,19 @@ static char kind_of(const finder *f, const ct_op *op, bool is_critical) {
   return ct_accessed_type(op) == &ct_f32 ? FLOATS : DOUBLES;
 }
 
+// One range for both x[0] and x[i] would span the shares of all earlier members.
 static void add_access(finder *f, ct_op *op, ct_value *address, char kind) {
   ct_value *base = ct_base_of(address);
+  bool is_personal =
+      ct_map_get(&f->personal, (uintptr_t)address) || ct_ops[op->code].form == CT_FORM_COPY;
   size_t i = 0;
   for (const ct_team_stream *s = f->streams.items; i < f->streams.len; s++, i++)
-    if (s->base == base && s->kind == kind && s->group == op->group) break;
+    if (s->base == base && s->kind == kind && s->group == op->group &&
+        s->is_personal == is_personal)
+      break;
   if (i == f->streams.len)
-    CT_PUSH(f->arena, &f->streams, (ct_team_stream){base, kind, .group = op->group});
+    CT_PUSH(f->arena, &f->streams,
+            (ct_team_stream){base, kind, .group = op->group, .is_personal = is_personal});
   CT_PUSH(f->arena, &f->streams.items[i].accesses, op);
 }
 
@@ -204,8 +212,26 @@ static void shift(const finder *f, size_t stream) {
   }
 }
 
+// As runtime/parallel/team.h has it.
+static const char *describe_streams(const finder *f) {
+  size_t width = f->streams.len;
+  char *text = CT_NEW_ARRAY(f->arena, char, ((width + 1) * width) + 2), *pair = text + width + 1;
+  CT_EACH(i, f->streams) {
+    const ct_team_stream *s = &f->streams.items[i];
+    text[i] = s->kind;
+    CT_EACH(k, f->streams) {
+      bool interleave =
+          can_shift(s) && ct_streams_interleave(s, &f->streams.items[k], &f->personal);
+      *pair++ = interleave ? INTERLEAVE : MAY_MEET;
+      if (interleave) text[width] = PAIRS;
+    }
+  }
+  return text;
+}
+
 const char *ct_separate_additions(ct_func *work, ct_func **survey) {
   finder f = {.arena = work->module->scratch, .work = work};
+  f.personal = ct_personal_values(f.arena, work);
   visit_work(&f);
   bool has_sums = false;
   CT_EACH(i, f.streams) has_sums |= f.streams.items[i].kind != TOUCHES;
@@ -218,10 +244,9 @@ const char *ct_separate_additions(ct_func *work, ct_func **survey) {
   ct_bound_addresses(work, &f.writes, f.streams, *survey = trial);
   (void)ct_simplify(trial);
   (void)ct_dce(trial);
-  char *letters = CT_NEW_ARRAY(f.arena, char, f.streams.len + 1);
+  const char *text = describe_streams(&f);
   CT_EACH(i, f.streams) {
-    letters[i] = f.streams.items[i].kind;
     if (can_shift(&f.streams.items[i])) shift(&f, i);
   }
-  return letters;
+  return text;
 }

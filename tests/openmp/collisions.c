@@ -53,6 +53,24 @@ static double bodies(const double *x, int n) {
   return sum;
 }
 
+// All read the pivot's row, and each writes its own rows of the same matrix.
+static double elimination(const double *x, int n) {
+  enum { SIDE = 8 };
+  double *a = malloc(SIDE * SIDE * sizeof *a);
+  int side = n / 3;
+  for (int i = 0; i < side * side; i++) a[i] = x[i * i % n] + (i % (side + 1) ? 0 : 4);
+  for (int k = 0; k + 1 < side; k++) {
+#pragma omp parallel for
+    for (int i = k + 1; i < side; i++) {
+      double factor = a[(i * side) + k] / a[(k * side) + k];
+      for (int j = k + 1; j < side; j++) a[(i * side) + j] -= factor * a[(k * side) + j];
+    }
+  }
+  double last = a[(side * side) - 1];
+  free(a);
+  return last;
+}
+
 static double rows(const double *x, int n) {
   double *a[N], *b[N], sum = 0;
   for (int i = 0; i < n; i++) {
@@ -141,8 +159,9 @@ static double declared(const double *x, int n) {
   return top.value * top.weight;
 }
 
-#define ALL(X)                                                                              \
-  X(stencil)                                                                                \
-  X(red_black) X(bodies) X(rows) X(copies) X(through_pointers) X(workspaces) X(pair_forces) \
+#define ALL(X)                                                                                \
+  X(stencil)                                                                                  \
+  X(red_black)                                                                                \
+  X(bodies) X(rows) X(elimination) X(copies) X(through_pointers) X(workspaces) X(pair_forces) \
       X(declared)
 CHECK_TEAMS(ALL)

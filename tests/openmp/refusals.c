@@ -3,6 +3,7 @@
 // RUN: not %cotan_cc -O2 -fopenmp %s -o %t 2>&1 | FileCheck %s --implicit-check-not=error:
 #include <cotan/cotan.h>
 #include <omp.h>
+#include <pthread.h>
 
 static double tasks(double *x) {
   // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} it uses tasks; use a parallel loop
@@ -60,6 +61,17 @@ static double league(double *x) {
   return x[1];
 }
 
+static double read_write_lock(double *x, pthread_rwlock_t *lock) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} a way to synchronize that cotan cannot
+#pragma omp parallel
+  {
+    pthread_rwlock_wrlock(lock);
+    x[0] = (x[0] * x[1]) + omp_get_thread_num();
+    pthread_rwlock_unlock(lock);
+  }
+  return x[0];
+}
+
 static double constant_tasks(double *x) {
   int count = 0;
 #pragma omp parallel
@@ -80,5 +92,7 @@ int main(void) {
   cotan_grad(cancelled, cotan_dup(x, dx));
   cotan_grad(wavefront, cotan_dup(x, dx));
   cotan_grad(league, cotan_dup(x, dx));
+  pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+  cotan_grad(read_write_lock, cotan_dup(x, dx), &lock);
   cotan_grad(constant_tasks, cotan_dup(x, dx));
 }

@@ -58,7 +58,7 @@ typedef struct {
     int64_t round = size * cotan_omp_threads();                                                \
     *low = (type)(start + s.first);                                                            \
     *high = (type)(start + s.first + s.count - 1);                                             \
-    *stride = (step_type)(has_chunks && round < trips ? round : trips);                        \
+    *stride = (step_type)(has_chunks && round < trips ? round : trips + !trips);               \
     *is_last = s.is_last;                                                                      \
   }                                                                                            \
   INLINE void MODEL(__kmpc_dispatch_init_##suffix)(dispatch * state, int32_t thread,           \
@@ -181,6 +181,9 @@ INLINE void MEMBER(omp_unset_lock)(void *lock) { (void)lock, cotan_team_await(fa
 
 DEFINE_LOCK(void, omp_set_nest_lock, omp_unset_nest_lock, return)
 DEFINE_LOCK(void, omp_set_lock_, omp_unset_lock_, return)
+DEFINE_LOCK(void, omp_set_nest_lock_, omp_unset_nest_lock_, return)
+DEFINE_LOCK(int, pthread_spin_lock, pthread_spin_unlock, return 0)
+DEFINE_LOCK(int, mtx_lock, mtx_unlock, return 0)
 DEFINE_LOCK(int, pthread_mutex_lock, pthread_mutex_unlock, return 0)
 
 INLINE void MEMBER(__kmpc_critical)(void *place, int32_t thread, void *lock) {

@@ -22,6 +22,11 @@ static const char *const threadprivate =
     "a threadprivate or thread-local variable; use a private one, or an array with an element for "
     "each thread";
 
+// The reverse sweep would not know the order in which the threads came by.
+static const char *const foreign_lock =
+    "a way to synchronize that cotan cannot reverse; use a critical section, a plain lock or a "
+    "barrier";
+
 // The first row whose prefix matches decides.
 static const struct {
   const char *prefix, *what;
@@ -37,7 +42,17 @@ static const struct {
     {"__kmpc_",
      "a construct that cotan does not know; the manual's page parallel.md lists those it does"},
     {"__tgt_", "a target region; run that code on the host"},
-    {"omp_test_", "a lock that is only tested; use a critical section"},
+    {"omp_test_", foreign_lock},
+    {"pthread_mutex_t", foreign_lock},
+    {"pthread_mutex_clock", foreign_lock},
+    {"pthread_spin_try", foreign_lock},
+    {"pthread_rwlock_", foreign_lock},
+    {"pthread_cond_", foreign_lock},
+    {"pthread_barrier_", foreign_lock},
+    {"_ZNSt18condition_variable", foreign_lock},
+    {"sem_", foreign_lock},
+    {"mtx_t", foreign_lock},
+    {"cnd_", foreign_lock},
     {"omp_get_ancestor_thread_num", "the threads of outer teams; pass their numbers in variables"},
 };
 
@@ -98,12 +113,18 @@ static bool is_thread_local(LLVMValueRef v) {
   return LLVMIsAGlobalVariable(v) && LLVMIsThreadLocal(v);
 }
 
+static bool may_take_lock(LLVMValueRef i) {
+  return LLVMIsAAtomicCmpXchgInst(i) ||
+         (LLVMIsAAtomicRMWInst(i) && LLVMGetAtomicRMWBinOp(i) == LLVMAtomicRMWBinOpXchg);
+}
+
 static void note_function(survey *s, visit *v) {
   ct_lower_forks(s->job, v->function);
   ct_llvm_values all = ct_instructions_of(s->job->arena, v->function);
   CT_EACH(i, all) {
     if (ct_is_call(all.items[i])) note_call(s, v, all.items[i]);
     if (ct_is_atomic(all.items[i])) v->needs |= HAS_ATOMICS;
+    if (may_take_lock(all.items[i])) v->needs |= USES_TEAM;
     for (int k = 0; k < LLVMGetNumOperands(all.items[i]); k++)
       if (is_thread_local(LLVMGetOperand(all.items[i], (unsigned)k)))
         object(s, all.items[i], threadprivate);
@@ -127,9 +148,10 @@ static void choose_inlined(survey *s, visit *v, ct_map *inlined) {
   if (!v->needs || v->is_done) return;
   if (v->is_open || ct_rule_of(s->job, v->function)) {
     if (v->needs & USES_TEAM)
-      object(s, v->function,
-             "OpenMP in a function that is recursive, inactive or has a rule; pass that the "
-             "thread's number, and synchronize outside it");
+      object(
+          s, v->function,
+          "OpenMP or a lock in a function that is recursive, inactive or has a rule; pass that the "
+          "thread's number, and synchronize outside it");
     ct_map_put(s->job->arena, inlined, (uintptr_t)v->function, NULL);
     return;
   }
@@ -147,8 +169,9 @@ const char *ct_survey_region(ct_llvm_job *job, LLVMValueRef body, ct_map *inline
   CT_EACH(i, s.all) {
     const visit *v = s.all.items[i];
     if (v->is_indirect && (v->needs & USES_TEAM))
-      object(&s, v->function,
-             "OpenMP in a function that it may call through a pointer; call that directly");
+      object(
+          &s, v->function,
+          "OpenMP or a lock in a function that it may call through a pointer; call that directly");
   }
   choose_inlined(&s, visit_of(&s, body), inlined);
   return s.obstacle;
