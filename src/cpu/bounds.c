@@ -330,10 +330,11 @@ static interval bound_carried(walker *w, const ct_op *loop, size_t i, interval i
   return fitted(w, next->type, sum(w, start, product(w, step, index)));
 }
 
+// LLVM's loops arrive rotated, with their guards round them, so each runs at least once.
 static void visit_loop(walker *w, const ct_op *loop) {
   interval count = loop->code == CT_OP_FOR ? interval_of(w, ct_operand(loop, 1)) : (interval){0};
   if (!count.low || !ct_is_int(ct_operand(loop, 0), 0) || ct_is_dead_end(loop->regions[0])) {
-    walk(w, loop->regions[0], loop->code == CT_OP_WHILE);
+    walk(w, loop->regions[0], true);
     return;
   }
   ct_builder outside = w->b;
@@ -342,11 +343,8 @@ static void visit_loop(walker *w, const ct_op *loop) {
   w->b = ct_builder_before(
       new_guard(w, ct_compare(&w->b, CT_SGT, count.high, zero))->regions[0]->last);
   define(w, loop->regions[0]->args.items[0], index);
-  bool before = w->is_sure;
-  w->is_sure &= exact(w, ct_operand(loop, 1)) != NULL;
   CT_EACH(i, loop->results) define(w, ct_carried_arg(loop, i), bound_carried(w, loop, i, index));
   walk(w, loop->regions[0], true);
-  w->is_sure = before;
   w->b = outside;
 }
 
