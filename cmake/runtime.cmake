@@ -42,7 +42,7 @@ add_custom_target(runtime DEPENDS "${runtime_module}" "${parallel_module}")
 set_source_files_properties(src/base/runtime_bitcode.c PROPERTIES
   OBJECT_DEPENDS "${runtime_module};${parallel_module}"
   COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR}/runtime;-Wno-c23-extensions")
-set_source_files_properties(src/back/export.c PROPERTIES
+set_source_files_properties(src/back/export.c src/explain/page.c PROPERTIES
   COMPILE_OPTIONS "--embed-dir=${PROJECT_SOURCE_DIR}/runtime;-Wno-c23-extensions")
 
 # The code that every library's wrapper has, with the flags of src/driver/build.c.

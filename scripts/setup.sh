@@ -159,7 +159,7 @@ install_for() {
     say "cannot install protobuf-c and ONNX's schema; cotan will not read .onnx files"
   [ "$1" = build ] || install_optional valgrind libeigen3-dev libblas-dev libadolc-dev \
     libopenmpi-dev openmpi-bin
-  [ "$1" != test ] || install_optional g++ pkg-config python3-numpy qemu-user \
+  [ "$1" != test ] || install_optional g++ chromium pkg-config python3-numpy qemu-user \
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libamdhip64-dev
   [ "$1" != test ] || install_optional zsh fish groff-base
   [ "$1" = build ] || cuda_install

@@ -80,6 +80,7 @@ features = {
     "cuda-headers": (cuda_include / "cuda_occupancy.h").exists(),
     "hip-headers": Path("/usr/include/hip/hip_runtime_api.h").exists(),
     "valgrind": has_tools("valgrind"),
+    "chromium": has_tools("chromium"),
     "cmake": has_tools("cmake", "ninja"),
     "gcc": has_tools("gcc", "g++"),
     "shells": has_tools("zsh", "fish", "groff"),

@@ -2,6 +2,7 @@
 // Each becomes a function for any stretch of its iterations. replay.c has the rule for calling it,
 // and runtime/steps.c decides, as the program runs, which stretches to tape and which to replay.
 #include "ad/engine.h"
+#include "ad/records.h"
 #include "analysis/loops.h"
 #include "analysis/sums.h"
 #include "opt/opt.h"
@@ -65,9 +66,11 @@ static void consider(ct_ad *ad, ct_op *loop) {
   ct_replay r = {.is_sum = CT_NEW_ARRAY(ad->arena, bool, loop->results.len),
                  .carried = loop->results.len};
   profile p = profile_loop(ad, loop, r.is_sum);
-  if (!is_worth_it(loop, &p) || holds_forced_write(ad, loop) ||
-      !ct_find_steps(&ad->memory, loop, &r.steps))
+  if (!is_worth_it(loop, &p)) return;
+  if (holds_forced_write(ad, loop) || !ct_find_steps(&ad->memory, loop, &r.steps)) {
+    ct_record_unreplayed(ad, loop);
     return;
+  }
   r.pace = pace_of(ad, &p, &r.steps);
   r.first_count = p.is_nested ? 1 : FEWEST_FLAT_STEPS;
   if (p.is_nested && (loop->flags & CT_REFOLDED)) r.first_count = FIRST_TERMS;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ad/engine.h"
+#include "ad/records.h"
 #include "ir/gpu.h"
 #include "opt/opt.h"
 
@@ -213,6 +214,7 @@ static ct_status analyze(ct_ad *ad, const ct_op *op) {
   CT_TRY(ct_check_inner_tapes(ad));
   ad->demand = ct_find_demand(m);
   CT_TRY(bound_tape(ad));
+  ct_record_activity(ad, op);
   erase_fills_with_poison(m);
   ct_relax(ad);
   survey(ad);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ad/ad.h"
+#include "ad/records.h"
 
 typedef ct_deriver deriver;
 
@@ -193,6 +194,7 @@ ct_value_vec ct_copy_body(deriver *d, const ct_block *body, ct_value_vec args) {
     for (ct_op *made = earlier ? earlier->next : d->b.block->first; made != d->b.before;
          made = made->next)
       if (note_varying(&d->sweep, made)) CT_PUSH(d->arena, &d->varying, made);
+    ct_record_varying(&d->sweep, copy);
   }
   CT_EACH(i, body->last->operands)
     CT_PUSH(d->arena, &returned, ct_mapped(&values, ct_operand(body->last, i)));
@@ -216,6 +218,7 @@ deriver *ct_begin_graph(ct_arena *arena, ct_op *request, ct_value_vec *results) 
                  .b = ct_builder_before(request),
                  .sweep = {.arena = arena, .guards_products = r->mode != CT_FORWARD},
                  .lanes = CT_NEW_ARRAY(arena, ct_map, r->width)};
+  ct_record_graph(request);
   take_arguments(d, request, &d->args);
   d->returned = ct_copy_body(d, d->func->body, d->args);
   for (size_t i = 0; r->mode == CT_FORWARD && i < d->varying.len; i++)

@@ -6,6 +6,7 @@
 // tries that for one group after another, and keeps what lowers the cost.
 #include "ad/plan.h"
 
+#include "ad/records.h"
 #include "analysis/loops.h"
 #include "analysis/memory.h"
 #include "base/cut.h"
@@ -204,6 +205,7 @@ ct_status ct_plan_saving(ct_func *func) {
   CT_EACH_NESTED(op, func->body) {
     if (!is_kept(&p, op)) ct_erase(op);
   }
+  ct_record_plan(func, &plan);
   ct_func *reverse = p.turn ? p.turn->symbol : NULL;
   if (p.turn || p.recalls.len) ct_build_tapes(func, &plan);
   finish(func);

@@ -8,6 +8,7 @@
 
 #include "ad/ad.h"
 #include "ad/graph.h"
+#include "ad/records.h"
 #include "analysis/memory.h"
 #include "base/cut.h"
 
@@ -25,7 +26,7 @@ typedef struct {
   ct_value *tensor, *again;
   size_t node;  // at which it is computed; at the next one it is available
   unsigned depth;
-  bool is_needed, is_exact, is_written;
+  bool is_needed, is_exact, is_written, is_supplied;
   double price;
 } candidate;
 
@@ -125,6 +126,7 @@ static void supply(const chooser *c, ct_op *op) {
   ct_mapping fresh = {.arena = c->arena};
   CT_EACH(i, inputs) {
     candidate *x = candidate_for(c, inputs.items[i]);
+    if (x) x->is_supplied = true;
     if (!x || x->price >= CT_UNCUTTABLE || ct_is_with_source(c->network, x->node)) continue;
     if (!x->again) {
       ct_builder b = ct_builder_before(op);
@@ -149,6 +151,13 @@ static void add_candidates(chooser *c, const ct_op *op) {
   }
 }
 
+static const char *why_kept(const candidate *x) {
+  if (x->is_written) return "it is a result as well";
+  if (x->price < CT_UNCUTTABLE) return "that is cheaper than computing it again";
+  return x->is_exact ? "it decides something, so it must come back bit for bit"
+                     : "it is too costly to compute again";
+}
+
 // Each sweep reaches as far as the next TURN.
 static void choose(ct_arena *arena, const ct_op *first, const ct_op *turn) {
   chooser c = {.arena = arena};
@@ -160,6 +169,10 @@ static void choose(ct_arena *arena, const ct_op *first, const ct_op *turn) {
   ct_cut(c.network);
   for (ct_op *op = turn->next; op && op->code != CT_OP_TURN; op = op->next)
     if (op->code != CT_OP_DIM) supply(&c, op);
+  CT_EACH(i, c.all) {
+    const candidate *x = c.all.items[i];
+    if (x->is_supplied) ct_record_tensor(x->tensor, x->again ? NULL : why_kept(x));
+  }
 }
 
 void ct_recompute_tensors(ct_arena *arena, ct_func *func) {

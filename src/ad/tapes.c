@@ -5,6 +5,7 @@
 // the address of either is one more saved value of the block outside. A recalled value comes back
 // in the block that reverses its own, just ahead of the first op that needs it.
 #include "ad/plan.h"
+#include "ad/records.h"
 #include "analysis/loops.h"
 #include "analysis/memory.h"
 
@@ -90,6 +91,7 @@ static void store(taper *t, ct_value *v, ct_op *start, ct_value *frame) {
   const home *h = home_of(t, v);
   ct_builder b = ct_builder_before(v->op ? v->op->next : start);
   const ct_block *block = ct_block_of(v);
+  ct_record_taped(v, stored_type(v));
   b.group = h->group;
   ct_value *address =
       frame ? ct_field(&b, frame, h->offset)

@@ -9,6 +9,7 @@
 
 #include "analysis/lockstep.h"
 #include "back/target.h"
+#include "base/journal.h"
 #include "cpu/candidate.h"
 
 enum { ROW_BYTES = 64 };
@@ -169,6 +170,8 @@ static void give_lanes(ct_candidate *c, int64_t worthwhile) {
       ct_rewrite_stream(c->arena, loop, c->streams.items[i], is_turned);
   }
   loop->flags |= CT_LOCKSTEP;
+  ct_record_mark(ct_module_of(loop)->diag, loop->loc, "vectorized",
+                 "a sweep of this loop runs its iterations in vector lanes");
 }
 
 static void vectorize_block(ct_arena *arena, ct_block *block);

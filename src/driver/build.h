@@ -23,6 +23,8 @@ typedef struct {
   const char *remat;
   unsigned long max_registers, occupancy;
   ct_gpu_options gpu;
+  bool wants_json;
+  ct_words program_flags, program_words;  // for `cotan cc`; the second are still to be split
 } ct_options;
 
 typedef struct {
@@ -116,5 +118,6 @@ ct_status ct_compile_gpu_code(ct_job *job);
 int ct_build_library(ct_job *job);
 int ct_run_library(ct_job *job);
 int ct_check_library(ct_job *job);
+int ct_explain(ct_job *job);  // which supervises itself
 
 #endif

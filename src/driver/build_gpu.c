@@ -9,6 +9,7 @@
 
 #include "../../runtime/library/threads.h"
 #include "driver/build.h"
+#include "driver/records.h"
 #include "driver/registers.h"
 #include "gpu/host.h"
 #include "ir/print.h"
@@ -24,7 +25,9 @@ typedef struct {
 
 static ct_status compile_one(const batch *b, size_t i) {
   ct_func *kernel = b->kernels.items[i];
+  double start = ct_seconds();
   CT_TRY(ct_compile_best_kernel(b->job->arena, kernel, &b->tools, &b->binaries[i]));
+  ct_record_pass_part(kernel, "remat", start);
   if (ct_prints_after(&b->job->trace, "remat")) ct_print_func(b->job->trace.log, kernel);
   return CT_OK;
 }

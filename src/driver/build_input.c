@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/build.h"
+#include "driver/records.h"
 #include "front/mlir/mlir.h"
 #include "front/onnx/onnx.h"
 #include "front/torch/torch.h"
@@ -215,10 +216,11 @@ ct_status ct_make_package(ct_job *job) {
   CT_TRY(select_inputs(job));
   ct_describe_functions(p);
   p->has_sweeps = p->by[CT_GRAD].len && is_repeatable(job->arena, p->entry.func);
-  p->may_pause = p->has_sweeps && o->verb == CT_BUILD && !o->gpu.chip;
+  p->may_pause = p->has_sweeps && (o->verb & (CT_BUILD | CT_EXPLAIN)) && !o->gpu.chip;
   ct_build_bodies(p);
   CT_TRY(ct_prune(p->module));
   ct_report_time(&job->trace, "import", start);
+  ct_record_pass(p->module, "import", start);
   return job->trace.verify_each ? ct_verify(p->module) : CT_OK;
 }
 

@@ -9,6 +9,7 @@
 #include "back/emit.h"
 #include "base/runtime_bitcode.h"
 #include "driver/build.h"
+#include "driver/records.h"
 #include "front/llvm/work.h"
 #include "ir/print.h"
 #include "package/prepare.h"
@@ -244,7 +245,7 @@ static ct_status emit(ct_job *job) {
     CT_TRY(add_runtime(job, with_conversions));
   }
   if (with_conversions) keep_conversions(job);
-  if (job->options.verb == CT_BUILD && !job->options.is_debug) shorten_messages(job);
+  if ((job->options.verb & (CT_BUILD | CT_EXPLAIN)) && !job->options.is_debug) shorten_messages(job);
   export_code(job);
   return ct_verify_llvm(job, job->llvm.program,
                         "the step 'emit' made invalid IR; this is a bug in cotan");
@@ -264,5 +265,6 @@ ct_status ct_compile_kernels(ct_job *job) {
   double start = ct_seconds();
   CT_TRY(emit(job));
   ct_report_time(&job->trace, "emit", start);
+  ct_record_llvm_step(job->diag, job->llvm.program, "emit", start);
   return ct_write_kernels(job);
 }

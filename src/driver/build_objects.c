@@ -14,6 +14,7 @@
 #include "../../runtime/library/threads.h"
 #include "driver/build.h"
 #include "driver/post_ad.h"
+#include "driver/records.h"
 #include "front/llvm/work.h"
 
 enum { SHARD_INSTRUCTIONS = 2500, RUNTIME_INSTRUCTIONS = 500, MOST_SHARDS = 16 };
@@ -59,10 +60,12 @@ static ct_status compile(const ct_job *job, const char *name, size_t shard) {
   double start = ct_seconds();
   CT_TRY(optimize(job));
   ct_report_time(&job->trace, "llvm-post-ad", start);
+  ct_record_llvm_step(job->diag, job->llvm.program, "llvm-post-ad", start);
   CT_TRY(ct_emit_text(job, "ll", shard));
   start = ct_seconds();
   CT_TRY(write_object(job, name));
   ct_report_time(&job->trace, "machine code", start);
+  ct_record_llvm_step(job->diag, NULL, "machine code", start);
   return CT_OK;
 }
 

@@ -1,4 +1,4 @@
-// build_options.c: the command lines of `cotan build`, `cotan run` and `cotan check`.
+// build_options.c: the command lines of `cotan build`, `run`, `check` and `explain`.
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,12 +6,14 @@
 #include "driver/commands.h"
 #include "driver/gpu_options.h"
 
-enum { ALL = CT_BUILD | CT_RUN | CT_CHECK, CALLS = CT_RUN | CT_CHECK };
+enum { BUILDS = CT_BUILD | CT_EXPLAIN, CALLS = CT_RUN | CT_CHECK, ALL = BUILDS | CALLS };
 #define AT(field) offsetof(ct_options, field)
 
 // clang-format off
 const ct_option ct_build_options[] = {
   {"o",        "DIR",  CT_BUILD, CT_TEXT, AT(folder), "where the library goes"},
+  {"o",        "FILE", CT_EXPLAIN, CT_TEXT, AT(folder), "where the page goes"},
+  {"json",     NULL,   CT_EXPLAIN, CT_SWITCH, AT(wants_json), "the same facts as JSON, on standard output or in a FILE that is not .html"},
   {"entry",    "F",    ALL, CT_TEXT, AT(entry), "the function; `main`, or the only public one, by default"},
   {"name",     "NAME", ALL, CT_TEXT, AT(name),  "the library's name; the input's stem by default"},
   {"grad",     "A,B",  ALL, CT_LIST, AT(by[CT_GRAD]), "the gradient by these: names, globs, positions or `parameters`"},
@@ -27,9 +29,9 @@ const ct_option ct_build_options[] = {
   {"L",        "DIR",  ALL, CT_FLAG, AT(link_flags),    "a folder of libraries, as for a linker"},
   {"l",        "NAME", ALL, CT_FLAG, AT(link_flags),    "a library that the code needs"},
   {"target",   "T",    ALL, CT_TEXT, AT(target), "cpu (this machine), cpu:x86-64, cpu:aarch64, cuda:sm_80, hip:gfx90a, ..."},
-  {"static",        NULL, CT_BUILD, CT_SWITCH, AT(is_static),      "libNAME.a in place of libNAME.so"},
-  {"embed-weights", NULL, CT_BUILD, CT_SWITCH, AT(embeds_weights), "weights inside the library, not beside it"},
-  {"emit", "mlir|ll|ptx|cubin|hsaco", CT_BUILD, CT_LIST, AT(emitted),  "also write DIR/NAME.mlir and so on; the last three for each kernel"},
+  {"static",        NULL, BUILDS, CT_SWITCH, AT(is_static),      "libNAME.a in place of libNAME.so"},
+  {"embed-weights", NULL, BUILDS, CT_SWITCH, AT(embeds_weights), "weights inside the library, not beside it"},
+  {"emit", "mlir|ll|ptx|cubin|hsaco", BUILDS, CT_LIST, AT(emitted),  "also write DIR/NAME.mlir and so on; the last three for each kernel"},
   {"pipeline-depth",    "N", ALL, CT_TEXT,  AT(pipeline_depth), "the stages of a GPU's software pipelines; 1 means none"},
   {"pipeline-schedule", CT_SCHEDULES, ALL, CT_TEXT,  AT(schedule), "the order of their loads, stores and products"},
   {"pipeline-epilogue", CT_EPILOGUES, ALL, CT_TEXT,  AT(epilogue), "how their last iterations run"},
@@ -48,6 +50,13 @@ const ct_option ct_build_options[] = {
   {"output",  "DIR", CT_RUN, CT_TEXT, AT(results_folder), "write DIR/result0.npy, ..., and DIR/grad.NAME.npy"},
   {"threads", "N",   ALL,    CT_NUMBER, AT(threads), "compile and run on at most N threads"},
   {"repeat",  "N",   CT_RUN, CT_NUMBER, AT(repeats), "run N times more, and print median_ms=... on standard error"},
+  {"O", "LEVEL",  CT_EXPLAIN, CT_FLAG, AT(program_flags), "for a program, as for `cotan cc`; 2 by default"},
+  {"f", "FLAG",   CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same, as in -fopenmp"},
+  {"m", "FLAG",   CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same, as in -march=native"},
+  {"cotan-tape-budget", "SIZE",   CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same"},
+  {"cotan-strict",          NULL, CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same"},
+  {"cotan-save-everything", NULL, CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same"},
+  {"cflags", "WORDS", CT_EXPLAIN, CT_LIST, AT(program_words), "any other flags for a program, as in '-isystem dir -pthread'"},
   {0},
 };
 // clang-format on
@@ -132,7 +141,7 @@ int ct_read_options(ct_job *job, int argc, char **argv) {
   if (ct_choose_machine(job->diag, o->target ? o->target : "cpu", &job->machine) != CT_OK ||
       ct_check_trace(&job->trace, job->diag) != CT_OK)
     return CT_BAD_USAGE;
-  if (job->machine.is_foreign && o->verb != CT_BUILD)
+  if (job->machine.is_foreign && (o->verb & CALLS))
     return misused(job, "this machine cannot run code for %s", o->target);
   status = check_wrapper_level(job);
   if (status == CT_GO_ON) status = check_gpu_options(job, &usage);
@@ -148,6 +157,7 @@ int ct_build_command(int argc, char **argv) {
     status = ct_supervise(&job, ct_build_library, job.options.folder);
   else if (status == CT_GO_ON && job.options.verb == CT_RUN)
     status = ct_supervise(&job, ct_run_library, job.options.results_folder);
+  else if (status == CT_GO_ON && job.options.verb == CT_EXPLAIN) status = ct_explain(&job);
   else if (status == CT_GO_ON) status = ct_supervise(&job, ct_check_library, NULL);
   ct_print_messages(&diag);
   ct_arena_destroy(diag.arena);

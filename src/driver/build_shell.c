@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/journal.h"
 #include "driver/build.h"
 
 static ct_status cannot(ct_diag *diag, const char *verb, const char *path) {
@@ -24,6 +25,7 @@ static ct_status cannot(ct_diag *diag, const char *verb, const char *path) {
 
 // Names come from models, and must not steer a terminal.
 void ct_print_messages(ct_diag *diag) {
+  ct_record_messages(diag);
   if (diag->messages.len) ct_clear_progress();
   CT_EACH(i, diag->messages) {
     char *text = ct_format(diag->arena, "%s", diag->messages.items[i].text);

@@ -31,6 +31,11 @@ const ct_command ct_commands[] = {
   {"check", CT_CHECK, "INPUT...|DIR [OPTION]...", "compare derivatives with finite differences",
    "Compares derivatives with finite differences; by default the whole gradient." INPUTS,
    ENERGY "--input 1,2,3"},
+  {"explain", CT_EXPLAIN, "INPUT... -o FILE.html [OPTION]...", "show what the compiler did, and why",
+   "Writes one page: what the derivative saves and recomputes on each line, the IR after each pass,\n"
+   "a model's kernels and memory, and a GPU's pipelines and registers." INPUTS
+   "\nWithout an entry or a target, it may also be a program that holds its own requests.",
+   ENERGY "-o energy.html"},
   {"opt", CT_OPT, "INPUT [OPTION]...", "run passes on IR text",
    "Reads IR in MLIR's syntax from INPUT (- is standard input), runs passes and prints the IR.",
    "root.mlir --passes=structure,simplify --interpret --entry f --input 6.25"},

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/journal.h"
 #include "driver/pipeline.h"
 #include "driver/post_ad.h"
 
@@ -66,8 +67,10 @@ bool ct_records_own_options(LLVMModuleRef module) {
 
 bool ct_link_and_report(LLVMModuleRef program) {
   ct_diag diag = {.arena = ct_arena_create()};
+  diag.journal = ct_journal_at(diag.arena, getenv(CT_JOURNAL));
   record_options(program);
   bool ok = ct_link_time(program, &diag) == CT_OK;
+  ct_record_messages(&diag);
   CT_EACH(i, diag.messages) {
     (void)fprintf(stderr, "%s\n", diag.messages.items[i].text);
     ok &= !diag.messages.items[i].is_error;

@@ -20,6 +20,8 @@ extern "C" {
 #define CT_WHOLE_PROGRAM "COTAN_INTERNAL_WHOLE_PROGRAM"
 // Another: the options of a compiler that records none itself, starting with CT_OPTIONS_TAG.
 #define CT_UNRECORDED_OPTIONS "COTAN_INTERNAL_OPTIONS"
+// And the file in which a link records its decisions, for `cotan explain`.
+#define CT_JOURNAL "COTAN_INTERNAL_JOURNAL"
 
 // A file defines this if it puts code on the stack, as flang does to pass an internal procedure.
 #define CT_STACK_MARK "cotan_needs_executable_stack"

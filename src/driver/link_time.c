@@ -10,6 +10,7 @@
 #include "driver/link_inputs.h"
 #include "driver/pipeline.h"
 #include "driver/post_ad.h"
+#include "driver/records.h"
 #include "front/llvm/bridge.h"
 #include "front/llvm/front.h"
 #include "ir/print.h"
@@ -38,6 +39,7 @@ static ct_status check_llvm(const linker *l, LLVMModuleRef module, const char *s
 
 static ct_status end_step(linker *l, const char *step, LLVMModuleRef module) {
   ct_report_time(&l->trace, step, l->start);
+  ct_record_llvm_step(l->job.diag, module, step, l->start);
   if (ct_prints_after(&l->trace, step)) {
     char *text = LLVMPrintModuleToString(module);
     (void)fprintf(l->trace.log, "; after %s\n%s", step, text);
@@ -61,6 +63,7 @@ static ct_status simplify(linker *l) {
 static ct_status import(linker *l, ct_module *module) {
   CT_TRY(ct_import_llvm(&l->job, module));
   ct_report_time(&l->trace, "import", l->start);
+  ct_record_pass(module, "import", l->start);
   if (ct_prints_after(&l->trace, "import")) {
     (void)fputs("// after import\n", l->trace.log);
     ct_print_module(l->trace.log, module);

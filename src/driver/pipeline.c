@@ -11,6 +11,7 @@
 #include "cpu/threads.h"
 #include "cpu/vector_math.h"
 #include "cpu/vectorize.h"
+#include "driver/records.h"
 #include "gpu/map.h"
 #include "gpu/pipeline.h"
 #include "gpu/remat.h"
@@ -124,6 +125,10 @@ static const pass *find_pass(const char *name) {
   return NULL;
 }
 
+const char *ct_job_of_pass(const char *name) {
+  return find_pass(name) ? find_pass(name)->job : NULL;
+}
+
 static ct_status no_such_pass(ct_diag *diag, const char *name) {
   ct_guess guess = {.word = ct_copy_text(diag->arena, name, (size_t)name_length(name))};
   for (size_t i = 0; i < CT_COUNT(pipeline); i++) ct_consider(&guess, pipeline[i].name);
@@ -171,6 +176,7 @@ static ct_status run_pass(ct_module *module, const pass *row, const ct_trace *tr
   ct_arena_reset(module->scratch);
   CT_TRY(status);
   ct_report_time(trace, row->name, start);
+  ct_record_pass(module, row->name, start);
   if (ct_prints_after(trace, row->name)) {
     (void)fprintf(trace->log, "// after %s\n", row->name);
     ct_print_module(trace->log, module);

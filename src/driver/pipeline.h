@@ -40,5 +40,6 @@ ct_status ct_read_settings(ct_module *module);
 
 // One line for each row of the pipeline: its stage, its name and its job.
 void ct_list_passes(FILE *out);
+const char *ct_job_of_pass(const char *name);  // null for a step that is not in the table
 
 #endif

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "gpu/draft.h"
+#include "gpu/records.h"
 #include "gpu/remat.h"
 
 typedef struct {
@@ -255,6 +256,7 @@ ct_status ct_compile_best_kernel(ct_arena *arena, ct_func *kernel, const ct_gpu_
   s.best = s.original;
   if (s.best.binary.is_measured && !options->no_remat) CT_TRY(improve(&s, options->occupancy));
   remark(&s, kernel, options);
+  ct_record_registers(s.gpu, kernel, &s.original.binary, s.best.kernel, &s.best.binary, s.trials);
   if (s.best.kernel != kernel) replace_kernel(kernel, s.best.kernel);
   *out = s.best.binary;
   return CT_OK;

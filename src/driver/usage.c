@@ -62,7 +62,7 @@ static int take_option(const ct_usage *usage, const ct_option *row, const char *
   if (row->value && !*value) return ct_misused(usage, "%s needs a value", name);
   void *field = (char *)settings + row->field;
   if (row->form == CT_FLAG)
-    value = ct_format(usage->arena, "%s%s%s", name, row->name[1] ? "=" : "", value);
+    value = ct_format(usage->arena, "%s%s%s", name, row->name[1] && *value ? "=" : "", value);
   if (row->form == CT_SWITCH) *(bool *)field = true;
   else if (row->form == CT_TEXT) *(const char **)field = value;
   else if (row->form != CT_NUMBER) CT_PUSH(usage->arena, (ct_words *)field, value);
@@ -73,10 +73,12 @@ static int take_option(const ct_usage *usage, const ct_option *row, const char *
 }
 
 static const ct_option *row_named(const ct_usage *usage, const char *name, size_t length) {
+  const ct_option *found = NULL;  // perhaps another command's
   CT_EACH_OPTION(row, usage->options, ~0U) {
-    if (strlen(row->name) == length && !strncmp(row->name, name, length)) return row;
+    if (strlen(row->name) != length || strncmp(row->name, name, length) != 0) continue;
+    if (!found || (row->verbs & usage->command->verb)) found = row;
   }
-  return NULL;
+  return found;
 }
 
 // `*value` is what the word has after the option's name, or null. "-output" is a slip for

@@ -12,6 +12,7 @@ typedef enum {
   CT_BUILD = 1 << 0,
   CT_RUN = 1 << 1,
   CT_CHECK = 1 << 2,
+  CT_EXPLAIN = 1 << 3,
   CT_OPT = 1 << 4,
   CT_CC = 1 << 5,  // and c++ and fortran
   CT_CARGO = 1 << 6,

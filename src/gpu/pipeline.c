@@ -7,6 +7,7 @@
 
 #include "gpu/occupancy.h"
 #include "gpu/pipe_plan.h"
+#include "gpu/records.h"
 #include "ir/words.h"
 
 enum { DEEPEST_DEFAULT = 4, WANTED_BLOCKS = 2, OTHER_REGISTERS = 48, USUAL_THREADS = 256 };
@@ -200,10 +201,14 @@ static void pipeline_loop(ct_op *loop, bool is_innermost) {
   bool is_asked = is_given || o->depth || o->schedule || o->epilogue || o->remarks;
   const char *fault = is_innermost ? make_plan(&c, is_given) : "a loop inside it comes first";
   if (fault && (is_asked || c.trips > 1)) remark(&c, "this loop is not pipelined: %s", fault);
-  if (fault) return;
+  if (fault) {
+    ct_record_unpipelined(loop, fault);
+    return;
+  }
   explain(&c, is_given);
   ct_choose_barriers(&c.plan);
   ct_find_speculation(&c.plan);
+  ct_record_pipeline(&c.plan, is_given ? "as given" : schedule_words[c.schedule]);
   ct_expand_pipeline(&c.plan);
 }
 

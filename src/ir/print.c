@@ -297,7 +297,7 @@ static void put_idle_yield(printer *p, const ct_value_vec *results) {
 
 static void put_ops(printer *p, const ct_block *block) {
   p->depth++;
-  CT_EACH_OP(op, block) print_op(p, op);
+  for (const ct_op *op = block->first; op && !ferror(p->out); op = op->next) print_op(p, op);
   if (block->parent && block->last && ct_is_dead_end(block)) {
     put_idle_yield(p, &block->parent->results);
     if (!block->parent->results.len) {

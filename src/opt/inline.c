@@ -12,7 +12,8 @@ static const ct_loc *called_from(ct_arena *arena, const ct_loc *loc, const ct_lo
 
 static void inherit(ct_op *op, const ct_op *call) {
   op->flags |= call->flags & CT_SPECULATIVE;
-  if (op->code == CT_OP_CALL || op->code == CT_OP_FOREIGN)  // what errors may point at
+  bool may_be_blamed = op->code == CT_OP_CALL || op->code == CT_OP_FOREIGN;
+  if (may_be_blamed || ct_module_of(op)->diag->journal)
     op->loc = called_from(ct_module_of(op)->arena, op->loc, call->loc);
   CT_EACH_BLOCK(inner, op) {
     CT_EACH_OP(nested, inner) inherit(nested, call);

@@ -6,6 +6,7 @@
 #include "opt/opt.h"
 #include "tensor/buffers.h"
 #include "tensor/passes.h"
+#include "tensor/records.h"
 
 static void lower_block(ct_bufferizer *z, ct_block *block, ct_scope *scope);
 
@@ -110,6 +111,7 @@ static const ct_value *find_donor(const ct_bufferizer *z, const ct_op *kernel,
 }
 
 static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
+  const ct_op *earlier = kernel->prev;
   ct_value *init = ct_kernel_init(kernel);
   ct_array array = {.shape =
                         ct_is(init, CT_OP_SPLAT) ? sizes_of(init->op) : find_array(z, init)->shape};
@@ -124,6 +126,7 @@ static void lower_kernel(ct_bufferizer *z, ct_builder *b, const ct_op *kernel) {
     ct_copy_array(z, b, array.pointer, find_array(z, init), init->type);
   else if (!z->lowerer.target) ct_fill_array(&z->lowerer, b, init, &array);
   (z->lowerer.target ? z->lowerer.target->lower : ct_lower_kernel)(&z->lowerer, b, kernel, &array);
+  ct_record_kernel(kernel, earlier, donor);
   ct_arena_reset(z->lowerer.arena);
   ct_settle(z, ct_result(kernel), array.pointer, &array.shape, buffer);
 }

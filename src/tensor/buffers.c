@@ -1,6 +1,8 @@
 // buffers.c: the lifetimes and free lists of buffers.h.
 #include "tensor/buffers.h"
 
+#include "tensor/records.h"
+
 #include <string.h>
 
 enum { ALIGNMENT = 64 };
@@ -139,6 +141,7 @@ ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
     ct_value *bytes = ct_binary_imm(b, CT_OP_MAXSI, bytes_of(b, shape, tensor->type), 1);
     buffer->pointer = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, ALIGNMENT);
   }
+  ct_record_buffer(buffer, tensor, shape);
   return buffer;
 }
 
@@ -154,6 +157,7 @@ void ct_free_if_dead(ct_bufferizer *z, const ct_value *tensor) {
   if (buffer->owner != z->scope->block || buffer->last_use > z->scope->position ||
       buffer->destination || !buffer->size_class)
     return;
+  ct_record_dead_buffer(buffer);
   buffer->owner = NULL;
   if (buffer->stretch.size) {
     ct_give_stretch(z->arena, &z->workspace, buffer->stretch);

@@ -112,6 +112,7 @@ static ct_value *blank_like(ct_op *loop, ct_value *tensor) {
 static ct_value *run_member(tiler *x, ct_op *loop, unsigned number) {
   const ct_member *m = x->g->members[number];
   ct_window w = {0};
+  x->b.loc = m->kernel->loc;
   CT_EACH_AXIS(d, x->g->dimensions) {
     w.numbers[m->axes[d]] = x->tile.numbers[d];
     w.starts[m->axes[d]] = x->tile.starts[d];

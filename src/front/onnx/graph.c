@@ -1,6 +1,7 @@
 // graph.c: names, nodes, subgraphs and the model's own functions, which are inlined.
 #include <string.h>
 
+#include "base/journal.h"
 #include "front/onnx/node.h"
 
 enum { NEWEST_OPSET = 26, DEEPEST_GRAPH = 48, MOST_NODES = 1 << 18 };
@@ -188,6 +189,23 @@ static void apply_operator(node *o, const ct_onnx_operator *row) {
                   ct_onnx_shown(o->n, o->proto->attribute[i]->name));
 }
 
+static const char *joined(ct_nn *n, size_t count, char *const *names) {
+  enum { MOST_LISTED = 12 };
+  const char *list = "";
+  for (size_t i = 0; i < count && i < MOST_LISTED; i++)
+    list = ct_format(n->arena, "%s%s%s", list, i ? ", " : "", names[i]);
+  return count > MOST_LISTED ? ct_format(n->arena, "%s, ...", list) : list;
+}
+
+static void list_node(ct_nn *n, const Onnx__NodeProto *proto, const char *name) {
+  bool has_label = proto->name && *proto->name;
+  const char *text =
+      ct_format(n->arena, "%s = %s(%s)%s%s", joined(n, proto->n_output, proto->output), name,
+                joined(n, proto->n_input, proto->input), has_label ? "  # " : "",
+                has_label ? proto->name : "");
+  n->b.loc = ct_record_node(n->module->diag, n->b.loc, text, NULL);
+}
+
 static void read_node(ct_onnx_importer *im, ct_onnx_scope *scope, const Onnx__NodeProto *proto) {
   ct_nn *n = im->n;
   node o = {.n = n,
@@ -204,6 +222,7 @@ static void read_node(ct_onnx_importer *im, ct_onnx_scope *scope, const Onnx__No
   n->subject = ct_format(n->arena, "node '%s' (%s)", label_of(n, proto), ct_onnx_shown(n, name));
   ct_nn_require(n, ++im->node_count <= MOST_NODES, "the model expands to more than %d nodes",
                 MOST_NODES);
+  if (n->module->diag->journal) list_node(n, proto, name);
   for (size_t i = 0; i < o.input_count; i++)
     if (*proto->input[i]) o.inputs[i] = value_of(n, scope, proto->input[i]);
   const Onnx__FunctionProto *function = ct_onnx_find(&im->functions, name);
@@ -222,11 +241,13 @@ static void read_node(ct_onnx_importer *im, ct_onnx_scope *scope, const Onnx__No
 static void read_nodes(ct_onnx_importer *im, ct_onnx_scope *scope, size_t count,
                        Onnx__NodeProto *const *nodes) {
   const char *subject = im->n->subject;
+  const ct_loc *loc = im->n->b.loc;
   ct_nn_require(im->n, ++im->depth <= DEEPEST_GRAPH,
                 "subgraphs and functions nest more than %d deep", DEEPEST_GRAPH);
   for (size_t i = 0; i < count; i++) read_node(im, scope, nodes[i]);
   im->depth--;
   im->n->subject = subject;
+  im->n->b.loc = loc;
 }
 
 ct_tensor **ct_onnx_read_graph(ct_onnx_importer *im, ct_onnx_scope *scope,

@@ -278,6 +278,7 @@ static void run_node(ct_scope *scope, const json_t *json) {
   const ct_loc *loc = ct_pt2_source_of(n, json);
   n->b.loc = loc ? loc : scope->importer->loc;
   n->subject = ct_format(n->arena, "node '%s' (%s)", name_of(n, json), operator_name(n, target));
+  ct_pt2_list_node(n, json, operator_name(n, target));
   spelling s = look_up(scope->importer, target);
   name_vec names = names_in(n, ct_pt2_need(n, json, "outputs", JSON_ARRAY));
   ct_node *c = CT_NEW(n->arena, ct_node);

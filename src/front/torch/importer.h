@@ -44,6 +44,8 @@ ct_dtype ct_pt2_dtype_of(ct_nn *n, const json_t *meta);
 // A size or a stride as it was in the example; false if that depended on data.
 bool ct_example_value(const json_t *size, int64_t *value);
 const ct_loc *ct_pt2_source_of(ct_nn *n, const json_t *node);  // null if the node does not tell
+// listing.c: adds the node to a journal, if there is one, and makes it the builder's place.
+void ct_pt2_list_node(ct_nn *n, const json_t *node, const char *target);
 
 // The state of an import.
 
