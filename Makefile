@@ -1,6 +1,8 @@
 # A thin front for CMake and Ninja. Each target first installs what it needs.
 #
 #   make           build/bin/cotan
+#   make install   into PREFIX=/usr/local, under DESTDIR if that is set; `make uninstall` undoes it
+#   make package   a .deb and a wheel, in build/packages
 #   make demo      fit a model to real data
 #   make test      all tests, or TESTS="tests/api ..."
 #   make test-full also real models against PyTorch, which it installs; it downloads them
@@ -13,25 +15,40 @@
 #
 # BUILD=dir picks the build folder. SANITIZE=ON, with a new folder, builds under ASan and UBSan.
 BUILD ?= build
+PREFIX ?= /usr/local
 SANITIZE ?= OFF
 FUZZER ?= mlir
 FUZZ_SECONDS ?= 600
 KIT ?= build-gpu
 GPU ?= cuda:sm_90
 PYTHON ?= python3
+INTO = $(PREFIX:~/%=$(HOME)/%)
 DEMO = examples/lotka_volterra
 
 # The shell looks for LLVM, since set-up may have installed it only just now.
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all demo test test-full gpu-kit test-gpu bench fuzz lint format clean
+.PHONY: all install uninstall package demo test test-full gpu-kit test-gpu bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: setup-build
 	@test -f "$(BUILD)/build.ninja" || $(TOOLS) cmake -G Ninja -S . -B "$(BUILD)" \
 	  -DCOTAN_LLVM="$(LLVM)" -DCOTAN_SANITIZE=$(SANITIZE)
 	@$(TOOLS) ninja -C "$(BUILD)"
+
+install: all
+	@$(TOOLS) cmake --install "$(BUILD)" --prefix "$(INTO)" --strip >/dev/null
+	@rm -f "$(BUILD)/install_manifest.txt"
+	@echo "installed $(DESTDIR)$(INTO)/bin/cotan; \`cotan doctor\` says what it can do here"
+
+uninstall:
+	@scripts/uninstall.sh "$(DESTDIR)$(INTO)"
+
+package: setup-package all
+	@$(TOOLS) cpack --config "$(BUILD)/CPackConfig.cmake" -B "$(BUILD)/packages"
+	@rm -rf "$(BUILD)/packages/_CPack_Packages"
+	@python3 -B scripts/wheel_backend.py "$(BUILD)/packages"
 
 demo: all
 	"$(BUILD)/bin/cotan" cc -O2 $(DEMO)/*.c -o "$(BUILD)/lotka_volterra" -lm

@@ -64,7 +64,7 @@ def is_tidy(source: Path, build: str) -> bool:
     if source.name == "declared.cpp":  # LLVM keeps the operands of metadata ahead of their node
         bounds = "--checks=-clang-analyzer-security.ArrayBound"
         return passes("clang-tidy", "--quiet", bounds, "-p", build, source)
-    if source.parts[0] in ("src", "plugin") or source.parent.name in ("unit", "fuzz"):
+    if source.parts[0] in ("src", "plugin", "bindings") or source.parent.name in ("unit", "fuzz"):
         return passes("clang-tidy", "--quiet", "-p", build, source)
     if source.name in LIBRARIES and source.parts[0] == "examples":
         folder = f"{build}/lint/{source.stem}"

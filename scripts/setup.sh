@@ -2,17 +2,19 @@
 # Installs what is missing, and says so. With nothing missing it is silent and needs no network.
 #
 #   setup.sh build|test|lint   install what that job needs
+#   setup.sh package           install what makes packages, and flang for their Fortran module
 #   setup.sh bench             install the peers of the benchmarks
 #   setup.sh torch             install PyTorch into .tools/torch, unless COTAN_TORCH_PYTHON has it
 #   setup.sh where             print the folder of the LLVM 22 to use
 #
 # Packages come from apt. Where apt has no LLVM 22, or with COTAN_FROM_CONDA=1, the whole tool chain
-# comes from conda-forge into .tools/. COTAN_LLVM names an LLVM 22 that you installed yourself.
+# comes from conda-forge into .tools/. COTAN_LLVM names an LLVM 22 that you installed yourself,
+# and COTAN_TOOLS a folder in place of .tools/.
 # shellcheck disable=SC2086  # lists of package names are split on purpose
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-tools=$root/.tools
+tools=${COTAN_TOOLS:-$root/.tools}
 conda_prefix=$tools/llvm
 conda_done=$conda_prefix/.complete
 conda_packages="clang=22 clangxx=22 lld=22 llvmdev=22 llvm-tools=22 compiler-rt=22 clang-tools=22
@@ -120,6 +122,13 @@ bench_install() {
     say "cannot install IREE; the benchmark will leave it out"
 }
 
+package_install() {
+  install_for build
+  apt_install python3 dpkg-dev file || fail "cannot install: $(missing python3 dpkg-dev file)"
+  [ "$(where)" != /usr/lib/llvm-22 ] || apt_install flang-22 ||
+    say "cannot install flang-22; the packages will lack the Fortran module"
+}
+
 # NVIDIA's assembler and headers, from its wheels, where there is no CUDA toolkit.
 cuda_install() {
   ! have ptxas && [ ! -e "$tools/cuda/bin/ptxas" ] || return 0
@@ -171,6 +180,7 @@ case ${1:-} in
   where) where ;;
   bench) bench_install && install_optional libomp-22-dev ;;
   torch) torch_install ;;
+  package) package_install ;;
   build | test | lint) install_for "$1" ;;
-  *) echo "usage: setup.sh build|test|lint|bench|torch|where" >&2; exit 2 ;;
+  *) echo "usage: setup.sh build|test|lint|bench|package|torch|where" >&2; exit 2 ;;
 esac

@@ -38,6 +38,7 @@ preload = f"env LD_PRELOAD={asan} ASAN_OPTIONS=detect_leaks=0" if asan else "env
 
 support = f"-I {shlex.quote(str(tests / 'support'))}"
 config.substitutions += [
+    ("%build", shlex.quote(str(build))),
     ("%cotan_cc", f"cotan cc {support}"),
     ("%cotan_cxx", f"cotan c++ {support}"),
     ("%cuda_include", f"-idirafter {shlex.quote(str(cuda_include))}"),

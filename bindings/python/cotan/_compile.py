@@ -13,8 +13,12 @@ from ._model import Error, Model
 
 
 def _compiler() -> str:
-    in_checkout = Path(__file__).resolve().parent / "../../../build/bin/cotan"
-    found = os.environ.get("COTAN") or shutil.which("cotan") or shutil.which(in_checkout)
+    """The command that came with this package is ahead of the PATH, and a checkout's behind it."""
+    packages = Path(__file__).resolve().parent.parent  # as PREFIX/lib/python3/site-packages
+    is_installed = packages.parent.parent.name in ("lib", "lib64")
+    own = is_installed and shutil.which(packages / "../../../bin/cotan")
+    in_checkout = shutil.which(packages / "../../build/bin/cotan")
+    found = os.environ.get("COTAN") or own or shutil.which("cotan") or in_checkout
     if not found:
         raise Error("cannot find the command `cotan`; put it on PATH, or its path in COTAN")
     return str(found)
