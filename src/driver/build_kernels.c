@@ -54,6 +54,7 @@ ct_status ct_start_llvm(ct_job *job) {
       target, job->machine.triple, job->machine.baseline, "",
       job->options.is_debug ? LLVMCodeGenLevelNone : LLVMCodeGenLevelAggressive, LLVMRelocPIC,
       LLVMCodeModelDefault);
+  ct_llvm_use_init_arrays(job->generator);
   return CT_OK;
 }
 

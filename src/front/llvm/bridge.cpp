@@ -7,6 +7,7 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/FunctionImport.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -49,6 +50,10 @@ void ct_llvm_make_shareable(LLVMModuleRef module) {
   m->setModuleFlag(llvm::Module::Max, "PIE Level", 0U);
   for (llvm::GlobalValue &symbol : m->global_values())
     if (symbol.isDeclarationForLinker() && symbol.hasDefaultVisibility()) symbol.setDSOLocal(false);
+}
+
+void ct_llvm_use_init_arrays(LLVMTargetMachineRef machine) {
+  reinterpret_cast<llvm::TargetMachine *>(machine)->Options.UseInitArray = true;
 }
 
 bool ct_llvm_emits_lines(LLVMModuleRef module) {

@@ -2,7 +2,7 @@
 #ifndef CT_FRONT_LLVM_BRIDGE_H
 #define CT_FRONT_LLVM_BRIDGE_H
 
-#include <llvm-c/Types.h>
+#include <llvm-c/TargetMachine.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +25,9 @@ LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression);
 
 // Takes back what the module assumes of being part of a program, so that it fits a shared library.
 void ct_llvm_make_shareable(LLVMModuleRef module);
+
+// Has destructors go into .fini_array. Nothing runs the .dtors that the C API gives them.
+void ct_llvm_use_init_arrays(LLVMTargetMachineRef machine);
 
 bool ct_llvm_emits_lines(LLVMModuleRef module);  // whether any file was compiled with -g
 
