@@ -5,6 +5,9 @@
 #include "gpu/remat.h"
 #include "ir/builder.h"
 
+// Under the last, GPUs divide by an estimate that is wrong at the ends of the range.
+enum { LICENCES = CT_CONTRACT | CT_REASSOC | CT_ARCP | CT_AFN };
+
 typedef struct {
   ct_arena *arena;
   ct_map used, shared;  // values with a use, and with more
@@ -48,6 +51,6 @@ ct_status ct_settle_rounding(ct_func *kernel) {
     if (op->code == CT_OP_ADDF || op->code == CT_OP_SUBF) fuse(&c, op);
     if (op->code == CT_OP_FMULADD) op->code = CT_OP_FMA;
   }
-  CT_EACH_NESTED(op, kernel->body) op->flags &= ~(unsigned)(CT_CONTRACT | CT_REASSOC | CT_ARCP);
+  CT_EACH_NESTED(op, kernel->body) op->flags &= ~(unsigned)LICENCES;
   return CT_OK;
 }
