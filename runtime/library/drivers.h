@@ -29,6 +29,7 @@ typedef uint64_t cotan_address;  // on the device
   X(fill,          cuMemsetD8Async,       hipMemsetD8Async,                                        \
     (cotan_address, unsigned char, size_t, void *))                                                \
   X(synchronize,   cuStreamSynchronize,   hipStreamSynchronize,  (void *))                         \
+  X(drain,         cuCtxSynchronize,      hipDeviceSynchronize,  (void))                           \
   X(pointer_fact,  cuPointerGetAttribute, hipPointerGetAttribute, (void *, int, cotan_address))    \
   X(launch,        cuLaunchKernel,        hipModuleLaunchKernel,                                   \
     (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,         \

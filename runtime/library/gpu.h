@@ -28,6 +28,7 @@ typedef struct {
   cotan_block block;  // with no address until a kernel needs it, and no bytes if it is the caller's
   bool host_is_stale, device_is_stale;
   bool is_read_only;
+  bool is_pinned;  // a copy to the device reads it only when the stream gets there
   bool outlasts_call;
   bool is_global;  // the host must have it when a call ends
 } cotan_mirror;

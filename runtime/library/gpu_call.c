@@ -38,10 +38,16 @@ static cotan_status open_gpu(cotan_instance *m) {
   return status;
 }
 
+// The caller may have destroyed the stream, while work that it had is still going on.
+static cotan_status drain(const cotan_gpu *g) {
+  return cotan_driver_says(g, g->driver.drain(), "finish the work on the device");
+}
+
 // Nobody can be told of a failure here, and what remains is still worth giving back.
 static void close_gpu(cotan_instance *m) {
   cotan_gpu *g = m->host.gpu;
   if (cotan_enter_device(g) == COTAN_OK) {
+    (void)drain(g);
     (void)cotan_drop_mirrors(g, true);
     (void)cotan_free_blocks(g, 0);
     for (size_t i = 0; i < g->kernels.room; i++)
@@ -118,6 +124,7 @@ static cotan_status bind_tensor(cotan_instance *m, size_t slot, bool *must_wait)
   cotan_mirror mirror = {.host = b->passed, .bytes = bytes, .is_read_only = is_input};
   if (b->is_on_device) return adopt_device_memory(g, (uintptr_t)b->given, &mirror);
   mirror.device_is_stale = is_input;
+  mirror.is_pinned = kind == COTAN_PINNED && !is_input;
   return cotan_add_mirror(g, mirror);
 }
 
@@ -214,7 +221,7 @@ static cotan_status change_stream(cotan_instance *m, void *stream) {
   cotan_gpu *g = m->host.gpu;
   if (stream == g->stream) return COTAN_OK;
   COTAN_TRY(cotan_enter_device(g));
-  cotan_status status = cotan_wait(g);
+  cotan_status status = drain(g);
   g->stream = stream;
   return cotan_leave_device(g, status);
 }

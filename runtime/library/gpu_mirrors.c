@@ -85,6 +85,7 @@ static cotan_status touch(cotan_gpu *g, cotan_mirror *first, size_t count, bool 
   bool must_wait = false;
   for (size_t i = 0; first && i < count; i++) {
     COTAN_TRY(cotan_refresh_host(g, &first[i], &must_wait));
+    must_wait |= writes && first[i].is_pinned && !first[i].device_is_stale;
     first[i].device_is_stale |= writes && !first[i].is_read_only;
   }
   return must_wait ? cotan_wait(g) : COTAN_OK;

@@ -78,6 +78,8 @@ static void with_device_tensors(void) {
   must(scale_backward(m, tape, NULL, 1, out.data));
   show_device("backward", out.data);
   if (scale_call(m, "value", (const DLTensor *[]){&foreign}, 1, NULL, 0)) puts(scale_error());
+  DRIVE("cuStreamDestroy_v2", (void *), stream);
+  must(scale_set_stream(m, NULL));
 }
 
 int main(int count, char **words) {

@@ -31,6 +31,7 @@ DOES(hipMemcpyHtoDAsync, (void *to, void *from, size_t bytes, hipStream_t s), me
 DOES(hipMemcpyDtoHAsync, (void *to, void *from, size_t bytes, hipStream_t s), memcpy(to, from, bytes))
 DOES(hipMemcpyDtoDAsync, (void *to, void *from, size_t bytes, hipStream_t s), memcpy(to, from, bytes))
 DOES(hipMemsetD8Async, (void *to, unsigned char byte, size_t bytes, hipStream_t s), memset(to, byte, bytes))
+DOES(hipDeviceSynchronize, (void), 0)
 DOES(hipStreamSynchronize, (hipStream_t stream), stream)
 DOES(hipModuleLaunchKernel, (hipFunction_t function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
      unsigned by, unsigned bz, unsigned shared, hipStream_t stream, void **arguments, void **extra),
