@@ -23,6 +23,8 @@ KIT ?= build-gpu
 GPU ?= cuda:sm_90
 PYTHON ?= python3
 INTO = $(PREFIX:~/%=$(HOME)/%)
+SEED_WRITER_onnx = tests/onnx/Inputs/models.py
+SEED_WRITER_pt2 = tests/torch/Inputs/programs.py
 DEMO = examples/lotka_volterra
 
 # The shell looks for LLVM, since set-up may have installed it only just now.
@@ -79,6 +81,8 @@ fuzz: setup-test all
 	@mkdir -p "$(BUILD)/fuzz/$(FUZZER).corpus"
 	@test $(FUZZER) != mlir || awk -v RS= -v to="$(BUILD)/fuzz/mlir.corpus/seed" \
 	  '{ print > (to NR); close(to NR) }' tests/mlir/*.mlir tests/mlir/cases/*.mlir tests/ir/*.mlir
+	@$(if $(SEED_WRITER_$(FUZZER)),rm -rf "$(BUILD)/fuzz/$(FUZZER).corpus/seeds" && \
+	  python3 -B $(SEED_WRITER_$(FUZZER)) "$(BUILD)/fuzz/$(FUZZER).corpus/seeds")
 	"$(BUILD)/fuzz/$(FUZZER)" -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=25 \
 	  -artifact_prefix="$(BUILD)/fuzz/" "$(BUILD)/fuzz/$(FUZZER).corpus" $(filter-out tests/mlir,$(wildcard tests/$(FUZZER))) $(SEEDS)
 

@@ -2,7 +2,8 @@
 // momentum. Every fifth image is held out for the test.
 //
 //   python model.py digits.pt2 && cotan build digits.pt2 --grad parameters -o out
-//   cc train.c -Iout -Lout -ldigits -Wl,-rpath,out -o train && ./train digits.csv trained.safetensors
+//   cc train.c -Iout -Lout -ldigits -Wl,-rpath,out -o train && ./train digits.csv
+//   trained.safetensors
 #include <stdio.h>
 #include <stdlib.h>
 

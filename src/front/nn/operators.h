@@ -101,7 +101,11 @@ typedef enum { CT_PAD_CONSTANT, CT_PAD_REFLECT, CT_PAD_EDGE, CT_PAD_WRAP } ct_nn
 // An amount for each axis: null is 0, and a negative one crops. A null `fill` is zero.
 ct_tensor *ct_nn_pad(ct_nn *n, ct_tensor *x, ct_value *const *before, ct_value *const *after,
                      ct_nn_padding mode, ct_tensor *fill);
-ct_tensor *ct_nn_iota(ct_nn *n, ct_value *count);  // 0, 1, ... as i64
+// Drops the elements from `size` on, or adds zeros up to there.
+ct_tensor *ct_nn_cut_or_pad(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size);
+// A window at each step along `axis`. A new last axis has its elements.
+ct_tensor *ct_nn_unfold(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size, ct_value *step);
+ct_tensor *ct_nn_iota(ct_nn *n, ct_value *count);             // 0, 1, ... as i64
 ct_tensor *ct_nn_positions(ct_nn *n, const ct_shape *shape);  // each element's own, row by row
 // Keeps what is on or above, or on or below, the diagonal that is `offset` above the main one.
 ct_tensor *ct_nn_triangle(ct_nn *n, ct_tensor *x, bool is_upper, ct_value *offset);
@@ -230,6 +234,22 @@ typedef struct {
 ct_tensor *ct_nn_grid_sample(ct_nn *n, ct_tensor *image, ct_tensor *grid, ct_nn_sampling how);
 ct_tensor *ct_nn_affine_grid(ct_nn *n, ct_tensor *matrices, ct_shape shape, bool aligns);
 
+// fourier.c. No transform is scaled. A signal is cut or padded to `period` elements first.
+
+typedef struct {
+  ct_tensor *real, *imaginary;  // of one shape; the second may be null, for zeros
+} ct_nn_complex;
+typedef ct_tensor *ct_nn_product_rule(ct_nn *n, ct_tensor *x, ct_tensor *y);
+
+ct_nn_complex ct_nn_complex_product(ct_nn *n, ct_nn_product_rule *product, ct_nn_complex x,
+                                    ct_nn_complex y);
+// The first `count` frequencies. `sense` is the exponent's sign: -1, or 1 for the inverse.
+ct_nn_complex ct_nn_fourier(ct_nn *n, ct_nn_complex z, unsigned axis, ct_value *period,
+                            ct_value *count, int sense);
+ct_value *ct_nn_half_spectrum(ct_nn *n, ct_value *period);  // how many tell all of a real signal
+// The inverse, from those.
+ct_tensor *ct_nn_real_signal(ct_nn *n, ct_nn_complex z, unsigned axis, ct_value *period);
+
 // signals.c
 
 // The sum of weights[k] cos(k x) over one turn, in f64.
@@ -240,5 +260,8 @@ ct_tensor *ct_nn_cosine_window(ct_nn *n, ct_value *size, bool is_periodic, const
 // In [0, 1), on a grid that `dtype` holds exactly. Both give the wide dtype.
 ct_tensor *ct_nn_uniform(ct_nn *n, ct_value *seed, ct_dtype dtype, const ct_shape *shape);
 ct_tensor *ct_nn_normal(ct_nn *n, ct_value *seed, ct_dtype dtype, const ct_shape *shape);
+// `*keeps` gets the mask, which has this shape and broadcasts to that of `x`.
+ct_tensor *ct_nn_dropout(ct_nn *n, ct_value *seed, ct_tensor *x, double probability,
+                         const ct_shape *shape, ct_tensor **keeps);
 
 #endif

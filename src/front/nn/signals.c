@@ -54,3 +54,12 @@ ct_tensor *ct_nn_normal(ct_nn *n, ct_value *seed, ct_dtype dtype, const ct_shape
   ct_tensor *turns = ct_nn_uniform(n, seed, radius->dtype, shape);
   return multiply(n, radius, ct_nn_unary(n, CT_NN_COS, ct_nn_with(n, CT_NN_MUL, turns, 2 * M_PI)));
 }
+
+ct_tensor *ct_nn_dropout(ct_nn *n, ct_value *seed, ct_tensor *x, double probability,
+                         const ct_shape *shape, ct_tensor **keeps) {
+  ct_nn_require(n, probability >= 0 && probability <= 1, "it needs a probability");
+  *keeps = ct_nn_with(n, CT_NN_GE, ct_nn_uniform(n, seed, CT_F32, shape), probability);
+  ct_tensor *factor = ct_nn_cast(n, *keeps, ct_nn_wide(x->dtype));
+  factor = ct_nn_with(n, CT_NN_MUL, factor, probability < 1 ? 1 / (1 - probability) : 0);
+  return multiply(n, x, factor);
+}

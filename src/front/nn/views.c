@@ -285,6 +285,28 @@ ct_tensor *ct_nn_pad(ct_nn *n, ct_tensor *x, ct_value *const *before, ct_value *
   return ct_nn_close(&k, x->dtype, element);
 }
 
+ct_tensor *ct_nn_cut_or_pad(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size) {
+  ct_value *before[CT_MAX_RANK] = {0}, *after[CT_MAX_RANK] = {0}, *own = x->shape.sizes[axis];
+  if (size == own) return x;
+  if (ct_nn_min(n, size, own) == size) return ct_nn_narrow(n, x, axis, ct_nn_int(n, 0), size);
+  after[axis] = ct_nn_sub(n, size, own);
+  return ct_nn_pad(n, x, before, after, CT_PAD_CONSTANT, NULL);
+}
+
+ct_tensor *ct_nn_unfold(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size, ct_value *step) {
+  ct_value *slack = ct_nn_sub(n, x->shape.sizes[axis], size), *at[CT_MAX_RANK];
+  ct_nn_check(n, ct_nn_holds(n, slack, CT_SGE, ct_nn_int(n, 0)),
+              "the window is longer than the axis");
+  ct_shape box = x->shape;
+  box.sizes[axis] = ct_nn_affine(n, ct_nn_floor_div(n, slack, step), 1, 1);
+  ct_nn_push(n, &box, size);
+  ct_nn_check_shape(n, &box);
+  ct_nn_kernel k = ct_nn_open(n, &box);
+  for (unsigned i = 0; i < x->shape.rank; i++) at[i] = k.index[i];
+  at[axis] = ct_nn_step(&k, k.index[axis], step, k.index[x->shape.rank]);
+  return ct_nn_close(&k, x->dtype, ct_nn_read(&k, x, at));
+}
+
 ct_tensor *ct_nn_iota(ct_nn *n, ct_value *count) {
   ct_shape shape = {1, {ct_nn_settle(n, count)}};
   ct_nn_check_shape(n, &shape);

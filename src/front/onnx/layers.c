@@ -257,17 +257,27 @@ static ct_tensor *local_response_norm(node *o) {
   return ct_nn_cast(n, divide(n, x, y), input(o, 0)->dtype);
 }
 
+// No generator is specified, so a seed does not tell which numbers its author meant.
 static ct_tensor *dropout(node *o) {
+  ct_nn *n = o->n;
+  ct_tensor *x = input(o, 0);
   ct_onnx_ints trains = ct_onnx_fixed_ints(o, 2, NULL);
-  (void)int_attribute(o, "seed", 0), (void)real_attribute(o, "ratio", 0);
+  bool has_seed = CT_ATTRIBUTE(o, "seed", INT);
+  double ratio = 0;
+  (void)real_attribute(o, "ratio", 0);
   if (trains.len && trains.items[0]) {
-    ct_onnx_reals ratio = ct_onnx_fixed_reals(o, 1);
-    ct_nn_require(o->n, ratio.len && ratio.items[0] == 0,
-                  "dropout in training mode is not supported");
+    ct_onnx_reals given = ct_onnx_fixed_reals(o, 1);
+    ratio = given.len ? given.items[0] : 0.5;
   }
-  output(o, 1,
-         ct_nn_full(o->n, o->opset < 10 ? input(o, 0)->dtype : CT_BOOL, 1, &input(o, 0)->shape));
-  return input(o, 0);
+  output(o, 1, ct_nn_full(n, o->opset < 10 ? x->dtype : CT_BOOL, 1, &x->shape));
+  if (ratio == 0) return x;
+  ct_nn_require(n, !has_seed,
+                "cotan cannot repeat the numbers of its attribute 'seed'; without that, they "
+                "follow from the weight '" CT_SEED_NAME "'");
+  ct_tensor *keeps;
+  x = ct_nn_dropout(n, ct_onnx_seed(o->importer), x, ratio, &x->shape, &keeps);
+  output(o, 1, keeps);
+  return x;
 }
 
 static ct_nn_resampling resampling_of(const node *o) {

@@ -122,8 +122,8 @@ void ct_pt2_assign(ct_importer *importer, ct_variable *v, ct_tensor *tensor, boo
   ct_nn *n = importer->n;
   ct_nn_require(n, v && v->tensor, "it needs a tensor to write to");
   ct_nn_require(n, !v->root->is_doubtful,
-                "it writes to a tensor that may or may not share its memory, depending on data; "
-                "clone that first");
+                "it writes to a tensor that may share its memory, depending on data or through "
+                "conj or view_as_real; clone that first");
   ct_tensor *old = ct_pt2_current(n, v);
   tensor = ct_nn_expand(n, ct_nn_cast(n, tensor, old->dtype), &old->shape);
   size_t version = v->root->version + 1;

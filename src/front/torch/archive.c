@@ -109,6 +109,7 @@ void ct_open_archive(ct_nn *n, const void *bytes, size_t size, ct_archive **arch
   json_int_t major = json_integer_value(ct_pt2_need(n, version, "major", JSON_INTEGER));
   ct_nn_require(n, major == SCHEMA, "the program has schema %lld, and cotan reads schema %d", major,
                 SCHEMA);
+  ct_pt2_split_complex(n->arena, a->program);
   a->weights = read_config(n, a, "weights");
   a->constants = read_config(n, a, "constants");
 }
@@ -136,6 +137,7 @@ ct_stored ct_find_stored(ct_nn *n, const ct_archive *archive, const char *name) 
   ct_nn_require(n, !json_is_true(ct_get(about, "use_pickle")),
                 "it is pickled, as tensor subclasses are, and cotan never unpickles; make it a "
                 "plain tensor");
+  ct_pt2_as_pairs(json_object_get(about, "tensor_meta"));
   ct_stored stored = {.meta = ct_pt2_need(n, about, "tensor_meta", JSON_OBJECT),
                       .file = ct_format(n->arena, "data/%s/%s", weight ? "weights" : "constants",
                                         ct_pt2_need_text(n, about, "path_name"))};

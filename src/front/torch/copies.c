@@ -92,21 +92,36 @@ static ct_tensor *quarter_turns(ct_nn *n, ct_node *c) {
   return x;
 }
 
+static ct_tensor *rolled(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *shift) {
+  ct_value *size = x->shape.sizes[axis];
+  ct_value *turns = ct_nn_floor_div(n, shift, ct_nn_max(n, size, ct_nn_int(n, 1)));
+  ct_value *tail = ct_nn_min(n, ct_nn_sub(n, shift, ct_nn_mul(n, turns, size)), size);
+  ct_value *head = ct_nn_sub(n, size, tail);
+  ct_tensor *parts[2] = {ct_nn_narrow(n, x, axis, head, tail)};
+  parts[1] = ct_nn_narrow(n, x, axis, ct_nn_int(n, 0), head);
+  return ct_nn_concat(n, 2, parts, axis);
+}
+
 static ct_tensor *roll(ct_nn *n, ct_node *c) {
   ct_value_vec shifts = ct_arg_sizes(c, "shifts"), dims = ct_arg_sizes(c, "dims");
   ct_tensor *x = dims.len ? ct_self(c) : flattened(n, ct_self(c));
   ct_nn_require(n, shifts.len == (dims.len ? dims.len : 1), "it needs a shift for each axis");
   CT_EACH(i, shifts) {
     unsigned axis = dims.len ? ct_nn_axis(n, ct_pt2_known(n, dims.items[i]), rank_of(x)) : 0;
-    ct_value *size = x->shape.sizes[axis];
-    ct_value *turns = ct_nn_floor_div(n, shifts.items[i], ct_nn_max(n, size, ct_nn_int(n, 1)));
-    ct_value *tail = ct_nn_min(n, ct_nn_sub(n, shifts.items[i], ct_nn_mul(n, turns, size)), size);
-    ct_value *head = ct_nn_sub(n, size, tail);
-    ct_tensor *parts[2] = {ct_nn_narrow(n, x, axis, head, tail)};
-    parts[1] = ct_nn_narrow(n, x, axis, ct_nn_int(n, 0), head);
-    x = ct_nn_concat(n, 2, parts, axis);
+    x = rolled(n, x, axis, shifts.items[i]);
   }
   return ct_nn_reshape(n, x, &c->x->shape);
+}
+
+// The variant is the direction.
+static ct_tensor *roll_halfway(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_self(c);
+  unsigned axes = ct_arg_axes(c, "dim", rank_of(x));
+  for (unsigned axis = 0; axis < rank_of(x); axis++) {
+    ct_value *half = ct_nn_floor_div(n, x->shape.sizes[axis], ct_nn_int(n, 2));
+    if (axes >> axis & 1) x = rolled(n, x, axis, ct_nn_affine(n, half, c->variant, 0));
+  }
+  return x;
 }
 
 static ct_tensor *pad(ct_nn *n, ct_node *c) {
@@ -258,6 +273,7 @@ const ct_operator ct_copy_operators[] = {
   {"repeat_interleave.self_int", repeat_interleave},
   {"repeat_interleave.self_Tensor", repeat_interleave, true},
   {"flip", flip},   {"flipud", flip, 1},   {"fliplr", flip, 2},   {"roll", roll},
+  {"fft_fftshift", roll_halfway, 1},         {"fft_ifftshift", roll_halfway, -1},
   {"pad constant_pad_nd", pad},
   {"reflection_pad1d reflection_pad2d reflection_pad3d", pad, CT_PAD_REFLECT},
   {"replication_pad1d replication_pad2d replication_pad3d", pad, CT_PAD_EDGE},

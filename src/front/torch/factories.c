@@ -64,6 +64,16 @@ static ct_tensor *logspace(ct_nn *n, ct_node *c) {
   return ct_nn_binary(n, CT_NN_POW, base, linspace(n, c));
 }
 
+static ct_tensor *frequencies(ct_nn *n, ct_node *c) {
+  ct_value *length = ct_need_size(c, "n");
+  ct_tensor *period = scalar_of(n, length, CT_F64);
+  ct_tensor *k = ct_nn_iota(n, c->variant ? ct_nn_half_spectrum(n, length) : length);
+  k = ct_nn_cast(n, k, CT_F64);
+  ct_tensor *is_low = ct_nn_binary(n, CT_NN_LT, times(n, k, 2), period);
+  if (!c->variant) k = ct_nn_where(n, is_low, k, subtract(n, k, period));
+  return divide(n, k, ct_times_arg(c, period, "d"));
+}
+
 enum { HANN, HAMMING, BLACKMAN };
 
 static ct_tensor *window(ct_nn *n, ct_node *c) {
@@ -71,7 +81,8 @@ static ct_tensor *window(ct_nn *n, ct_node *c) {
   weights[HAMMING][0] = ct_arg_real(c, "alpha", 0.54);
   weights[HAMMING][1] = -ct_arg_real(c, "beta", 0.46);
   ct_value *size = ct_need_size(c, "window_length");
-  ct_tensor *y = ct_nn_cosine_window(n, size, ct_arg_flag(c, "periodic", true), weights[c->variant]);
+  ct_tensor *y =
+      ct_nn_cosine_window(n, size, ct_arg_flag(c, "periodic", true), weights[c->variant]);
   return unless(n, ct_nn_with(n, CT_NN_EQ, scalar_of(n, size, CT_I64), 1), 1, y);
 }
 
@@ -85,6 +96,7 @@ const ct_operator ct_factory_operators[] = {
   {"eye", eye},                        {"one_hot", one_hot},
   {"logspace", logspace},              {"hann_window", window, HANN},
   {"hamming_window", window, HAMMING}, {"blackman_window", window, BLACKMAN},
+  {"fft_fftfreq", frequencies},        {"fft_rfftfreq", frequencies, true},
   {0},
 };
 // clang-format on

@@ -30,7 +30,7 @@ const char *ct_pt2_shown(ct_nn *n, const char *text) {
 }
 
 ct_dtype ct_pt2_dtype_of(ct_nn *n, const json_t *meta) {
-  enum { FIRST_COMPLEX = 9, LAST_COMPLEX = 11, STRIDED = 7 };
+  enum { STRIDED = 7 };
   static const int codes[] = {[CT_U8] = 1,    [CT_I8] = 2,    [CT_I16] = 3,  [CT_I32] = 4,
                               [CT_I64] = 5,   [CT_F16] = 6,   [CT_F32] = 7,  [CT_F64] = 8,
                               [CT_BOOL] = 12, [CT_BF16] = 13, [CT_U16] = 28, [CT_U32] = 34,
@@ -40,8 +40,6 @@ ct_dtype ct_pt2_dtype_of(ct_nn *n, const json_t *meta) {
                 "sparse tensors are not supported");
   for (size_t dtype = 0; dtype < CT_COUNT(codes); dtype++)
     if (codes[dtype] == code) return (ct_dtype)dtype;
-  ct_nn_require(n, code < FIRST_COMPLEX || code > LAST_COMPLEX,
-                "complex tensors are not supported; use a real axis of size 2");
   ct_nn_refuse(n, "the dtype with the number %lld is not supported", code);
 }
 

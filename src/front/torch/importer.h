@@ -47,6 +47,11 @@ const ct_loc *ct_pt2_source_of(ct_nn *n, const json_t *node);  // null if the no
 // listing.c: adds the node to a journal, if there is one, and makes it the builder's place.
 void ct_pt2_list_node(ct_nn *n, const json_t *node, const char *target);
 
+// parts.c
+
+void ct_pt2_split_complex(ct_arena *arena, json_t *program);
+void ct_pt2_as_pairs(json_t *meta);  // a complex tensor becomes a real one, with a last axis of 2
+
 // The state of an import.
 
 typedef struct ct_node ct_node;

@@ -257,7 +257,8 @@ static ct_tensor_vec triangle_places(ct_nn *n, ct_shape shape, bool is_upper, ct
 static ct_tensor *triangle_indices(ct_nn *n, ct_node *c) {
   ct_shape shape = {2, {ct_need_size(c, "row")}};
   shape.sizes[1] = ct_need_size(c, "col");
-  ct_tensor_vec both = triangle_places(n, shape, c->variant, ct_arg_size(c, "offset", ct_nn_int(n, 0)));
+  ct_tensor_vec both =
+      triangle_places(n, shape, c->variant, ct_arg_size(c, "offset", ct_nn_int(n, 0)));
   CT_EACH(i, both) both.items[i] = ct_nn_unsqueeze(n, both.items[i], 1);
   return ct_nn_concat(n, 2, both.items, 0);
 }

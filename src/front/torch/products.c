@@ -161,7 +161,8 @@ static ct_tensor *attention(ct_nn *n, ct_node *c) {
   ct_tensor *query = ct_nn_widen(n, nth(c, 0)), *key = for_each_head(n, c, "key", query);
   ct_tensor *value = for_each_head(n, c, "value", query);
   ct_tensor *scale = ct_arg_optional(c, "scale", query->dtype);
-  if (!scale) scale = ct_nn_unary(n, CT_NN_RSQRT, scalar_of(n, size_of(n, query, -1), query->dtype));
+  if (!scale)
+    scale = ct_nn_unary(n, CT_NN_RSQRT, scalar_of(n, size_of(n, query, -1), query->dtype));
   key = ct_nn_transpose(n, key, ct_nn_axis(n, -2, rank_of(key)), rank_of(key) - 1);
   ct_tensor *scores = multiply(n, ct_nn_matmul(n, query, key), scale);
   if (ct_arg_flag(c, "is_causal", false)) {

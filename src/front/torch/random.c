@@ -6,12 +6,10 @@ static ct_tensor *draw(ct_node *c, ct_dtype dtype, const ct_shape *shape) {
 }
 
 static ct_tensor *dropped(ct_node *c, ct_tensor *x, double probability, const ct_shape *shape) {
-  ct_nn *n = c->importer->n;
-  ct_nn_require(n, probability >= 0 && probability <= 1, "it needs a probability");
-  ct_tensor *keeps = ct_nn_with(n, CT_NN_GE, draw(c, CT_F32, shape), probability);
+  ct_tensor *keeps;
+  x = ct_nn_dropout(c->importer->n, ct_pt2_seed(c->importer), x, probability, shape, &keeps);
   if (c->result_count > 1) ct_also(c, keeps);
-  ct_tensor *factor = ct_nn_cast(n, keeps, ct_nn_wide(x->dtype));
-  return multiply(n, x, times(n, factor, probability < 1 ? 1 / (1 - probability) : 0));
+  return x;
 }
 
 ct_tensor *ct_pt2_dropout(ct_node *c, ct_tensor *x, double probability) {

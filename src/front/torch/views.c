@@ -194,17 +194,7 @@ static ct_tensor *unfold(ct_nn *n, ct_node *c) {
   ct_tensor *x = ct_self(c);
   unsigned axis = ct_arg_axis(c, "dimension", 0, rank_of(x));
   ct_value *size = ct_need_size(c, "size"), *step = ct_need_size(c, "step");
-  ct_value *slack = ct_nn_sub(n, x->shape.sizes[axis], size), *at[CT_MAX_RANK];
-  ct_nn_check(n, ct_nn_holds(n, slack, CT_SGE, ct_nn_int(n, 0)),
-              "the window is longer than the axis");
-  ct_shape box = x->shape;
-  box.sizes[axis] = ct_nn_affine(n, ct_nn_floor_div(n, slack, step), 1, 1);
-  ct_nn_push(n, &box, size);
-  ct_nn_check_shape(n, &box);
-  ct_nn_kernel k = ct_nn_open(n, &box);
-  memcpy((void *)at, (void *)k.index, rank_of(x) * sizeof *at);
-  at[axis] = ct_nn_step(&k, at[axis], step, k.index[rank_of(x)]);
-  return ct_nn_close(&k, x->dtype, ct_nn_read(&k, x, at));
+  return ct_nn_unfold(n, x, axis, size, step);
 }
 
 // The elements of a tensor without gaps, in the order that PyTorch keeps them in.
@@ -262,7 +252,7 @@ static ct_tensor *detach(ct_nn *n, ct_node *c) { return detached(n, ct_self(c));
 
 // clang-format off
 const ct_operator ct_view_operators[] = {
-  {"alias lift_fresh", same, .sharing = CT_RESHAPES},
+  {"alias lift_fresh real conj _conj", same, .sharing = CT_RESHAPES},
   {"detach", detach, .sharing = CT_DETACHES},
   {"contiguous resolve_conj resolve_neg positive", same, .sharing = CT_MAY_KEEP},
   {"to type_as", conversion, .sharing = CT_MAY_KEEP},

@@ -43,6 +43,8 @@ def cotan(*arguments: str | Path) -> None:
 
 def as_array(value: Any) -> np.ndarray:
     tensor = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    if tensor.is_complex():
+        tensor = torch.view_as_real(tensor.resolve_conj())
     return np.asarray((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach())
 
 

@@ -134,6 +134,39 @@ class Warper(nn.Module):
         return F.max_unpool2d(self.mix(pooled), places, 2)
 
 
+class Rotary(nn.Module):
+    """Attention whose positions are complex turns, as the first Llama had them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = nn.Linear(8, 24)
+        angles = torch.outer(torch.arange(9.0), torch.tensor([1, 0.1]))
+        self.turns = torch.polar(torch.ones_like(angles), angles)
+
+    def forward(self, x: Tensor) -> Any:
+        def turned(y: Tensor) -> Tensor:
+            z = torch.view_as_complex(y.float().reshape(*y.shape[:-1], -1, 2))
+            return torch.view_as_real(z * self.turns[1 : 1 + x.shape[1]]).flatten(3).type_as(y)
+
+        q, k, v = self.project(x).unflatten(-1, (3, 2, 4)).permute(2, 0, 3, 1, 4)
+        return F.scaled_dot_product_attention(turned(q), turned(k), v, is_causal=True)
+
+
+class Spectral(nn.Module):
+    """A layer of a Fourier neural operator, with complex weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.randn(2, 2, 3, 3, 2, dtype=torch.cfloat))
+
+    def forward(self, x: Tensor) -> Any:
+        z = torch.fft.rfft2(x)
+        y = torch.zeros(len(x), 3, *z.shape[2:], dtype=z.dtype)
+        for rows, weight in zip((slice(3), slice(-3, None)), self.weights, strict=True):
+            y[:, :, rows, :2] = torch.einsum("bixy,ioxy->boxy", z[:, :, rows, :2], weight)
+        return F.gelu(torch.fft.irfft2(y, x.shape[2:]))
+
+
 def own(kind: type[nn.Module], *inputs: Any, forms: tuple[str, ...] = FORMS) -> Subject:
     """An input is the shape of random numbers, or a list of integers."""
     example = (torch.tensor(x) if isinstance(x, list) else torch.randn(x) for x in inputs)
@@ -175,6 +208,8 @@ SUBJECTS: dict[str, Callable[[], Subject]] = {
     "gat": partial(own, GraphAttention, (4, 5), EDGES),
     "schnet": partial(own, Filters, (4, 3), [0, 3, 1, 1], forms=PT2),
     "experts": partial(own, Experts, (7, 4), forms=PT2),
+    "rotary": partial(own, Rotary, (2, 5, 8), forms=PT2),
+    "fno": partial(own, Spectral, (2, 2, 8, 6), forms=PT2),
     "gru": partial(own, Listener, (2, 16)),
     "warper": partial(own, Warper, (2, 2, 6, 8), forms=PT2),
 }

@@ -19,7 +19,6 @@ RTOL, ATOL = 1e-3, 1e-7  # those of ONNX's own runner, which allows bfloat16 two
 BFLOAT_RTOL = 2**-6
 MODES = {
     "run": "cotan run",
-    "interpret": "the same in the reference interpreter",
     "build": "cotan build with every size left open, and then the library",
     "check": "cotan run, and then cotan check if the test has floats on both sides",
 }
@@ -95,7 +94,7 @@ def run_test(options: argparse.Namespace, test: Path, scratch: Path) -> str:
         onnx.save(model, scratch / "model.onnx")
         target = scratch / "library"
         cotan(options, "build", scratch / "model.onnx", "-o", target)
-    flags = ["--interpret"] if options.mode == "interpret" else []
+    flags = ["--interpret"] if options.interpret else []
     inputs = read_tensors(test / "test_data_set_0", "input")
     outputs = read_tensors(test / "test_data_set_0", "output")
     for i, array in enumerate(inputs):
@@ -129,11 +128,14 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="globs of names, without test_")
     parser.add_argument("--cotan", default="cotan")
     parser.add_argument("--mode", choices=MODES, default="run", help=str(MODES))
+    parser.add_argument("--interpret", action="store_true", help="use the reference interpreter")
     parser.add_argument("--every", type=int, default=1, help="take only every so many tests")
     parser.add_argument("--at-least", type=int, default=1, help="how many must pass")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="also print the refusals")
     options = parser.parse_args()
+    if options.interpret and options.mode == "build":
+        parser.error("a library cannot be interpreted")
     tests = [
         test
         for test in sorted(TESTS.iterdir())

@@ -287,6 +287,78 @@ def layers() -> list[Case]:
     ]
 
 
+def complexes() -> list[Case]:
+    def on_pairs(f: Callable[..., Any], *shapes: tuple[int, ...]) -> Case:
+        def real(*pairs: Tensor) -> Any:
+            results = tree_leaves(f(*map(torch.view_as_complex, pairs)))
+            return [torch.view_as_real(z.resolve_conj()) if z.is_complex() else z for z in results]
+
+        return (real, *((*shape, 2) for shape in shapes))
+
+    def writes(z: Tensor, w: Tensor) -> Any:
+        y = torch.zeros(3, 6, dtype=z.dtype)
+        y[:, 1:5] = z
+        y[0, :4] *= w
+        y[1] += 1j
+        y[2, :4] = w.real
+        y.imag[2].mul_(3)
+        source = z.real.clone()
+        wide = source.to(z.dtype)
+        source += 1
+        return y, wide
+
+    return [
+        on_pairs(lambda z, w: (z * w, z / w, z + 2, 1j - z, z * z.imag, z / 2, 2j * z.real), M, V),
+        on_pairs(lambda z: (z.abs(), z.angle(), z.exp(), z.conj() * z, z**3, 1 / z, -z), M),
+        (lambda x: torch.complex(x, x.relu()).abs(), KINKS),
+        on_pairs(lambda z, w: (z @ w.T, torch.einsum("ij,kj,k->ik", z, w, w[:, 0])), M, (2, 4)),
+        on_pairs(lambda z: (z.T[1:], z.sum(0), z.mean(), z.chunk(2, 1), z[:, PICKS]), M),
+        on_pairs(lambda z: (torch.cat([z, z.real]), F.pad(z, (1, 0), value=2)), M),
+        on_pairs(lambda z: (torch.polar(z.real.exp(), z.imag), torch.complex(z.imag, z.real)), V),
+        on_pairs(lambda z: (torch.where(MASK, z, 3), torch.ones_like(z), z.cdouble()), M),
+        on_pairs(writes, M, V),
+    ]
+
+
+def spectra() -> list[Case]:
+    fft, real, window = torch.fft, torch.view_as_real, torch.hann_window(6)
+
+    def forward(x: Tensor) -> Any:
+        one = (
+            fft.fft(x),
+            fft.rfft(x, 7, 1),
+            fft.ifft(x, 3, norm="ortho"),
+            fft.rfft(x, norm="forward"),
+        )
+        several = fft.rfft2(x, (2, 5)), fft.fftn(x), fft.rfftn(x, dim=(2, 0)), fft.ifft2(x)
+        return [real(z.resolve_conj()) for z in (*one, *several)]
+
+    def backward(x: Tensor) -> Any:
+        z = torch.view_as_complex(x)
+        signals = fft.irfft(z), fft.irfft(z, 5, 1), fft.irfft2(z, (4, 9), norm="ortho")
+        return signals, fft.irfftn(z), real(fft.ifftn(fft.fftshift(z), (2, 5)))
+
+    def short_times(x: Tensor) -> Any:
+        z = torch.stft(x, 8, 3, 6, window, normalized=True, return_complex=True)
+        return real(z), real(torch.stft(x[0], 8, center=False, onesided=False, return_complex=True))
+
+    def from_short_times(x: Tensor) -> Any:
+        z = torch.view_as_complex(x)
+        return torch.istft(z, 8, 2, 6, window), torch.istft(z[0], 8, normalized=True, length=7)
+
+    return [
+        (forward, CUBE),
+        (backward, (*CUBE, 2)),
+        (lambda x: (real(fft.rfft(x, 1200)), fft.irfft(fft.rfft(x) ** 2, 1001)), (2, 1001)),
+        (
+            lambda x: (fft.ifftshift(x, 1), fft.fftfreq(4, 0.5), fft.fftfreq(5), fft.rfftfreq(4)),
+            CUBE,
+        ),
+        (short_times, (2, 20)),
+        (from_short_times, (2, 5, 6, 2)),
+    ]
+
+
 def losses() -> list[Case]:
     entropy, labels = F.cross_entropy, T([3, -100, 0])
     return [
@@ -359,6 +431,12 @@ def control() -> list[Case]:
         y.detach()[1].add_(x[2].detach())
         return y * y * scale + x.detach() * x
 
+    def unseen_turns(x: Tensor) -> Any:
+        z = torch.complex(x, x * x)
+        with torch.no_grad():
+            w = z.exp()
+        return (z * w).imag
+
     def mixed(x: Tensor) -> Any:
         with torch.autocast("cpu", torch.bfloat16):
             return x.detach() @ x.detach().T
@@ -369,12 +447,13 @@ def control() -> list[Case]:
         (loop, M, V),
         (numbers, M, PICKS),
         (unseen, M),
+        (unseen_turns, M),
         (mixed, M),
     ]
 
 
 FAMILIES = [arithmetic, activations, dtypes, shapes, indexing, reductions, products, vision]
-FAMILIES += [rarities, layers, losses, mutation, control]
+FAMILIES += [rarities, layers, losses, mutation, control, complexes, spectra]
 
 if __name__ == "__main__":
     sys.exit(main({family.__name__: partial(subject, family) for family in FAMILIES}))

@@ -56,6 +56,13 @@ def shapes() -> bytes:
     return model(graph(X, nodes, "sums ramp", ints("two", 2), ints("one", 1), *scalars))
 
 
+def dropout(**attributes: int) -> bytes:
+    """Drops three quarters."""
+    nodes = [node("y = Dropout x ratio trains", **attributes)]
+    settings = [tensor("ratio", [], [0.75]), tensor("trains", [], [1], BOOL)]
+    return model(graph(X, nodes, "y", *settings))
+
+
 def broadcast() -> bytes:
     return model(graph([*X, port("y", ["m"])], [node("z = Mul x y")], "z"))
 
@@ -216,8 +223,9 @@ def main() -> None:
         (place / "weights.data").write_bytes(b"abc" + struct.pack("<2d", 3, 5))
     (folder / "link.data").symlink_to(root / "weights.data")
     makers = [layer, shapes, broadcast, lookup, ties, integers, branch, powers, doubling, scan]
-    makers += [largest, functions, axes, scales, vision, language]
+    makers += [largest, functions, axes, scales, vision, language, dropout]
     models = {make.__name__: make() for make in makers} | faulty()
+    models["seeded"] = dropout(seed=1)
     models["external"] = stored(location="weights.data", offset="3", length="16")
     models["beyond"] = stored(location="weights.data", offset="4")
     models["missing"] = stored(location="none.data")

@@ -15,7 +15,7 @@ DTYPES = {
     "i64": (5, "q"),
     "f32": (7, "f"),
     "f64": (8, "d"),
-    "complex": (10, "d"),
+    "complex": (10, "f"),
     "bool": (12, "?"),
 }
 EXAMPLE_SIZE = 4

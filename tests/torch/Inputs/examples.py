@@ -15,8 +15,13 @@ N = symbol("s0")
 def layer(p: Program, name: str, shape: list[int], dtype: str = "f32") -> dict[str, Tensor]:
     """A weight and a bias, drawn as PyTorch draws them."""
     bound, parts = 1 / math.sqrt(math.prod(shape[1:])), {"weight": shape, "bias": shape[:1]}
-    numbers = {k: [random.uniform(-bound, bound) for _ in range(math.prod(v))] for k, v in parts.items()}
-    return {k: p.weight(f"{name}.{k}", meta(v, dtype), numbers[k], "parameter") for k, v in parts.items()}
+    numbers = {
+        k: [random.uniform(-bound, bound) for _ in range(math.prod(v))] for k, v in parts.items()
+    }
+    return {
+        k: p.weight(f"{name}.{k}", meta(v, dtype), numbers[k], "parameter")
+        for k, v in parts.items()
+    }
 
 
 def digits(p: Program) -> None:
@@ -39,7 +44,11 @@ def energy(p: Program) -> None:
     def op(name: str, about: Json, x: Tensor, **others: Any) -> Tensor:
         return p.op(f"aten.{name}.default", about, self_=x, **others)
 
-    pairs, hidden, positions = doubles(N, N, 1), doubles(N, N, 8), p.user("positions", doubles(N, 3))
+    pairs, hidden, positions = (
+        doubles(N, N, 1),
+        doubles(N, N, 8),
+        p.user("positions", doubles(N, 3)),
+    )
     x = op("sub", doubles(N, N, 3), op("unsqueeze", doubles(N, 1, 3), positions), other=positions)
     x = op("sum", pairs, op("square", doubles(N, N, 3), x), dim=[2], keepdim=True)
     x = op("exp", pairs, op("neg", pairs, x))

@@ -93,7 +93,9 @@ def layer(p: Program) -> None:
     statistics = {"running_mean": mean, "running_var": variance}
     y = p.op("aten.batch_norm.default", column, input=p.user("x", column), **statistics, **options)
     y = p.op("aten.dropout.default", column, input=y, p=0.5, train=True)
-    y = p.op("aten.tanh.default", column, self_=p.op("aten.add.Tensor", column, self_=y, other=bias))
+    y = p.op(
+        "aten.tanh.default", column, self_=p.op("aten.add.Tensor", column, self_=y, other=bias)
+    )
     p.giving(p.op("aten.mul.Tensor", column, self_=y, other=mean))
 
 
@@ -148,6 +150,24 @@ def promotion(p: Program) -> None:
     )
 
 
+def spectrum(p: Program) -> None:
+    """z = rfft(x); z *= [1, i, 2]; gives irfft(z), z, and the 150th of 600 frequencies of x."""
+    half, x = meta([3], "complex"), p.user("x", meta([4]))
+    gains = p.weight("gains", half, [1, 0, 0, 1, 2, 0], "parameter")
+    z = p.op("aten.fft_rfft.default", half, self_=x)
+    p.op("aten.mul_.Tensor", half, self_=z, other=gains)
+    fine = p.op("aten.fft_fft.default", meta([600], "complex"), self_=x, n=600)
+    one = p.op("aten.select.int", meta([], "complex"), self_=fine, dim=0, index=150)
+    p.giving(p.op("aten.fft_irfft.default", meta([4]), self_=z), z, one)
+
+
+def through_pairs(p: Program) -> None:
+    z = p.user("z", meta([2], "complex"))
+    pairs = p.op("aten.view_as_real.default", SQUARE, self_=z)
+    p.op("aten.neg_.default", SQUARE, self_=pairs)
+    p.giving(z)
+
+
 def unsupported(p: Program) -> None:
     x, inner = p.user("x", SQUARE), Graph()
     inner.giving(inner.op("mine.spin\x1b.default", SQUARE, x=inner.input("a", SQUARE)))
@@ -186,7 +206,16 @@ def write(path: Path, *steps: Callable[[Program], object]) -> None:
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sound = (tied, views, dynamic, branches, training, noise, recurrent, lookup, promotion)
-    for make in (*sound, layer, attention, memory, unsupported, overlapping):
+    for make in (
+        *sound,
+        layer,
+        attention,
+        memory,
+        spectrum,
+        through_pairs,
+        unsupported,
+        overlapping,
+    ):
         write(folder / make.__name__, make)
     for name, harm in DAMAGE.items():
         write(folder / name, tied, harm)
