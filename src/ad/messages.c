@@ -4,8 +4,6 @@
 // called again where the reverse sweep passes an event. What an event does to memory is shown to
 // the analyses by phantoms: copies to and from a wire, which are erased before any rule runs. What
 // is received counts as varying and what is sent as useful, since the other rank may be so.
-#include <strings.h>
-
 #include "ad/engine.h"
 #include "analysis/parallel.h"
 
@@ -132,47 +130,6 @@ static void add_phantom(ct_op *buffer) {
   }
 }
 
-// In C or in Fortran. A name that ends in an underscore stands for all that start so.
-static bool calls_mpi(const ct_op *op, const char *name) {
-  size_t length = strlen(name);
-  if (op->code != CT_OP_CALL || op->symbol->body ||
-      strncasecmp(op->symbol->name, name, length) != 0)
-    return false;
-  const char *rest = op->symbol->name + length;
-  return name[length - 1] == '_' || !*rest || !strcmp(rest, "_");
-}
-
-// These would meet a labelled message or one of our requests, end what the reverse sweep needs, or
-// reach memory of another rank, which may carry derivatives there.
-static bool is_never_allowed(const ct_ad *ad, const ct_op *op) {
-  static const char *const names[] = {"MPI_Mprobe",
-                                      "MPI_Improbe",
-                                      "MPI_Mrecv",
-                                      "MPI_Imrecv",
-                                      "MPI_Start",
-                                      "MPI_Startall",
-                                      "MPI_Cancel",
-                                      "MPI_Request_free",
-                                      "MPI_Request_get_status",
-                                      "MPI_Testsome",
-                                      "MPI_Finalize",
-                                      "MPI_Win_",
-                                      "MPI_Get",
-                                      "MPI_Rget",
-                                      "MPI_Put",
-                                      "MPI_Rput",
-                                      "MPI_Accumulate",
-                                      "MPI_Raccumulate",
-                                      "MPI_Get_accumulate",
-                                      "MPI_Rget_accumulate",
-                                      "MPI_Fetch_and_op",
-                                      "MPI_Compare_and_swap"};
-  for (size_t i = 0; i < CT_COUNT(names); i++)
-    if (calls_mpi(op, names[i])) return true;
-  if (calls_mpi(op, "mpi_") && strstr(op->symbol->name, "_f08")) return true;
-  return ad->is_reverse && calls_mpi(op, "MPI_Comm_free");
-}
-
 static ct_status expose(ct_ad *ad, ct_op *op) {
   if (ct_calls(op, CT_BUFFER)) add_phantom(op);
   ad->has_messages |= ct_calls(op, CT_EVENT);
@@ -180,11 +137,7 @@ static ct_status expose(ct_ad *ad, ct_op *op) {
     return ct_error(ad->module->diag, op->loc,
                     "cannot differentiate the derivative of this MPI call again; take higher "
                     "derivatives on each rank, and communicate outside them");
-  if (!is_never_allowed(ad, op)) return CT_OK;
-  return ct_error(ad->module->diag, op->loc,
-                  "cannot differentiate a function that calls '%s'; call that outside, or use the "
-                  "calls that the manual's page parallel.md lists",
-                  op->symbol->name);
+  return CT_OK;
 }
 
 ct_status ct_expose_messages(ct_ad *ad) {

@@ -416,6 +416,7 @@ static const char *object_to_exposure(const graph *g, const ct_op *op) {
 static const char *objection(const graph *g, const ct_op *op) {
   const char *unseen = ct_map_get(&g->detours.refusals, (uintptr_t)op);
   if (!unseen) unseen = ct_blind_spot(&g->flows, op);
+  if (!unseen) unseen = ct_object_to_message(op, g->m->request->mode != CT_FORWARD);
   if (unseen) return unseen;
   if (ct_has_rule(op))
     return takes_varied_value(g, op) || reaches_region(g, op, VARIES) ? object_to_call(g, op)

@@ -43,6 +43,7 @@ static inline bool ct_is_messaging(const ct_op *op) { return ct_calls_any(op, "c
 static inline bool ct_is_phantom(const ct_op *op) {
   return op && op->code == CT_OP_IF && ct_calls(ct_operand(op, 0)->op, CT_PHANTOM);
 }
+const char *ct_object_to_message(const ct_op *op, bool is_reverse);  // or null
 
 // The innermost team round a block, or null.
 static inline ct_op *ct_team_of(const ct_block *block) {
