@@ -17,7 +17,9 @@ foreach(source ${runtime_sources})
   if(name MATCHES "(^|/)models/")
     set(passes -Xclang -disable-llvm-passes)
   else()
-    set(passes -fno-vectorize -fno-slp-vectorize -fno-unroll-loops)
+    # src/front/llvm/reach.c tells by the attribute that the program has no pointers to these.
+    set(passes -fno-vectorize -fno-slp-vectorize -fno-unroll-loops
+               -Xclang -default-function-attr -Xclang cotan-support)
   endif()
   string(REPLACE "/" "-" flat_name "${name}")
   set(part "${PROJECT_BINARY_DIR}/runtime/${flat_name}.bc")

@@ -1,4 +1,5 @@
-// barred_messages.c: the calls of MPI that a differentiated function may not make even on constants.
+// barred_messages.c: the calls of MPI that a differentiated function may not make even on
+// constants.
 #include <strings.h>
 
 #include "analysis/parallel.h"

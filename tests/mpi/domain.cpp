@@ -1,6 +1,6 @@
 // MPI as applications use it: behind classes, with threads, in groups, and with long messages.
 // REQUIRES: mpi, openmp
-// RUN: env OMPI_CXX=cotan-c++ mpicxx -I %root/tests/support -O2 -fopenmp %s -o %t 2>&1 | count 0
+// RUN: %cotan_cxx -O2 -fopenmp -DOMPI_SKIP_MPICXX %s -o %t %mpi_flags 2>&1 | count 0
 // RUN: env OMP_NUM_THREADS=2 %mpirun 3 %t
 #include <memory>
 #include <vector>
@@ -59,7 +59,8 @@ static double tree(double own, int step) {
   double other = 1;
   if (step >= ranks) return own;
   if (rank & step) return MPI_Send(&own, 1, MPI_DOUBLE, rank - step, 0, WORLD), 0;
-  if (rank + step < ranks) MPI_Recv(&other, 1, MPI_DOUBLE, rank + step, 0, WORLD, MPI_STATUS_IGNORE);
+  if (rank + step < ranks)
+    MPI_Recv(&other, 1, MPI_DOUBLE, rank + step, 0, WORLD, MPI_STATUS_IGNORE);
   return sin(tree(own * other, 2 * step)) + own;
 }
 static double recursive(const double *x, int n) { return tree(x[0] * x[n - 1], 1); }
