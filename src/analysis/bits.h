@@ -11,6 +11,9 @@ typedef enum {
   CT_BITS_ARITHMETIC,  // anything else
 } ct_bit_role;
 
+// The `bits` of a load that LLVM made of a copy, so that its type says nothing of what it moves.
+enum { CT_COPIED = 1 };
+
 ct_bit_role ct_bit_role_of(const ct_op *op);
 int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
 

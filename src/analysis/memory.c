@@ -5,12 +5,12 @@
 #include "analysis/regions.h"
 
 ct_status ct_analyze_memory(ct_memory *m) {
-  m->id_count = m->funcs.items[0]->module->value_count - m->first_id;
   for (bool is_stale = true; is_stale;) {
+    m->id_count = m->funcs.items[0]->module->value_count - m->first_id;
     m->regions.len = m->globals.len = 0;
     m->global_regions = (ct_map){0};
     ct_find_regions(m);
-    CT_TRY(ct_find_activity(m, &is_stale));
+    if (!ct_drop_disguises(m)) CT_TRY(ct_find_activity(m, &is_stale));
   }
   ct_classify_regions(m);
   return CT_OK;

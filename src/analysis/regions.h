@@ -50,6 +50,8 @@ ct_detours ct_find_detours(const ct_flows *flows);
 const char *ct_blind_spot(const ct_flows *flows, const ct_op *op);  // why it is refused, or null
 
 void ct_find_regions(ct_memory *m);
+// True if it has changed the code, so that the regions must be found again.
+bool ct_drop_disguises(const ct_memory *m);
 // If it has cut speculative code or found new plants, all that is known so far `is_stale`.
 ct_status ct_find_activity(ct_memory *m, bool *is_stale);
 void ct_classify_regions(ct_memory *m);

@@ -1,4 +1,5 @@
 // import_instructions.c: instructions other than calls and branches, lane by lane.
+#include "analysis/bits.h"
 #include "front/llvm/import.h"
 
 static const ct_opcode same_ops[] = {
@@ -127,6 +128,11 @@ static const ct_type *declared_type(ct_importer *im, LLVMValueRef access, const 
   return strcmp(name, "double") ? type : &ct_f64;
 }
 
+static bool is_from_copy(ct_importer *im, LLVMValueRef load, const ct_type *type) {
+  const char *name = ct_type_tag_of(im->arena, load);
+  return type->kind != CT_INT && (!*name || !strcmp(name, "omnipotent char"));
+}
+
 static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
   bool is_store = LLVMIsAStoreInst(access);
   LLVMTypeRef type = LLVMTypeOf(is_store ? LLVMGetOperand(access, 0) : access);
@@ -150,6 +156,7 @@ static ct_value_vec import_access(ct_importer *im, LLVMValueRef access) {
         is_store ? ct_store(&im->b, value, at, align) : ct_load(&im->b, leaf.type, at, align)->op;
     op->flags = is_ordered ? CT_VOLATILE : 0;
     op->origin = leaves.len == 1 ? access : NULL;
+    if (!is_store && own && is_from_copy(im, access, own)) op->bits = CT_COPIED;
     if (!is_store)
       CT_PUSH(im->arena, &loaded, ct_reinterpret(&im->b, ct_result(op), own ? own : leaf.type));
   }
