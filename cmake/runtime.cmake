@@ -3,15 +3,12 @@
 # Models are differentiated like the user's own code, so no LLVM pass may touch them here.
 set(runtime_flags -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -O2 -fPIC -fno-math-errno -fexceptions
                   "-I${PROJECT_SOURCE_DIR}/runtime")
-set(runtime_module "${PROJECT_BINARY_DIR}/runtime/runtime.bc")
-# A second module joins only programs that use OpenMP or MPI.
-set(parallel_module "${PROJECT_BINARY_DIR}/runtime/parallel.bc")
+# runtime/parallel and runtime/fortran are modules apart, which join only programs that need them.
+set(runtime_kinds runtime parallel fortran)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/runtime")
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 list(FILTER runtime_sources EXCLUDE REGEX "/runtime/library/")
-set(runtime_parts)
-set(parallel_parts)
 foreach(source ${runtime_sources})
   file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/runtime" "${source}")
   if(name MATCHES "(^|/)models/")
@@ -27,22 +24,24 @@ foreach(source ${runtime_sources})
     COMMAND "${CMAKE_C_COMPILER}" ${runtime_flags} ${passes} -emit-llvm -c "${source}" -o "${part}"
             -MD -MF "${part}.d"
     COMMENT "Building bitcode for runtime/${name}")
-  if(name MATCHES "^parallel/")
-    list(APPEND parallel_parts "${part}")
+  if(name MATCHES "^(parallel|fortran)/")
+    list(APPEND ${CMAKE_MATCH_1}_parts "${part}")
   else()
     list(APPEND runtime_parts "${part}")
   endif()
 endforeach()
 
 # /dev/null reads as an empty module.
-foreach(kind runtime parallel)
-  add_custom_command(OUTPUT "${${kind}_module}" DEPENDS ${${kind}_parts} VERBATIM
-    COMMAND "${COTAN_LLVM}/bin/llvm-link" /dev/null ${${kind}_parts} -o "${${kind}_module}"
+foreach(kind ${runtime_kinds})
+  set(module "${PROJECT_BINARY_DIR}/runtime/${kind}.bc")
+  list(APPEND runtime_modules "${module}")
+  add_custom_command(OUTPUT "${module}" DEPENDS ${${kind}_parts} VERBATIM
+    COMMAND "${COTAN_LLVM}/bin/llvm-link" /dev/null ${${kind}_parts} -o "${module}"
     COMMENT "Linking ${kind}.bc")
 endforeach()
-add_custom_target(runtime DEPENDS "${runtime_module}" "${parallel_module}")
+add_custom_target(runtime DEPENDS ${runtime_modules})
 set_source_files_properties(src/base/runtime_bitcode.c PROPERTIES
-  OBJECT_DEPENDS "${runtime_module};${parallel_module}"
+  OBJECT_DEPENDS "${runtime_modules}"
   COMPILE_OPTIONS "--embed-dir=${PROJECT_BINARY_DIR}/runtime;-Wno-c23-extensions")
 set_source_files_properties(src/back/export.c src/explain/page.c PROPERTIES
   COMPILE_OPTIONS "--embed-dir=${PROJECT_SOURCE_DIR}/runtime;-Wno-c23-extensions")

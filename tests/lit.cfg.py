@@ -19,7 +19,7 @@ llvm = Path(settings["llvm"])
 
 config.name = "cotan"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".c", ".cpp", ".mlir", ".test"]
+config.suffixes = [".c", ".cpp", ".mlir", ".test", ".f", ".F90"]
 config.excludes = ["Inputs", "unit", "support", "fuzz"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "tests")
@@ -31,6 +31,9 @@ path += os.pathsep + str(tests.parent / ".tools/cuda/bin")
 ptxas = shutil.which("ptxas", path=path)
 cuda_include = Path(ptxas or "/usr/bin/ptxas").resolve().parent.parent / "include"
 config.environment.update(PATH=path, COTAN_VERIFY="1")
+config.environment.update(
+    {name: os.environ[name] for name in ("HOME", "CARGO_HOME", "RUSTUP_HOME") if name in os.environ}
+)
 
 # A plugin built under ASan loads into plain clang and lld only after ASan's runtime.
 asan = shlex.quote(settings["asan_runtime"]) if settings["asan_runtime"] else None
@@ -43,6 +46,7 @@ config.substitutions += [
     ("%cotan_cxx", f"cotan c++ {support}"),
     ("%cuda_include", f"-idirafter {shlex.quote(str(cuda_include))}"),
     ("%emulated", f"env LD_LIBRARY_PATH={shlex.quote(str(build / 'emulator'))}"),
+    ("%cotan_fortran", "mkdir -p %t.modules && cotan fortran -module-dir %t.modules"),
     ("%plugin", shlex.quote(str(build / "lib/cotan/cotan-plugin.so"))),
     ("%preload", preload),
     ("%python", shlex.quote(sys.executable)),
@@ -80,6 +84,8 @@ features = {
     "ptxas": bool(ptxas),
     "cuda-headers": (cuda_include / "cuda_occupancy.h").exists(),
     "hip-headers": Path("/usr/include/hip/hip_runtime_api.h").exists(),
+    "flang": (build / "lib/cotan/fortran/cotan.mod").exists(),
+    "rust": has_tools("cargo", "rustc"),
     "valgrind": has_tools("valgrind"),
     "chromium": has_tools("chromium"),
     "cmake": has_tools("cmake", "ninja"),

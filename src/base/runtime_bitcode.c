@@ -11,3 +11,8 @@ _Alignas(8) const unsigned char ct_parallel_bitcode[] = {
 #embed "parallel.bc"
 };
 const size_t ct_parallel_bitcode_size = sizeof ct_parallel_bitcode;
+
+_Alignas(8) const unsigned char ct_fortran_bitcode[] = {
+#embed "fortran.bc"
+};
+const size_t ct_fortran_bitcode_size = sizeof ct_fortran_bitcode;

@@ -115,6 +115,7 @@ static ct_status link_library(const ct_job *job, const char *file) {
 static ct_status write_finders(const ct_job *job, const char *library) {
   ct_words needed = job->options.link_flags;
   if (job->has_cxx) CT_PUSH(job->arena, &needed, "-lstdc++");
+  if (job->has_fortran) CT_PUSH(job->arena, &needed, "-lflang_rt.runtime");
   CT_PUSH(job->arena, &needed, "-lm");
   ct_linking linking = {library, job->options.is_static, needed.items, needed.len};
   WRITE_FILE(job, output(job, "", "Config.cmake"), ct_write_cmake(out, &job->package, &linking));

@@ -11,6 +11,8 @@
 #include "package/machine.h"
 #include "package/package.h"
 
+#define CT_FORTRAN_EXTENSIONS ".f .for .f90 .f95 .f03 .f08 .F .F90 .F95 .F03 .F08"
+
 typedef struct {
   ct_verb verb;
   ct_words files, arguments, compile_flags, link_flags, emitted, weights;
@@ -40,7 +42,7 @@ typedef struct {
   LLVMContextRef context;
   LLVMTargetMachineRef generator;
   ct_llvm_job llvm;  // its program is the user's source code, or starts empty
-  bool has_source, has_cxx;
+  bool has_source, has_cxx, has_fortran;
 } ct_job;
 
 // ---- build_options.c ----

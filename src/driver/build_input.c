@@ -30,7 +30,7 @@ static const struct {
     {".onnx", ct_import_onnx},
 };
 
-static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc";
+static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc " CT_FORTRAN_EXTENSIONS;
 
 static const char *extension_of(const char *path) {
   const char *dot = strrchr(path, '.');
@@ -48,8 +48,8 @@ static ct_status import_file(ct_job *job, const char *path, ct_importer_function
     return ct_error(job->diag, NULL,
                     "'%s' must be the only input; only source code can have several files", path);
   if (o->arguments.len || o->init)
-    return ct_error(job->diag, NULL, "--arg and --init are for C, C++ and LLVM IR, not for '%s'",
-                    path);
+    return ct_error(job->diag, NULL,
+                    "--arg and --init are for source code and LLVM IR, not for '%s'", path);
   ct_source source = {.path = path, .entry = o->entry, .given = job->given};
   CT_TRY(ct_map_file(job->diag, path, &source.bytes, &source.length));
   CT_TRY(import(p->module, &source, &p->entry));

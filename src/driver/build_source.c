@@ -1,5 +1,5 @@
-// build_source.c: C, C++ and LLVM IR as the input of a library. The files become one program, which
-// then goes the way that it would in a link, with the entry as one more request.
+// build_source.c: C, C++, Fortran and LLVM IR as the input of a library. The files become one
+// program, which then goes the way that it would in a link, with the entry as one more request.
 #include <dirent.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/Linker.h>
@@ -85,6 +85,33 @@ static ct_status compile_file(ct_job *job, const char *path, const char *bitcode
       ct_format(job->arena, "cannot compile '%s'%s", path, ct_advice_on_target(job)));
 }
 
+// flang cannot write optimized FIR as untouched IR, so that is taken from a fat object.
+static ct_status compile_fortran(ct_job *job, const char *path, const char *bitcode) {
+  const ct_options *o = &job->options;
+  const char *object = ct_scratch_path(job, "source.o");
+  const char *failure = ct_format(job->arena, "cannot compile '%s'", path);
+  ct_words flang = {0}, objcopy = {0};
+  if (job->machine.is_foreign)
+    return ct_error(job->diag, NULL,
+                    "%s for %s, since flang's run-time library is this machine's; run cotan on a "
+                    "machine of that kind",
+                    failure, job->machine.triple);
+  CT_ADD_WORDS(job->arena, &flang, ct_installed(job->arena, "bin/cotan"), "fortran", "-c", "-g",
+               "-fPIC", o->is_debug ? "-O0" : "-O2", "-o", object, "-module-dir",
+               job->scratch_folder);
+  CT_EACH(i, o->compile_flags) {
+    if (!ct_starts_with(o->compile_flags.items[i], "--std="))
+      CT_PUSH(job->arena, &flang, o->compile_flags.items[i]);
+  }
+  CT_PUSH(job->arena, &flang, strchr("-@", *path) ? ct_format(job->arena, "./%s", path) : path);
+  CT_TRY(ct_finish_tool(job, ct_start_tool(job, flang, NULL), failure));
+  CT_PUSH(job->arena, &objcopy, ct_llvm_tool(job->arena, "llvm-objcopy"));
+  CT_ADD_WORDS(job->arena, &objcopy, ct_format(job->arena, "--dump-section=.llvm.lto=%s", bitcode),
+               object);
+  job->has_fortran = true;
+  return ct_finish_tool(job, ct_start_tool(job, objcopy, NULL), failure);
+}
+
 // clang marks every function so at -O0, its default.
 static void allow_optimizing(LLVMValueRef function) {
   LLVMAttributeIndex whole = LLVMAttributeFunctionIndex;
@@ -95,12 +122,15 @@ static void allow_optimizing(LLVMValueRef function) {
 
 static ct_status add_file(ct_job *job, const char *path) {
   const char *bitcode = ct_scratch_path(job, "source.bc");
-  if (!has_extension(path, ".ll .bc")) {
+  bool is_fortran = has_extension(path, CT_FORTRAN_EXTENSIONS);
+  if (is_fortran) {
+    CT_TRY(compile_fortran(job, path, bitcode));
+  } else if (!has_extension(path, ".ll .bc")) {
     CT_TRY(compile_file(job, path, bitcode));
     return add_module(job, bitcode, &job->llvm.program);
   }
   LLVMModuleRef module = NULL;
-  CT_TRY(add_module(job, path, &module));
+  CT_TRY(add_module(job, is_fortran ? bitcode : path, &module));
   ct_llvm_make_shareable(module);
   CT_EACH_LLVM_FUNCTION(f, module) {
     if (!LLVMIsDeclaration(f)) ct_aim_function(job, f);
@@ -202,6 +232,7 @@ ct_words ct_link_command_for(const ct_job *job, const char *output, ct_words obj
     free(folder);
   }
   if (job->has_cxx) CT_PUSH(job->arena, &command, "-lstdc++");
+  if (job->has_fortran) CT_PUSH(job->arena, &command, "-lflang_rt.runtime");
   CT_PUSH(job->arena, &command, "-lm");
   return command;
 }

@@ -85,6 +85,7 @@ static void add_link_flags(ct_arena *arena, ct_words *command, const char *level
   CT_ADD_WORDS(arena, command, "-Clto=fat", "-Clinker-plugin-lto", "-Clinker-flavor=gcc",
                ct_format(arena, "-Clinker=%s", ct_installed(arena, "bin/cotan-cc")),
                "-Clink-arg=-flto");
+  if (!strcmp(level, "0")) CT_PUSH(arena, command, "-Clink-arg=-Wl,--lto-CGO0");
   setenv(CT_UNRECORDED_OPTIONS, ct_format(arena, CT_OPTIONS_TAG " -O%s", level), true);
 }
 

@@ -9,6 +9,8 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
+#include "front/llvm/work.h"
+
 typedef struct {
   int level;
   bool no_vectorize, no_slp, no_unroll;
@@ -142,6 +144,7 @@ static LLVMPassBuilderOptionsRef options_create(tuning t) {
 
 ct_status ct_optimize_program(LLVMModuleRef program, bool has_derivatives, ct_diag *diag) {
   tuning t = program_tuning(diag->arena, program);
+  ct_spare_rust_library(program, !t.level);
   if (has_derivatives) t.level = t.level ? 3 : 1;
   LLVMTargetMachineRef machine = ct_target_machine_create(program);
   if (!machine) return ct_error(diag, NULL, "LLVM has no target '%s'", LLVMGetTarget(program));

@@ -76,7 +76,7 @@ static char *const *as_argv(ct_arena *arena, ct_words command) {
 }
 
 int ct_exec(ct_arena *arena, ct_words command) {
-  execv(command.items[0], as_argv(arena, command));
+  execvp(command.items[0], as_argv(arena, command));
   (void)fprintf(stderr, "cotan: error: cannot run %s: %s; `cotan doctor` says what is missing\n",
                 command.items[0], strerror(errno));
   return 1;

@@ -7,6 +7,7 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/FunctionImport.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -54,6 +55,15 @@ void ct_llvm_make_shareable(LLVMModuleRef module) {
 
 void ct_llvm_use_init_arrays(LLVMTargetMachineRef machine) {
   reinterpret_cast<llvm::TargetMachine *>(machine)->Options.UseInitArray = true;
+}
+
+bool ct_llvm_constant_offset(LLVMModuleRef module, LLVMValueRef step, int64_t *bytes) {
+  const auto *element = llvm::dyn_cast<llvm::GEPOperator>(unwrap(step));
+  llvm::APInt offset(64, 0);
+  if (!element || !element->accumulateConstantOffset(unwrap(module)->getDataLayout(), offset))
+    return false;
+  *bytes = offset.getSExtValue();
+  return true;
 }
 
 bool ct_llvm_emits_lines(LLVMModuleRef module) {

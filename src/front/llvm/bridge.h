@@ -22,6 +22,8 @@ void ct_llvm_drop_dead_constants(LLVMValueRef global);
 bool ct_llvm_constant_bits(LLVMValueRef constant, uint64_t words[2]);
 // A new instruction, in no block, that does what a constant expression does.
 LLVMValueRef ct_llvm_as_instruction(LLVMValueRef expression);
+// The bytes that `step` adds to its pointer; false if it is no such step, or they are not constant.
+bool ct_llvm_constant_offset(LLVMModuleRef module, LLVMValueRef step, int64_t *bytes);
 
 // Takes back what the module assumes of being part of a program, so that it fits a shared library.
 void ct_llvm_make_shareable(LLVMModuleRef module);
@@ -37,11 +39,16 @@ typedef struct {
   char kind;  // of the number, or of what it points to: as in ct_dense, or zero for all else
   unsigned bits;
   bool is_pointer, is_const;
+  unsigned rank;        // of a Fortran array
+  bool has_descriptor;  // it has assumed shape
 } ct_llvm_declared;
 // Position 0 is the result. False if debug information does not say.
 bool ct_llvm_declared_type(LLVMValueRef function, unsigned position, ct_llvm_declared *out);
 // The name of a parameter in the source, which lasts as long as the context; or null.
 const char *ct_llvm_declared_name(LLVMValueRef function, unsigned position, size_t *length);
+bool ct_llvm_is_fortran(LLVMValueRef function);
+// Whether the first parameter of a Fortran function is for its result.
+bool ct_llvm_returns_in_memory(LLVMValueRef function);
 // Gives `function` debug information at the place of `like`, and gives that place; or null.
 LLVMMetadataRef ct_llvm_locate_like(LLVMValueRef function, LLVMValueRef like);
 

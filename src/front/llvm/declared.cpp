@@ -2,6 +2,7 @@
 // information.
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Function.h>
 #include <llvm/IR/InstIterator.h>
@@ -39,11 +40,30 @@ static ct_llvm_declared describe(const DIType *type) {
   return found;
 }
 
+// flang declares a dummy argument by its own type, however it is passed.
+static ct_llvm_declared describe_dummy(const DIType *type) {
+  const auto *array = dyn_cast_or_null<DICompositeType>(type);
+  if (!array) return isa_and_nonnull<DIBasicType>(type) ? describe(type) : ct_llvm_declared{};
+  if (array->getTag() != dwarf::DW_TAG_array_type || array->getRawAllocated() ||
+      array->getRawAssociated() || array->getRawRank())
+    return {};
+  ct_llvm_declared found = describe(array->getBaseType());
+  found.rank = array->getElements().size();
+  found.has_descriptor = array->getRawDataLocation() != nullptr;
+  return found;
+}
+
+bool ct_llvm_is_fortran(LLVMValueRef function) {
+  const DISubprogram *source = unwrap<Function>(function)->getSubprogram();
+  return source && source->getUnit() && source->getUnit()->getProducer().contains("flang");
+}
+
 bool ct_llvm_declared_type(LLVMValueRef function, unsigned position, ct_llvm_declared *out) {
   const DISubprogram *source = unwrap<Function>(function)->getSubprogram();
   if (!source || !source->getType() || position >= source->getType()->getTypeArray().size())
     return false;
-  *out = describe(source->getType()->getTypeArray()[position]);
+  const DIType *type = source->getType()->getTypeArray()[position];
+  *out = ct_llvm_is_fortran(function) ? describe_dummy(type) : describe(type);
   return true;
 }
 
@@ -58,6 +78,13 @@ const char *ct_llvm_declared_name(LLVMValueRef function, unsigned position, size
     }
   }
   return nullptr;
+}
+
+bool ct_llvm_returns_in_memory(LLVMValueRef function) {
+  Function *f = unwrap<Function>(function);
+  if (f->arg_empty()) return false;
+  return any_of(findDVRDeclares(f->getArg(0)),
+                [](const DbgVariableRecord *use) { return !use->getVariable()->isParameter(); });
 }
 
 LLVMMetadataRef ct_llvm_locate_like(LLVMValueRef function, LLVMValueRef like) {

@@ -2,6 +2,7 @@
 // of its own, and calls the user's function through a root, as a derivative request does.
 #include "front/llvm/entry.h"
 
+#include "front/llvm/fortran/descriptors.h"
 #include "front/llvm/reader.h"
 #include "front/llvm/work.h"
 
@@ -76,12 +77,39 @@ static LLVMBuilderRef builder_create_in(LLVMValueRef function) {
   return b;
 }
 
+static LLVMTypeRef llvm_number_type(LLVMContextRef context, const ct_type *type) {
+  if (type->kind == CT_INT) return LLVMIntTypeInContext(context, type->bits);
+  if (type == &ct_f64) return LLVMDoubleTypeInContext(context);
+  return type == &ct_f32 ? LLVMFloatTypeInContext(context) : LLVMHalfTypeInContext(context);
+}
+
+// The root takes a Fortran scalar by value, and last the extents of assumed-shape arrays.
+static void pass_as_fortran(LLVMBuilderRef b, const ct_source_entry *e, LLVMValueRef *args) {
+  LLVMValueRef *extents = args + e->parameters.len;
+  CT_EACH(i, e->parameters) {
+    const ct_parameter *p = &e->parameters.items[i];
+    if (p->assumed_rank) args[i] = ct_describe_array(b, args[i], p->type, p->rank, extents);
+    extents += p->assumed_rank;
+    if (!p->assumed_rank && (!p->is_reference || p->is_pointer)) continue;
+    LLVMValueRef local = LLVMBuildAlloca(b, LLVMTypeOf(args[i]), "");
+    LLVMBuildStore(b, args[i], local);
+    args[i] = local;
+  }
+}
+
+static size_t count_root_parameters(const ct_source_entry *e) {
+  size_t count = e->parameters.len;
+  CT_EACH(i, e->parameters) count += e->parameters.items[i].assumed_rank;
+  return count;
+}
+
 static void define_root(ct_llvm_job *job, const ct_source_entry *e, bool catches) {
   LLVMValueRef root = LLVMGetNamedFunction(job->program, ROOT);
-  LLVMValueRef *args = CT_NEW_ARRAY(job->arena, LLVMValueRef, e->parameters.len + 1);
+  LLVMValueRef *args = CT_NEW_ARRAY(job->arena, LLVMValueRef, count_root_parameters(e) + 1);
   LLVMBuilderRef b = builder_create_in(root);
   LLVMGetParams(root, args);
   if (!catches) LLVMSetCurrentDebugLocation2(b, ct_llvm_locate_like(root, e->function));
+  pass_as_fortran(b, e, args);
   LLVMValueRef result = call_source(job, b, e->function, args, catches);
   if (e->result.type) LLVMBuildAggregateRet(b, &result, 1);
   else LLVMBuildRetVoid(b);
@@ -100,11 +128,18 @@ static void copy_target(ct_arena *arena, LLVMValueRef to, LLVMValueRef from) {
 
 void ct_request_entry(ct_llvm_job *job, const ct_source_entry *e) {
   LLVMTypeRef type = LLVMGlobalGetValueType(e->function), result = LLVMGetReturnType(type);
-  LLVMTypeRef *params = CT_NEW_ARRAY(job->arena, LLVMTypeRef, e->parameters.len + 1);
+  LLVMContextRef context = LLVMGetTypeContext(type);
+  size_t count = count_root_parameters(e);
+  LLVMTypeRef *params = CT_NEW_ARRAY(job->arena, LLVMTypeRef, count + 1);
   LLVMGetParamTypes(type, params);
-  if (e->result.type) result = LLVMStructTypeInContext(LLVMGetTypeContext(type), &result, 1, false);
-  type = LLVMFunctionType(result, params, (unsigned)e->parameters.len, false);
-  char *constants = memset(ct_alloc(job->arena, e->parameters.len + 1, 1), 'c', e->parameters.len);
+  for (size_t i = 0; i < count; i++) {
+    const ct_parameter *p = i < e->parameters.len ? &e->parameters.items[i] : NULL;
+    if (!p || (p->is_reference && !p->is_pointer))
+      params[i] = llvm_number_type(context, p ? p->type : &ct_i64);
+  }
+  if (e->result.type) result = LLVMStructTypeInContext(context, &result, 1, false);
+  type = LLVMFunctionType(result, params, (unsigned)count, false);
+  char *constants = memset(ct_alloc(job->arena, count + 1, 1), 'c', count);
   ct_llvm_request request = {
       .stub = LLVMAddFunction(job->program, STUB, type),
       .root = LLVMAddFunction(job->program, ROOT, type),
@@ -177,7 +212,7 @@ static ct_value *memory_for(ct_builder *b, const ct_parameter *p, ct_value *inpu
 static void define(const ct_source_entry *e, ct_func *root, ct_func *func) {
   ct_arena *arena = e->module->arena;
   ct_builder b = {.block = ct_add_body(func), .loc = e->loc};
-  ct_value **args = CT_NEW_ARRAY(arena, ct_value *, e->parameters.len),
+  ct_value **args = CT_NEW_ARRAY(arena, ct_value *, count_root_parameters(e)),
            **next = b.block->args.items;
   ct_shape *shapes = CT_NEW_ARRAY(arena, ct_shape, e->parameters.len);
   ct_map sizes = {0};
@@ -188,13 +223,21 @@ static void define(const ct_source_entry *e, ct_func *root, ct_func *func) {
       ct_map_put(arena, &sizes, (uintptr_t)p->symbol,
                  ct_resize(&b, args[i], &ct_i64, !p->is_unsigned && p->type != &ct_i1));
   }
+  CT_EACH(i, e->own_sizes) {
+    size_t input = 0;
+    unsigned axis = 0;
+    ct_find_own_size(e, e->own_sizes.items[i], &input, &axis);
+    ct_map_put(arena, &sizes, (uintptr_t)e->own_sizes.items[i], ct_dim(&b, args[input], axis));
+  }
+  size_t count = e->parameters.len;
   CT_EACH(i, e->parameters) {
     const ct_parameter *p = &e->parameters.items[i];
     shapes[i].rank = p->rank;
     for (unsigned k = 0; k < p->rank; k++) shapes[i].sizes[k] = size_of(&b, &sizes, p->sizes[k]);
+    for (unsigned k = p->assumed_rank; k-- > 0;) args[count++] = shapes[i].sizes[k];
     if (p->is_pointer) args[i] = memory_for(&b, p, args[i], &shapes[i]);
   }
-  ct_value_vec results = ct_call(&b, root, e->parameters.len, args)->results;
+  ct_value_vec results = ct_call(&b, root, count, args)->results;
   results.cap = results.len;
   CT_EACH(i, e->parameters) {
     const ct_parameter *p = &e->parameters.items[i];

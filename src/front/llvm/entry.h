@@ -1,5 +1,5 @@
-// entry.h: a function of C, C++ or LLVM IR as an entry. The user says of each pointer which way its
-// data goes and how much there is, and so it becomes a tensor.
+// entry.h: a function of source code or LLVM IR as an entry. The user says of each pointer which
+// way its data goes and how much there is, and so it becomes a tensor.
 #ifndef CT_FRONT_LLVM_ENTRY_H
 #define CT_FRONT_LLVM_ENTRY_H
 
@@ -12,6 +12,8 @@ typedef struct {
   const char *name;
   const ct_type *type;  // of a number, or of a pointer's elements; null if that is not known
   bool is_pointer, is_unsigned, is_const;
+  bool is_reference;         // a Fortran scalar: a number, unless --arg makes it a pointer
+  unsigned assumed_rank;     // of a Fortran array that goes by descriptor
   bool is_read, is_written;  // as --arg says
   unsigned rank;
   ct_size_rule sizes[CT_MAX_RANK];  // one without a symbol is its offset
@@ -24,7 +26,8 @@ typedef struct {
   const char *display;
   const ct_loc *loc;
   CT_VEC(ct_parameter) parameters;
-  ct_parameter result;  // without a type if there is none
+  CT_VEC(ct_size_symbol *) own_sizes;  // which only the extents of assumed-shape arrays name
+  ct_parameter result;                 // without a type if there is none
 } ct_source_entry;
 
 // ---- parameters.c ----
@@ -39,6 +42,9 @@ ct_status ct_read_parameters(ct_source_entry *e);
 
 // Takes the values of --arg, and the compiler's flags, whose -D may give a size.
 ct_status ct_read_extents(ct_source_entry *e, ct_texts specs, ct_texts flags);
+// The input and the axis whose extent is one of the entry's own sizes.
+bool ct_find_own_size(const ct_source_entry *e, const ct_size_symbol *size, size_t *parameter,
+                      unsigned *axis);
 
 // ---- entry.c ----
 

@@ -18,6 +18,7 @@ typedef struct {
   ct_arena *arena;
   ct_texts flags;
   const char *spec, *at;
+  bool makes_sizes;  // a name that means nothing yet is a new size
 } reader;
 
 #define FAULT(r, format, ...) \
@@ -71,6 +72,14 @@ static ct_status read_name(reader *r, const char *word, ct_size_rule *out) {
     if (!strncmp(r->flags.items[i], defined, strlen(defined)) &&
         read_number(r->flags.items[i] + strlen(defined), &out->offset))
       return CT_OK;
+  size_t own = 0;
+  while (own < r->e->own_sizes.len && strcmp(r->e->own_sizes.items[own]->name, word) != 0) own++;
+  if (!p && own == r->e->own_sizes.len && r->makes_sizes) {
+    CT_PUSH(r->arena, &r->e->own_sizes, CT_NEW(r->arena, ct_size_symbol));
+    *r->e->own_sizes.items[own] = (ct_size_symbol){.name = word, .most = INT64_MAX};
+  }
+  if (own < r->e->own_sizes.len)
+    return *out = (ct_size_rule){r->e->own_sizes.items[own], 1, 0}, CT_OK;
   return FAULT(r, "'%s' is neither an integer parameter of '%s' nor a number given with -D", word,
                r->e->display);
 }
@@ -182,6 +191,7 @@ static ct_status read_spec(reader *r) {
   int64_t position = 0;
   if (!p && read_number(name, &position) && (size_t)position < r->e->parameters.len)
     p = &r->e->parameters.items[position];
+  if (p && p->is_reference && !p->symbol) p->is_pointer = true;
   if (!p || !p->is_pointer)
     return FAULT(r, "'%s' has no pointer parameter '%s'%s", r->e->display, name,
                  suggest_pointer(r, name));
@@ -195,12 +205,32 @@ static ct_status read_spec(reader *r) {
   if (!p->type)
     return FAULT(r, "cannot tell what numbers '%s' points to; say so, as in '%s:%s:f64[n]'",
                  p->name, name, direction);
-  return read_shape(r, p);
+  r->makes_sizes = p->assumed_rank && p->is_read;
+  CT_TRY(read_shape(r, p));
+  if ((!p->assumed_rank && !p->is_reference) || p->rank == p->assumed_rank) return CT_OK;
+  return FAULT(r, "'%s' is declared with %u dimensions", p->name, p->assumed_rank);
+}
+
+bool ct_find_own_size(const ct_source_entry *e, const ct_size_symbol *size, size_t *parameter,
+                      unsigned *axis) {
+  for (*parameter = 0; *parameter < e->parameters.len; ++*parameter) {
+    const ct_parameter *p = &e->parameters.items[*parameter];
+    for (*axis = 0; p->is_read && *axis < p->rank; ++*axis) {
+      ct_size_rule rule = p->sizes[*axis];
+      if (rule.symbol == size && rule.scale == 1 && !rule.offset) return true;
+    }
+  }
+  return false;
 }
 
 ct_status ct_read_extents(ct_source_entry *e, ct_texts specs, ct_texts flags) {
   CT_EACH(i, specs)
-    CT_TRY(read_spec(&(reader){e, e->module->arena, flags, specs.items[i], specs.items[i]}));
+    CT_TRY(read_spec(&(reader){e, e->module->arena, flags, specs.items[i], specs.items[i], false}));
+  CT_EACH(i, e->own_sizes) {
+    if (!ct_find_own_size(e, e->own_sizes.items[i], &(size_t){0}, &(unsigned){0}))
+      return ct_error(e->module->diag, NULL, "--arg: '%s' must be the whole extent of some input",
+                      e->own_sizes.items[i]->name);
+  }
   CT_EACH(i, e->parameters) {
     const ct_parameter *p = &e->parameters.items[i];
     if (p->is_pointer && !p->is_read && !p->is_written)

@@ -104,6 +104,31 @@ static ct_value *resized_array(const site *s) {
   return resized(&whole);
 }
 
+static ct_func *rust_function(const site *s, const char *name, const char *signature) {
+  CT_EACH_LLVM_FUNCTION(f, s->im->job->work) {
+    if (!strcmp(ct_unmangled_allocator(f), name)) return ct_symbol_for(s->im, f);
+  }
+  return ct_library_function(s->im, name, signature);
+}
+
+static ct_value *zeroed_for_rust(const site *s) {
+  ct_value *memory = allocate(s, rust_function(s, "__rust_alloc", "pnn"), s->args, 0, 1);
+  ct_builder inside = ct_when(s->b, exists(s->b, memory));
+  ct_clear(&inside, memory, s->args[0]);
+  return memory;
+}
+
+// It takes the memory, its size, its alignment and the new size.
+static ct_value *resized_for_rust(const site *s) {
+  ct_value *layout[] = {s->args[3], s->args[2]};
+  ct_value *fresh = allocate(s, rust_function(s, "__rust_alloc", "pnn"), layout, 0, 1);
+  ct_builder b = ct_when(s->b, exists(s->b, fresh));
+  ct_value *bytes = ct_binary(&b, CT_OP_MINUI, s->args[1], s->args[3]);
+  ct_build(&b, CT_OP_MEMCPY, CT_VALUES(fresh, s->args[0], bytes))->align = fresh->op->align;
+  ct_build(&b, CT_OP_FREE, 3, s->args)->symbol = rust_function(s, "__rust_dealloc", "vpnn");
+  return fresh;
+}
+
 static ct_value *aligned_into(const site *s) {
   ct_value *memory = allocate(s, ct_library_function(s->im, "memalign", "pnn"), &s->args[1], 1, 0);
   ct_value *worked = exists(s->b, memory), *failure = ct_consti(s->b, &ct_i32, ENOMEM);
@@ -163,6 +188,10 @@ static const struct {
     {"_ZdaPvSt11align_val_t", "vpn", release},
     {"_ZdlPvmSt11align_val_t", "vpnn", release},
     {"_ZdaPvmSt11align_val_t", "vpnn", release},
+    {"__rust_alloc", "pnn", by_size_and_alignment},
+    {"__rust_alloc_zeroed", "pnn", zeroed_for_rust},
+    {"__rust_realloc", "ppnnn", resized_for_rust},
+    {"__rust_dealloc", "vpnn", release},
     {"cotan_tape_alloc", "pnn", on_tape},
     {"memcpy", "pppn", copied},
     {"__memcpy_chk", "pppnn", copied},
@@ -178,8 +207,9 @@ static const struct {
 
 bool ct_import_memory_call(ct_importer *im, LLVMValueRef call, LLVMValueRef callee,
                            ct_value_vec *out) {
+  const char *name = ct_unmangled_allocator(callee);
   size_t row = 0;
-  while (row < CT_COUNT(functions) && strcmp(functions[row].name, ct_name_of(callee)) != 0) row++;
+  while (row < CT_COUNT(functions) && strcmp(functions[row].name, name) != 0) row++;
   if (row == CT_COUNT(functions)) return false;
   if (LLVMGetCalledFunctionType(call) !=
       function_type(LLVMGetModuleContext(im->job->work), functions[row].signature))

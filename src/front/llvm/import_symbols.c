@@ -129,6 +129,7 @@ static ct_summary summary_of(const ct_func *func, LLVMValueRef function, const c
   if (rule || !LLVMIsDeclaration(function)) return CT_UNKNOWN;
   if (ct_has_prefix(func->name, "cotan_real_"))
     return takes_pointer(func) ? CT_PRODUCES : CT_OBSERVES;
+  if (ct_rust_summary(function)) return ct_rust_summary(function);
   return ct_library_summary(ct_name_of(function));
 }
 

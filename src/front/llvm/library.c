@@ -58,8 +58,25 @@ static const struct {
      "_ZNSo* _ZStlsI* _ZSt16__ostream_insert* _ZSt4endl* _ZSt5flush* _ZNSt9basic_ios* "
      "_ZSt9use_facet* "
      "_ZNKSt13runtime_error* _ZNKSt11logic_error* _ZNKSt9exception* "
-     "__cotan_extent __ubsan_handle_* cotan_fail cotan_tape_defer "},
+     // flang's run time, where runtime/models has no model.
+     "_FortranAioBegin* _FortranAioEnd* _FortranAioOutput* _FortranAioSet* "
+     "_FortranAioEnableHandlers _FortranAioCheck* _FortranAFlush "
+     "_FortranAStop* _FortranAPause* _FortranAReportFatalUserError _FortranACpuTime "
+     "_FortranASystemClock* _FortranARandomInit "
+     "_FortranAAll _FortranAAny _FortranACount _FortranAParity _FortranAClassIs "
+     "_FortranASameTypeAs "
+     "_FortranAExtendsTypeOf _FortranAPointerIsAssociatedWith _FortranAIsAssumedSize "
+     "_FortranASumInteger* _FortranAProductInteger* _FortranAMaxvalInteger* "
+     "_FortranAMinvalInteger* _FortranADotProductInteger* _FortranACharacterCompareScalar* "
+     "_FortranAIndex1 _FortranAScan1 _FortranAVerify1 _FortranALenTrim1 _FortranASelected* "
+     "_FortranAModInteger* _FortranAModuloInteger* _FortranAExponent* _FortranASpacing* "
+     "_FortranAIsFinite* _FortranAIsNaN* _FortranAMapException _FortranAfe* "
+     "cotan_opaque_* __cotan_extent __ubsan_handle_* cotan_fail cotan_tape_defer "},
     {CT_INERT,
+     "_FortranAFindloc* _FortranATrim _FortranARepeat _FortranAAdjust* _FortranAMaxloc* "
+     "_FortranAMinloc* _FortranAioGet* _FortranAioInquire* _FortranAioInputAscii "
+     "_FortranAioInputInteger _FortranAioInputLogical _FortranAioInputCharacter "
+     "_FortranADateAndTime _FortranARandomSeed* _FortranAShape _FortranALbound _FortranAUbound "
      "asprintf vasprintf __asprintf_chk getline getdelim __getdelim "
      "_ZNSt7__cxx11* _ZNKSt7__cxx11* _ZStplI* _ZNSt8ios_base* _ZNSt6locale* _ZNSaIcE* _ZNSi* "
      "_ZNSd* "
@@ -142,6 +159,7 @@ ct_text_role ct_text_role_of(const char *name) {
   } roles[] = {
       {CT_PARSES_FIRST,
        "atof strtod strtof strtold scanf fscanf sscanf __isoc*_scanf __isoc*_fscanf __isoc*_sscanf "
+       "_FortranAioInputReal* _FortranAioInputComplex* _FortranAioInputDescriptor "
        "read pread _ZSt10from_chars* _ZNSi10_M_extractI* _ZNSi4read* _ZNSirsER* "},
       {CT_READS_LAST, "fread fread_unlocked __fread_chk "},
       {CT_EMPTIES_FIRST,
@@ -149,7 +167,7 @@ ct_text_role ct_text_role_of(const char *name) {
        "_ZNSi7getline* _ZNSi3getE* " CONSTANT_STRING "4copyE* "},
       {CT_FILLS_BY_LIST,
        "vfprintf vsprintf vsnprintf __vfprintf_chk __vsprintf_chk "
-       "__vsnprintf_chk vasprintf "},
+       "__vsnprintf_chk vasprintf _FortranAioOutput* "},
       {CT_FILLS_FIRST,
        "fprintf sprintf snprintf asprintf dprintf __fprintf_chk __sprintf_chk __snprintf_chk write "
        "strcpy strncpy stpcpy strcat strncat __strcpy_chk fgets getline _ZSt8to_chars* _ZNSo* "
@@ -170,6 +188,6 @@ bool ct_is_standard_stream(const char *name) {
 bool ct_is_library_function(LLVMValueRef function) {
   static const char families[] =
       "_ZSt* _ZNSt* _ZNKSt* _ZN*__gnu_cxx* _ZN*__cxxabiv1* __cxa_* __assert_* __isoc* pthread_* "
-      "__kmpc_* omp_* MPI_* _Unwind_* cotan_* llvm.* ";
+      "__kmpc_* omp_* MPI_* _Unwind_* _FortranA* cotan_* llvm.* ";
   return is_listed(families, ct_name_of(function)) || ct_llvm_is_library_function(function);
 }

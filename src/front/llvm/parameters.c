@@ -8,6 +8,8 @@
 static bool is_called(ct_arena *arena, LLVMValueRef function, const char *name) {
   const char *display = ct_llvm_display_name(arena, function);
   size_t length = strlen(name);
+  if (ct_llvm_is_fortran(function) && !strncasecmp(display, name, length))
+    return !display[length] || !strcmp(display + length, "_");
   return !strcmp(ct_name_of(function), name) ||
          (!strncmp(display, name, length) && (!display[length] || display[length] == '('));
 }
@@ -108,11 +110,21 @@ static void follow(accesses *a, LLVMValueRef pointer) {
   }
 }
 
+static bool describe_dummy(ct_source_entry *e, ct_llvm_declared d, ct_parameter *p) {
+  p->type = declared_type(e->module, d);
+  if (d.kind == 'b' && d.bits > 8) p->type = ct_int_type(e->module, d.bits);
+  p->is_reference = p->is_pointer && !d.rank;
+  p->is_pointer = d.rank > 0;
+  p->assumed_rank = d.has_descriptor ? d.rank : 0;
+  return p->type;
+}
+
 // Position 0 is the result. False if it is not one number or one pointer, in the source too.
 static bool describe(ct_source_entry *e, unsigned position, LLVMTypeRef type, ct_parameter *p) {
   ct_llvm_declared d = {0};
   bool is_declared = ct_llvm_declared_type(e->function, position, &d);
   p->is_pointer = LLVMGetTypeKind(type) == LLVMPointerTypeKind;
+  if (ct_llvm_is_fortran(e->function)) return describe_dummy(e, d, p);
   p->is_const = d.is_const;
   p->is_unsigned = is_declared
                        ? d.kind == 'u'
@@ -154,6 +166,7 @@ ct_status ct_read_parameters(ct_source_entry *e) {
   e->loc = ct_llvm_location(arena, e->function);
   if (LLVMIsFunctionVarArg(type)) return refuse(e, "is variadic");
   if ((count && ct_abi_type(e->function, 0, "sret")) ||
+      (ct_llvm_is_fortran(e->function) && ct_llvm_returns_in_memory(e->function)) ||
       (LLVMGetTypeKind(result) != LLVMVoidTypeKind && !describe(e, 0, result, &e->result)))
     return refuse(e, "returns something other than a plain number");
   for (unsigned i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 #include <llvm-c/Target.h>
 
 #include "front/llvm/parallel.h"
+#include "front/llvm/reader.h"
 #include "front/llvm/work.h"
 
 static void mark_returning(ct_arena *arena, ct_map *found, LLVMBasicBlockRef last) {
@@ -75,6 +76,7 @@ static bool is_support(LLVMValueRef code) {
 
 static void find_target(ct_llvm_job *job, LLVMValueRef function) {
   size_t first = job->targets.len;
+  if (ct_is_precompiled_rust(function)) return;
   ct_llvm_drop_dead_constants(function);
   for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
@@ -85,19 +87,32 @@ static void find_target(ct_llvm_job *job, LLVMValueRef function) {
       add_slots(job, function, user);
       continue;
     }
+    int64_t slot = ct_rust_slot(user, function);
+    if (slot >= 0) {
+      CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, slot, false});
+      continue;
+    }
     job->targets.len = first;
     CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, -1, false});
     return;
   }
 }
 
+// rustc passes a virtual table as an argument, and says this of the loads from it.
+static bool is_invariant(LLVMValueRef load) {
+  static const char kind[] = "invariant.load";
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(load));
+  return LLVMGetMetadata(load, LLVMGetMDKindIDInContext(context, kind, sizeof kind - 1));
+}
+
 static bool may_use_slot(LLVMValueRef callee, int64_t slot) {
   if (!LLVMIsALoadInst(callee)) return LLVMIsAPHINode(callee) || LLVMIsASelectInst(callee);
   LLVMValueRef address = LLVMGetOperand(callee, 0);
+  bool is_argument = LLVMIsAArgument(ct_without_offsets(address, false)) && !is_invariant(callee);
   if (!LLVMIsAGetElementPtrInst(address))
-    return !slot && !LLVMIsAAllocaInst(address) && !LLVMIsAArgument(address);
+    return !slot && !LLVMIsAAllocaInst(address) && !is_argument;
   LLVMValueRef index = LLVMGetOperand(address, 1);
-  if (LLVMGetNumOperands(address) != 2 || LLVMIsAArgument(LLVMGetOperand(address, 0))) return false;
+  if (LLVMGetNumOperands(address) != 2 || is_argument) return false;
   if (!LLVMIsAConstantInt(index)) return true;
   bool in_bytes = LLVMGetTypeKind(LLVMGetGEPSourceElementType(address)) == LLVMIntegerTypeKind;
   return LLVMConstIntGetSExtValue(index) == (in_bytes ? slot : slot / 8);
@@ -140,6 +155,7 @@ static void reach(search *s, LLVMValueRef function) {
   if (ct_has_prefix(ct_name_of(function), "cotan_tape_") ||
       ct_has_prefix(ct_name_of(function), "cotan_team_") ||
       ct_has_prefix(ct_name_of(function), "cotan_mpi_") ||
+      ct_has_prefix(ct_name_of(function), "cotan_opaque_") ||
       !strcmp(ct_name_of(function), "cotan_fail"))
     return;
   ct_map_put(s->job->arena, &s->reached, (uintptr_t)function, function);

@@ -82,6 +82,11 @@ typedef enum {
   CT_COTAN_DUP,
   CT_COTAN_SCALAR,
   CT_COTAN_GLOBAL,
+  CT_FORTRAN_REQUEST,
+  CT_FORTRAN_DUP,
+  CT_FORTRAN_INACTIVE,
+  CT_RUST_REQUEST,
+  CT_RUST_SHADOWS,
   CT_ENZYME_REQUEST,
   CT_ENZYME_TAPE_SIZE,
   CT_ENZYME_HINT,
@@ -104,6 +109,9 @@ const char *ct_enzyme_word(LLVMValueRef value);
 bool ct_is_sanitizer_check(LLVMValueRef user);
 bool ct_is_llvm_call(LLVMValueRef value);  // or an invoke
 ct_llvm_values ct_calls_of(ct_reader *r, LLVMValueRef callee);
+ct_llvm_values ct_calls_in(ct_reader *r, LLVMValueRef function);
+// Whether some path from the entry comes to `to` without passing `avoided`.
+bool ct_can_bypass(ct_reader *r, LLVMBasicBlockRef avoided, LLVMBasicBlockRef to);
 void ct_replace_call(ct_reader *r, LLVMValueRef call, LLVMValueRef value);  // which may be null
 // Of a function or a call. Parameters count from 0, and CT_RESULT_POSITION stands for the result.
 enum { CT_RESULT_POSITION = -1 };
@@ -141,6 +149,10 @@ const char *ct_spell_element(ct_reader *r, const ct_ask *ask, size_t position); 
 ct_status ct_ask_about(ct_reader *r, ct_ask *ask, LLVMValueRef function, LLVMValueRef model);
 LLVMTypeRef ct_model_parameter(LLVMValueRef model, unsigned position);  // null past the last
 void ct_follow_abi(LLVMValueRef call, LLVMValueRef model);
+// Adds a function for the target of the user's, at the line of the request, and moves the builder
+// in.
+LLVMValueRef ct_start_function(ct_reader *r, const ct_ask *ask, const char *suffix,
+                               LLVMTypeRef type);
 // Calls the stub, and fills in what it gives: results, their tangents, adjoints and the tape.
 void ct_call_stub(ct_reader *r, ct_ask *ask);
 void ct_find_unused_results(ct_llvm_request *asked);
@@ -151,6 +163,7 @@ void ct_check_sweeps_pair(ct_reader *r);
 void ct_check_cotan_marker(ct_reader *r, LLVMValueRef call);
 ct_status ct_read_cotan_request(ct_reader *r, ct_ask *ask);
 ct_status ct_read_enzyme_request(ct_reader *r, ct_ask *ask);
+ct_status ct_read_rust_request(ct_reader *r, ct_ask *ask);
 void ct_read_registrations(ct_reader *r);
 void ct_adapt_rules(ct_reader *r);  // rule_adapters.c
 

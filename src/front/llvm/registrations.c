@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "front/llvm/bridge.h"
+#include "front/llvm/fortran/fortran.h"
 #include "front/llvm/reader.h"
 #include "front/llvm/source.h"
 
@@ -187,6 +188,17 @@ static bool annotates(ct_reader *r, LLVMValueRef function) {
   return strstr(name, "llvm.var.annotation") || strstr(name, "llvm.ptr.annotation");
 }
 
+static void read_fortran_statements(ct_reader *r, LLVMValueRef marker) {
+  ct_llvm_values calls = ct_calls_of(r, marker);
+  CT_EACH(i, calls) {
+    LLVMValueRef subject = LLVMIsAFunction(ct_procedure_behind(LLVMGetOperand(calls.items[i], 0)));
+    if (subject) rule_for(r, subject)->is_inactive = true;
+    else
+      (void)ct_refuse(r, ct_llvm_location(r->arena, calls.items[i]),
+                      "cotan_inactive needs a procedure's own name, and not a pointer or a dummy");
+  }
+}
+
 void ct_read_registrations(ct_reader *r) {
   ct_llvm_values found = {0};
   ct_map gone = {0};
@@ -200,7 +212,9 @@ void ct_read_registrations(ct_reader *r) {
     if (!LLVMGetFirstUse(found.items[i])) LLVMDeleteGlobal(found.items[i]);
   }
   read_annotations(r);
-  for (LLVMValueRef f = LLVMGetFirstFunction(r->module); f; f = LLVMGetNextFunction(f))
+  for (LLVMValueRef f = LLVMGetFirstFunction(r->module); f; f = LLVMGetNextFunction(f)) {
     if (annotates(r, f)) drop_local_annotations(r, f);
+    if (ct_marker_of_function(f).kind == CT_FORTRAN_INACTIVE) read_fortran_statements(r, f);
+  }
   CT_EACH(i, r->out->rules) ct_llvm_drop_dead_constants(r->out->rules.items[i].subject);
 }

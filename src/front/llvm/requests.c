@@ -3,6 +3,7 @@
 #include "front/llvm/requests.h"
 
 #include "front/llvm/bridge.h"
+#include "front/llvm/fortran/fortran.h"
 #include "front/llvm/reader.h"
 #include "front/llvm/source.h"
 
@@ -83,8 +84,7 @@ static void lower_hints(ct_reader *r, LLVMValueRef function) {
   }
 }
 
-// Whether some path from the entry comes to `to` without passing `avoided`.
-static bool can_bypass(ct_reader *r, LLVMBasicBlockRef avoided, LLVMBasicBlockRef to) {
+bool ct_can_bypass(ct_reader *r, LLVMBasicBlockRef avoided, LLVMBasicBlockRef to) {
   CT_VEC(LLVMBasicBlockRef) work = {0};
   ct_map seen = {0};
   CT_PUSH(r->arena, &work, LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(to)));
@@ -107,7 +107,7 @@ static ct_status add_global(ct_reader *r, ct_ask *ask, LLVMValueRef mark) {
     return ct_refuse(r, loc,
                      "cotan_global needs the address of a whole global variable; pass other memory "
                      "as an argument, with cotan_dup");
-  if (can_bypass(r, LLVMGetInstructionParent(mark), LLVMGetInstructionParent(ask->call)))
+  if (ct_can_bypass(r, LLVMGetInstructionParent(mark), LLVMGetInstructionParent(ask->call)))
     return ct_refuse(
         r, loc, "this cotan_global does not always run before its request; put it just before");
   CT_EACH(i, ask->globals) {
@@ -125,6 +125,8 @@ static ct_status read_request(ct_reader *r, LLVMValueRef call, const ct_llvm_val
   CT_EACH(i, *globals) (void)add_global(r, &ask, globals->items[i]);
   LLVMPositionBuilderBefore(r->builder, call);
   bool is_enzyme = ct_marker_of_call(call).kind == CT_ENZYME_REQUEST;
+  if (ct_marker_of_call(LLVMGetCalledValue(call)).kind == CT_RUST_REQUEST)
+    return ct_read_rust_request(r, &ask);
   CT_TRY(is_enzyme ? ct_read_enzyme_request(r, &ask) : ct_read_cotan_request(r, &ask));
   CT_EACH(i, ask.globals) {
     const ct_scalar *global = &ask.globals.items[i];
@@ -137,7 +139,7 @@ static ct_status read_request(ct_reader *r, LLVMValueRef call, const ct_llvm_val
   return CT_OK;
 }
 
-static ct_llvm_values calls_in(ct_reader *r, LLVMValueRef function) {
+ct_llvm_values ct_calls_in(ct_reader *r, LLVMValueRef function) {
   ct_llvm_values calls = {0};
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     for (LLVMValueRef v = LLVMGetFirstInstruction(b); v; v = LLVMGetNextInstruction(v))
@@ -146,14 +148,14 @@ static ct_llvm_values calls_in(ct_reader *r, LLVMValueRef function) {
 }
 
 static void read_function(ct_reader *r, LLVMValueRef function) {
-  ct_llvm_values calls = calls_in(r, function), globals = {0};
+  ct_llvm_values calls = ct_calls_in(r, function), globals = {0};
   CT_EACH(i, calls) ct_check_cotan_marker(r, calls.items[i]);
   CT_EACH(i, calls) {
     LLVMValueRef call = calls.items[i];
     ct_marker_kind kind = ct_marker_of_call(call).kind;
     if (kind == CT_COTAN_GLOBAL) CT_PUSH(r->arena, &globals, call);
-    if (kind != CT_ENZYME_REQUEST &&
-        ct_marker_of_call(LLVMGetCalledValue(call)).kind != CT_COTAN_REQUEST)
+    ct_marker_kind called = ct_marker_of_call(LLVMGetCalledValue(call)).kind;
+    if (kind != CT_ENZYME_REQUEST && called != CT_COTAN_REQUEST && called != CT_RUST_REQUEST)
       continue;
     (void)read_request(r, call, &globals);
     globals.len = 0;
@@ -220,6 +222,7 @@ static void read_requests(ct_reader *r) {
   CT_EACH(i, markers) lower_hints(r, markers.items[i]);
   ct_llvm_values holders = ct_expose_requests(r);
   CT_EACH(i, holders) read_function(r, holders.items[i]);
+  CT_EACH(i, holders) ct_read_fortran_requests(r, holders.items[i]);
   if (r->failed) return;
   ct_check_sweeps_pair(r);
   CT_EACH(i, r->out->requests) ct_find_unused_results(&r->out->requests.items[i]);
@@ -238,9 +241,11 @@ ct_status ct_read_wishes(LLVMModuleRef program, ct_diag *diag, ct_llvm_wishes *o
                  .arena = diag->arena,
                  .diag = diag,
                  .out = out};
+  ct_label_trampolines(&r);
   ct_read_registrations(&r);
   ct_adapt_rules(&r);
   read_requests(&r);
+  ct_bypass_trampolines(&r);
   LLVMDisposeBuilder(r.builder);
   return r.failed ? CT_FAILED : CT_OK;
 }

@@ -30,7 +30,8 @@
   "simplifycfg," COMBINE ")"
 
 static const char optimize[] =
-    "inferattrs,function(lower-expect,simplifycfg,sroa<modify-cfg>,early-cse),always-inline,ipsccp,"
+    "inferattrs,function(lower-expect,simplifycfg,sroa<modify-cfg>,early-cse),always-inline,"
+    "function(sroa<modify-cfg>),ipsccp,"
     "function(" COMBINE
     ",simplifycfg),"
     "cgscc(devirt<4>(inline,function-attrs," FUNCTION_PASSES ",function-attrs))";
@@ -129,6 +130,10 @@ static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
   for (size_t i = 0; i < CT_COUNT(settings); i++)
     LLVMAddTargetDependentFunctionAttr(function, settings[i][0], settings[i][1]);
   LLVMSetComdat(function, NULL);
+  // These shrink to a few instructions once their descriptors are known.
+  if (ct_has_prefix(ct_name_of(function), "cotan_flang_") ||
+      ct_has_prefix(ct_name_of(function), "cotan_fortran_"))
+    LLVMAddTargetDependentFunctionAttr(function, "function-inline-cost", "0");
   ct_tag_math_calls(function);
   LLVMSetLinkage(
       function, ct_is_differentiable_runtime(function) ? LLVMExternalLinkage : LLVMInternalLinkage);
@@ -136,7 +141,7 @@ static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);
       if (ct_is_call(i)) prepare_call(job, b, i);
-      else ct_tag_float_access(job->arena, i);
+      else ct_tag_access(job->arena, i);
     }
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);

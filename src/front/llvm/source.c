@@ -1,6 +1,7 @@
 // source.c: places and names, from LLVM's debug information and mangling.
 #include "front/llvm/source.h"
 
+#include <ctype.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
@@ -62,8 +63,37 @@ const char *ct_llvm_name(ct_arena *arena, LLVMValueRef value) {
   return ct_copy_text(arena, name, length);
 }
 
+// flang marks each scope with a capital, as in _QMmoduleFhostPname.
+static const char *fortran_name(ct_arena *arena, const char *name) {
+  size_t end = strcspn(name, "."), start = end;
+  while (start && !isupper((unsigned char)name[start - 1])) start--;
+  return ct_copy_text(arena, name + start, end - start);
+}
+
+// rustc's older names pass for those of C++, but end in a hash and have escapes such as $LT$.
+static void tidy_rust_name(char *name) {
+  static const char *const escapes[] = {"<_$LT$", "<$LT$",  ">$GT$",  "&$RF$",  "*$BP$",
+                                        "($LP$",  ")$RP$",  ",$C$",   " $u20$", "{_$u7b$",
+                                        "{$u7b$", "}$u7d$", "[$u5b$", "]$u5d$", ";$u3b$"};
+  enum { HASH_DIGITS = 16 };
+  char *hash = strrchr(name, ':'), *to = name;
+  if (!hash || hash[1] != 'h' || strspn(hash + 2, "0123456789abcdef") != HASH_DIGITS) return;
+  hash[-1] = 0;
+  for (const char *from = name; *from;) {
+    size_t i = 0;
+    while (i < CT_COUNT(escapes) && strncmp(from, escapes[i] + 1, strlen(escapes[i] + 1)) != 0) i++;
+    if (i < CT_COUNT(escapes)) *to++ = *escapes[i];
+    else *to++ = (char)(*from == '.' ? ':' : *from);
+    from += i < CT_COUNT(escapes) ? strlen(escapes[i] + 1) : 1;
+  }
+  *to = 0;
+}
+
 const char *ct_llvm_display_name(ct_arena *arena, LLVMValueRef value) {
+  if (!strncmp(ct_llvm_name(arena, value), "_Q", 2))
+    return fortran_name(arena, ct_llvm_name(arena, value));
   char *plain = ct_llvm_demangle(ct_llvm_name(arena, value));
+  tidy_rust_name(plain);
   const char *copy = ct_copy_text(arena, plain, strlen(plain));
   free(plain);
   return copy;

@@ -70,17 +70,19 @@ static bool is_inherited(LLVMAttributeRef attribute) {
   return false;
 }
 
-static LLVMValueRef declare(ct_reader *r, const ct_ask *ask, const char *suffix, type_vec params,
-                            type_vec results) {
+static LLVMTypeRef type_of_scalars(const ct_reader *r, type_vec params, type_vec results) {
   LLVMTypeRef result =
       results.len ? LLVMStructTypeInContext(r->context, results.items, (unsigned)results.len, false)
                   : LLVMVoidTypeInContext(r->context);
+  return LLVMFunctionType(result, params.items, (unsigned)params.len, false);
+}
+
+static LLVMValueRef declare(ct_reader *r, const ct_ask *ask, const char *suffix, LLVMTypeRef type) {
   const char *stem =
       LLVMIsAFunction(ask->function) ? ct_llvm_name(r->arena, ask->function) : "indirect";
   if (!strncmp(stem, "llvm.", strlen("llvm."))) stem += strlen("llvm.");
   LLVMValueRef function =
-      LLVMAddFunction(r->module, ct_format(r->arena, "%s.%s", stem, suffix),
-                      LLVMFunctionType(result, params.items, (unsigned)params.len, false));
+      LLVMAddFunction(r->module, ct_format(r->arena, "%s.%s", stem, suffix), type);
   unsigned count = LLVMGetAttributeCountAtIndex(patron(ask), LLVMAttributeFunctionIndex);
   LLVMAttributeRef *attributes = CT_NEW_ARRAY(r->arena, LLVMAttributeRef, count + 1);
   LLVMGetAttributesAtIndex(patron(ask), LLVMAttributeFunctionIndex, attributes);
@@ -125,6 +127,14 @@ static LLVMMetadataRef locate(ct_reader *r, LLVMValueRef root, const ct_ask *ask
   LLVMSetSubprogram(root, own);
   unsigned column = place ? LLVMDILocationGetColumn(place) : 0;
   return LLVMDIBuilderCreateDebugLocation(r->context, line, column, own, NULL);
+}
+
+LLVMValueRef ct_start_function(ct_reader *r, const ct_ask *ask, const char *suffix,
+                               LLVMTypeRef type) {
+  LLVMValueRef function = declare(r, ask, suffix, type);
+  LLVMPositionBuilderAtEnd(r->builder, LLVMAppendBasicBlockInContext(r->context, function, ""));
+  LLVMSetCurrentDebugLocation2(r->builder, locate(r, function, ask));
+  return function;
 }
 
 void ct_follow_abi(LLVMValueRef call, LLVMValueRef model) {
@@ -187,9 +197,7 @@ static LLVMValueRef build_root(ct_reader *r, const ct_ask *ask) {
   CT_EACH(i, ask->arguments) CT_PUSH(r->arena, &params, LLVMTypeOf(ask->arguments.items[i].value));
   ct_leaves leaves = ct_leaves_of(r, ask->result);
   CT_EACH(i, leaves) CT_PUSH(r->arena, &results, leaves.items[i].type);
-  LLVMValueRef root = declare(r, ask, "root", params, results);
-  LLVMPositionBuilderAtEnd(r->builder, LLVMAppendBasicBlockInContext(r->context, root, ""));
-  LLVMSetCurrentDebugLocation2(r->builder, locate(r, root, ask));
+  LLVMValueRef root = ct_start_function(r, ask, "root", type_of_scalars(r, params, results));
   return_leaves(r, ask, call_function(r, ask, root));
   LLVMPositionBuilderBefore(r->builder, ask->call);
   return root;
@@ -294,7 +302,7 @@ static LLVMValueRef build_stub_call(ct_reader *r, ct_ask *ask) {
   type_vec params = {0};
   CT_EACH(i, operands) CT_PUSH(r->arena, &params, LLVMTypeOf(operands.items[i]));
   outputs out = stub_outputs(r, ask);
-  LLVMValueRef stub = declare(r, ask, suffixes[ask->mode], params, out.types);
+  LLVMValueRef stub = declare(r, ask, suffixes[ask->mode], type_of_scalars(r, params, out.types));
   LLVMValueRef call = LLVMBuildCall2(r->builder, LLVMGlobalGetValueType(stub), stub, operands.items,
                                      (unsigned)operands.len, "");
   CT_EACH(i, out.places) {

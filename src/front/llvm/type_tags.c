@@ -1,6 +1,7 @@
-// type_tags.c: remember which loads and stores were of floats, while LLVM simplifies them.
-// It keeps the tags of type-based alias analysis when it changes the type of an access. Ours have a
-// root for each type, so they tell LLVM nothing.
+// type_tags.c: remember which loads and stores were of floats or pointers, while LLVM simplifies
+// them. It keeps the tags of type-based alias analysis when it changes the type of an access. Ours
+// have a root for each type, so they tell LLVM nothing, except in Fortran that a float is no
+// descriptor.
 #include "front/llvm/import.h"
 #include "front/llvm/work.h"
 
@@ -36,17 +37,35 @@ static LLVMValueRef new_tag(LLVMContextRef context, const char *name, LLVMMetada
       context, LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){node, node, zero}, 3));
 }
 
-void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction) {
+// flang's node for all but descriptors, if `access` is flang's. Its finer types tell dummy
+// arguments apart, which stops being true when a procedure is inlined twice.
+static LLVMValueRef fortran_data_node(LLVMValueRef access) {
+  LLVMValueRef node = part_of(LLVMGetMetadata(access, tag_kind(context_of(access))), 1);
+  for (; node; node = part_of(node, 1)) {
+    unsigned length = 0;
+    const char *name = part_of(node, 0) ? LLVMGetMDString(part_of(node, 0), &length) : NULL;
+    if (name && length == strlen("any data access") && ct_has_prefix(name, "any data access"))
+      break;
+  }
+  return node;
+}
+
+void ct_tag_access(ct_arena *arena, LLVMValueRef instruction) {
   if (!LLVMIsALoadInst(instruction) && !LLVMIsAStoreInst(instruction)) return;
   LLVMValueRef value = LLVMIsALoadInst(instruction) ? instruction : LLVMGetOperand(instruction, 0);
   LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(value));
   LLVMContextRef context = context_of(instruction);
-  if (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind) return;
-  const char *name = kind == LLVMFloatTypeKind ? "float" : "double";
+  bool is_pointer = kind == LLVMPointerTypeKind && !*ct_type_tag_of(arena, instruction);
+  if (kind != LLVMFloatTypeKind && kind != LLVMDoubleTypeKind && !is_pointer) return;
+  const char *name = is_pointer ? "pointer" : kind == LLVMFloatTypeKind ? "float" : "double";
   if (!strcmp(ct_type_tag_of(arena, instruction), name)) return;
   LLVMMetadataRef title = text_node(context, ct_format(arena, "cotan %s", name));
-  LLVMSetMetadata(instruction, tag_kind(context),
-                  new_tag(context, name, LLVMMDNodeInContext2(context, &title, 1)));
+  LLVMValueRef data = fortran_data_node(instruction);
+  if (data && kind == LLVMFloatTypeKind)  // EQUIVALENCE may put it where a double is
+    data = part_of(new_tag(context, "double", LLVMValueAsMetadata(data)), 1);
+  LLVMMetadataRef root =
+      data ? LLVMValueAsMetadata(data) : LLVMMDNodeInContext2(context, &title, 1);
+  LLVMSetMetadata(instruction, tag_kind(context), new_tag(context, name, root));
 }
 
 // The root of the types of C or C++, if `function` has any.

@@ -7,6 +7,7 @@
 #include <llvm-c/Linker.h>
 
 #include "base/runtime_bitcode.h"
+#include "front/llvm/fortran/fortran.h"
 #include "front/llvm/parallel.h"
 
 static ct_llvm_values all_symbols(ct_arena *arena, LLVMModuleRef module) {
@@ -96,7 +97,7 @@ static void detach_data(LLVMValueRef symbol) {
 static ct_llvm_values optimized_functions(const ct_llvm_job *job) {
   ct_llvm_values found = {0};
   CT_EACH_LLVM_FUNCTION(f, job->program) {
-    if (!LLVMIsDeclaration(f) &&
+    if (!LLVMIsDeclaration(f) && !ct_is_precompiled_rust(f) &&
         LLVMGetEnumAttributeAtIndex(f, LLVMAttributeFunctionIndex, ct_attribute_kind("nofree")))
       CT_PUSH(job->arena, &found, f);
   }
@@ -124,6 +125,10 @@ ct_status ct_open_work(ct_llvm_job *job) {
   if (job->is_parallel)
     CT_TRY(add_runtime(job, NULL, ct_parallel_bitcode, ct_parallel_bitcode_size));
   if (job->is_parallel && !has_open_mpi) ct_drop_mpi_models(job->program);
+  if (ct_uses_flang_runtime(job->program)) {
+    CT_TRY(add_runtime(job, NULL, ct_fortran_bitcode, ct_fortran_bitcode_size));
+    ct_define_flang_walks(job);
+  }
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
     if (!*ct_name_of(symbols.items[i]))
@@ -137,6 +142,8 @@ ct_status ct_open_work(ct_llvm_job *job) {
   }
   move_wishes(job);
   ct_drop_placeholders(job);
+  ct_model_flang_calls(job);
+  ct_hide_rust_library(job);
   ct_map reached = ct_find_reached(job);
   warn_if_reached(job, optimized, &reached);
   if (job->has_messages) ct_prepare_messages(job);
@@ -197,6 +204,7 @@ ct_status ct_close_work(ct_llvm_job *job) {
 }
 
 static void lower_identity(LLVMValueRef marker) {
+  LLVMGlobalClearMetadata(marker);  // flang describes a declaration in a way that no body may have
   LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(marker));
   LLVMBuilderRef b = LLVMCreateBuilderInContext(context);
   LLVMPositionBuilderAtEnd(b, LLVMAppendBasicBlockInContext(context, marker, ""));

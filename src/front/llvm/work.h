@@ -61,6 +61,19 @@ LLVMValueRef ct_model_of(ct_arena *arena, LLVMValueRef function);  // or null
 const ct_llvm_rule *ct_rule_of(const ct_llvm_job *job, LLVMValueRef subject);
 bool ct_is_differentiable_runtime(LLVMValueRef function);
 
+// rust.c
+bool ct_is_precompiled_rust(LLVMValueRef function);
+// The library is optimized already. This keeps LLVM from spending time on its parts for tests and
+// backtraces, or on all of it.
+void ct_spare_rust_library(LLVMModuleRef program, bool all_of_it);
+// Takes the bodies of the library's functions that a derivative must not enter.
+void ct_hide_rust_library(const ct_llvm_job *job);
+ct_summary ct_rust_summary(LLVMValueRef function);  // of one of those; else CT_UNKNOWN
+// "__rust_alloc" and so on for the functions of Rust's allocator, and for others their own name.
+const char *ct_unmangled_allocator(LLVMValueRef function);
+// The offset of `function` in the table of a trait object, if `constant` is such a table; else -1.
+int64_t ct_rust_slot(LLVMValueRef constant, LLVMValueRef function);
+
 void ct_lower_computed_gotos(LLVMValueRef function);  // labels.c
 
 // placeholders.c: stubs of BLAS routines lose their bodies in the work module.
@@ -69,7 +82,7 @@ bool ct_is_placeholder(LLVMValueRef function);
 
 // type_tags.c: the types that loads and stores had in the source, in their `tbaa` metadata.
 const char *ct_type_tag_of(ct_arena *arena, LLVMValueRef access);  // empty if there is none
-void ct_tag_float_access(ct_arena *arena, LLVMValueRef instruction);
+void ct_tag_access(ct_arena *arena, LLVMValueRef instruction);
 // Gives errno a type of its own, unless the code looks at it.
 void ct_tag_math_calls(LLVMValueRef function);
 
