@@ -51,7 +51,7 @@ def _llvm_for(environment: dict[str, str]) -> bytes:
 
 
 def _install(tree: str) -> None:
-    """A wheel holds no LLVM, so one that set-up has to fetch goes where it outlasts the checkout."""
+    """A wheel holds no LLVM, so one that set-up has to fetch goes outside the checkout."""
     usual = {name: value for name, value in os.environ.items() if name not in PIP_ISOLATION}
     data = Path(usual.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     environment = {"COTAN_TOOLS": str(data / "cotan"), **usual}

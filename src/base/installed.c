@@ -25,11 +25,15 @@ static bool cut_last_part(char *path, const char *deeper) {
   return length >= strlen(deeper) && !strcmp(path + length - strlen(deeper), deeper);
 }
 
-const char *ct_installed(ct_arena *arena, const char *relative) {
-  char path[PATH_MAX];
-  if (!realpath(own_file(), path)) return relative;
+const char *ct_prefix(ct_arena *arena) {
+  char *path = ct_alloc(arena, PATH_MAX, 1);
+  if (!realpath(own_file(), path)) return ".";
   for (int up = cut_last_part(path, "/lib/cotan") ? 2 : 1; up > 0; up--) cut_last_part(path, "");
-  return ct_format(arena, "%s/%s", path, relative);
+  return path;
+}
+
+const char *ct_installed(ct_arena *arena, const char *relative) {
+  return ct_format(arena, "%s/%s", ct_prefix(arena), relative);
 }
 
 // An installation has a copy of an LLVM that would otherwise go with the checkout.

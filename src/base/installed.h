@@ -4,7 +4,9 @@
 
 #include "base/arena.h"
 
-// The path of a file of cotan's own, given from the folder that holds bin/ and lib/.
+const char *ct_prefix(ct_arena *arena);  // the folder that holds bin/ and lib/
+
+// The path of a file of cotan's own, given from there.
 const char *ct_installed(ct_arena *arena, const char *relative);
 #define CT_PLUGIN_FILE "lib/cotan/cotan-plugin.so"
 #define CT_LLVM_PART_FILE "lib/cotan/cotan-llvm"

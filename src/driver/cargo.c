@@ -20,10 +20,23 @@ static void stand_in(ct_arena *arena, const char *variable, const char *tool, co
   setenv(variable, own, true);
 }
 
+// The crate comes with cotan. One of its name in a registry would be somebody else's.
+static bool adds_our_crate(int argc, char **argv) {
+  int verb = argc > 1 && argv[1][0] == '+' ? 2 : 1;
+  bool is_named = false;
+  for (int i = verb + 1; i < argc; i++) {
+    if (ct_starts_with(argv[i], "--path") || ct_starts_with(argv[i], "--git")) return false;
+    is_named |= !strcmp(argv[i], "cotan");
+  }
+  return is_named && !strcmp(argv[verb], "add");
+}
+
 int ct_cargo_command(int argc, char **argv) {
   ct_arena *arena = ct_arena_create();
   ct_words command = {0};
   ct_add_words(arena, &command, (const char *const *)argv, (size_t)argc);
+  if (adds_our_crate(argc, argv))
+    CT_ADD_WORDS(arena, &command, "--path", ct_installed(arena, "lib/cotan/rust"));
   stand_in(arena, "RUSTC_WRAPPER", "lib/cotan/rustc-wrapper", USERS_WRAPPER);
   stand_in(arena, "RUSTDOC", "lib/cotan/rustdoc", USERS_RUSTDOC);
   int status = ct_exec(arena, command);

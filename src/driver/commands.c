@@ -21,7 +21,8 @@ const ct_command ct_commands[] = {
   {"fortran", CT_CC, "ARGS...", "flang, with derivatives",
    AS_COMPILER("flang", "cotan-fortran"), "-O2 energy.f90 -o energy"},
   {"cargo", CT_CARGO, "ARGS...", "cargo, with derivatives",
-   "Takes the arguments of cargo, and makes the derivatives that the crate `cotan` asks for.",
+   "Takes the arguments of cargo, and makes the derivatives that the crate `cotan` asks for.\n"
+   "`cotan cargo add cotan` adds that crate to a package, from this installation.",
    "run --release"},
   {"build", CT_BUILD, "INPUT... -o DIR [OPTION]...", "make a standalone library",
    "Writes a standalone library with its header." INPUTS, ENERGY "-o out"},
@@ -45,7 +46,7 @@ const ct_command ct_commands[] = {
   {"manual", CT_MANUAL, "man|bash|zsh|fish", "print the man page, or a shell's completion",
    "Prints the man page, or the script with which a shell completes commands and options.",
    "bash > cotan.bash"},
-  {0},
+  {0},  // NOLINT(bugprone-invalid-enum-default-initialization)
 };
 // clang-format on
 

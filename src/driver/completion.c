@@ -76,7 +76,7 @@ static void write_bash_command(FILE *out, ct_arena *arena, const ct_command *c) 
 }
 
 void ct_write_bash_completion(FILE *out, ct_arena *arena) {
-  (void)fprintf(out, "%s    '') options=--version choices='", bash_opening);
+  (void)fprintf(out, "%s    '') options='--version --prefix' choices='", bash_opening);
   for (const ct_command *c = ct_commands; c->name; c++) (void)fprintf(out, " %s", c->name);
   (void)fputs("' ;;\n", out);
   for (const ct_command *c = ct_commands; c->name; c++) write_bash_command(out, arena, c);

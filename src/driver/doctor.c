@@ -175,7 +175,7 @@ static int examine(ct_job *job) {
   if (write_probe(job, "gradient.c", gradient) != CT_OK ||
       write_probe(job, "square.mlir", kernel) != CT_OK)
     return CT_BAD_INPUT;
-  printf("cotan " CT_VERSION ", as %s\n\nTools\n", d.cotan);
+  printf("cotan " CT_VERSION ", in %s\n\nTools\n", ct_prefix(job->arena));
   bool is_sound = examine_core(&d);
   examine_onnx(&d);
   examine_languages(&d);

@@ -12,8 +12,10 @@ static int list_commands(FILE *out) {
   for (const ct_command *c = ct_commands; c->name; c++)
     (void)fprintf(out, "  %-10s %s\n", c->name, c->summary);
   return fputs(
-             "\n`cotan COMMAND --help` lists a command's options, and `cotan --version` the "
-             "version.\n\nexample: cotan cc -O2 energy.c -o energy\n",
+             "\n`cotan COMMAND --help` lists a command's options. `cotan --version` prints the "
+             "version,\n"
+             "and `cotan --prefix` the folder that it is installed in.\n\nexample: cotan cc -O2 "
+             "energy.c -o energy\n",
              out) < 0;
 }
 
@@ -22,6 +24,7 @@ static int refuse_command(ct_arena *arena, const char *name) {
   for (const ct_command *c = ct_commands; c->name; c++) ct_consider(&guess, c->name);
   ct_consider(&guess, "--help");
   ct_consider(&guess, "--version");
+  ct_consider(&guess, "--prefix");
   (void)fprintf(stderr, "cotan: error: unknown command '%s'%s\n", name,
                 ct_suggestion(arena, &guess, "; `cotan --help` lists them"));
   return CT_BAD_USAGE;
@@ -50,6 +53,7 @@ static int run(ct_arena *arena, int argc, char **argv) {
   if (argc > 1 && !strcmp(argv[0], "help")) return run(arena, 2, (char *[]){argv[1], "--help"});
   if (ct_is_one_of(argv[0], "--help -h help")) return list_commands(stdout);
   if (ct_is_one_of(argv[0], "--version")) return puts("cotan " CT_VERSION) < 0;
+  if (ct_is_one_of(argv[0], "--prefix")) return puts(ct_prefix(arena)) < 0;
   const ct_command *c = ct_find_command(argv[0]);
   if (!c) return refuse_command(arena, argv[0]);
   if ((c->verb & (CT_CC | CT_CARGO)) && argc == 2 && ct_is_one_of(argv[1], "--help -h"))

@@ -15,6 +15,11 @@ static const char opening[] =
     ".SH COMMANDS\n";
 
 static const char closing[] =
+    ".SH ENVIRONMENT\n"
+    ".TP\n.B COTAN_TAPE_BUDGET\nthe size that tapes are kept within, for a build or a run\n"
+    ".TP\n.B COTAN_THREADS\nthe number of threads that a built library runs on\n"
+    ".TP\n.B COTAN_PTXAS\nthe path of NVIDIA's assembler; if empty, kernels ship as PTX\n"
+    ".TP\n.B TMPDIR\nwhere the files of a build are until it succeeds\n"
     ".SH EXIT STATUS\n0 on success, 1 for a fault in the input, and 2 for wrong usage.\n"
     ".SH SEE ALSO\n.BR clang (1),\nand the manual in\n.IR share/doc/cotan .\n";
 
