@@ -77,6 +77,26 @@ static double whichever(const double *x, int n) {
   return sum;
 }
 
+static MPI_Datatype scattered_type;  // the complex numbers 2 and 0
+
+static double polling(const double *x, int n) {
+  double y[3][4];
+  MPI_Request receives[3], sends[3];
+  int flag = 0, done = 0, which = 0;
+  for (int i = 0; i < 3; i++)
+    MPI_Isend(x + n - 6 - i, 1, scattered_type, right, i, WORLD, sends + i);
+  while (!flag) MPI_Iprobe(left, 2, WORLD, &flag, MPI_STATUS_IGNORE);
+  for (int i = 0; i < 3; i++)
+    MPI_Irecv(y[i], 2, MPI_C_DOUBLE_COMPLEX, left, i, WORLD, receives + i);
+  do MPI_Testany(3, receives, &which, &flag, MPI_STATUS_IGNORE);
+  while (!flag);
+  for (int indices[3]; done != MPI_UNDEFINED;)
+    MPI_Waitsome(3, receives, &done, indices, MPI_STATUSES_IGNORE);
+  do MPI_Testall(3, sends, &flag, MPI_STATUSES_IGNORE);
+  while (!flag);
+  return dot(y[0], y[1], 4) * dot(y[2], x, 4);
+}
+
 // Workers are in their reverse sweeps while the first rank still listens to anybody.
 static double any_source(const double *x, int n) {
   double y[N], sum = 0;
@@ -171,11 +191,12 @@ static double forward_constant(const double *x, double *dx, int n) {
   return tangent;
 }
 
-#define ALL(X)                                                                                     \
-  X(pipeline)                                                                                      \
-  X(ring)                                                                                          \
-  X(overlapped) X(whichever) X(any_source) X(probed) X(constants) X(column) X(particles) X(global) \
-      X(other_sends)
+#define ALL(X)                                                                       \
+  X(pipeline)                                                                        \
+  X(ring)                                                                            \
+  X(overlapped)                                                                      \
+  X(whichever) X(any_source) X(probed) X(constants) X(column) X(particles) X(global) \
+      X(other_sends) X(polling)
 ALL(DEFINE_CHECK)
 
 int main(void) {
@@ -185,6 +206,8 @@ int main(void) {
   MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, offsetof(particle, position)},
                          (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &particle_type);
   MPI_Type_commit(&particle_type);
+  MPI_Type_indexed(2, (int[]){1, 1}, (int[]){2, 0}, MPI_C_DOUBLE_COMPLEX, &scattered_type);
+  MPI_Type_commit(&scattered_type);
   ALL(CALL_CHECK)
   check_ranks("constant", global, reverse_constant, forward_constant);
   return finish();

@@ -50,6 +50,15 @@ static double persistent(double *x, MPI_Request *request) {
   return x[0];
 }
 
+void mpi_recv_f08_(double *);
+
+static double from_fortran_2008(double *x) {
+  double arrived = 0;
+  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: cannot differentiate a function that calls 'mpi_recv_f08_'
+  mpi_recv_f08_(&arrived);
+  return x[0] * arrived;
+}
+
 static double summed(double x) {
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} error: cannot differentiate the derivative of this MPI call again
   MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_DOUBLE, MPI_SUM, WORLD);
@@ -71,5 +80,6 @@ int main(void) {
   cotan_grad(hidden, cotan_dup(x, dx));
   cotan_grad(fetched, cotan_dup(x, dx), MPI_WIN_NULL);
   cotan_grad(persistent, cotan_dup(x, dx), &request);
+  cotan_grad(from_fortran_2008, cotan_dup(x, dx));
   cotan_grad(slope, cotan_wrt(1.0, dx));
 }

@@ -72,6 +72,15 @@ static double read_write_lock(double *x, pthread_rwlock_t *lock) {
   return x[0];
 }
 
+// Nothing here is Open MPI's, so this call gets no model although its signature fits.
+int MPI_Wait(void *, void *);
+
+static double other_mpi(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} only through the calls of Open MPI
+  MPI_Wait(x, x);
+  return x[0];
+}
+
 static double constant_tasks(double *x) {
   int count = 0;
 #pragma omp parallel
@@ -94,5 +103,6 @@ int main(void) {
   cotan_grad(league, cotan_dup(x, dx));
   pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
   cotan_grad(read_write_lock, cotan_dup(x, dx), &lock);
+  cotan_grad(other_mpi, cotan_dup(x, dx));
   cotan_grad(constant_tasks, cotan_dup(x, dx));
 }

@@ -99,7 +99,7 @@ static void note_declared(survey *s, visit *v, LLVMValueRef call, LLVMValueRef c
 static void note_call(survey *s, visit *v, LLVMValueRef call) {
   LLVMValueRef callee = ct_callee_of(call);
   if (callee && LLVMIsDeclaration(callee)) note_declared(s, v, call, callee);
-  else if (callee && !ct_is_worker(callee))
+  else if (callee && !ct_is_worker(callee) && !ct_is_support(callee))
     CT_PUSH(s->job->arena, &v->callees, visit_of(s, callee)->function);
   if (callee || LLVMIsAInlineAsm(LLVMGetCalledValue(call))) return;
   CT_EACH(i, s->job->targets) {

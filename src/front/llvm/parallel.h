@@ -26,6 +26,8 @@ static inline bool ct_llvm_calls(LLVMValueRef instruction, const char *prefix) {
   return ct_callee_of(instruction) && ct_has_prefix(ct_name_of(ct_callee_of(instruction)), prefix);
 }
 
+bool ct_is_support(LLVMValueRef code);  // reach.c: it is of the run time, and of no model
+
 // parallel.c
 ct_llvm_values ct_instructions_of(ct_arena *arena, LLVMValueRef function);
 bool ct_uses_open_mpi(LLVMModuleRef program);

@@ -67,7 +67,7 @@ static void add_slots(ct_llvm_job *job, LLVMValueRef function, LLVMValueRef tabl
 
 // The run time keeps its callbacks to itself. As arms of the user's calls they would join all
 // memory.
-static bool is_support(LLVMValueRef code) {
+bool ct_is_support(LLVMValueRef code) {
   static const char key[] = "cotan-support";
   if (LLVMIsAInstruction(code)) code = LLVMGetBasicBlockParent(LLVMGetInstructionParent(code));
   return LLVMIsAFunction(code) && !LLVMIsDeclaration(code) &&
@@ -81,7 +81,7 @@ static void find_target(ct_llvm_job *job, LLVMValueRef function) {
   for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
     if (LLVMIsAFunction(user) || LLVMIsABlockAddress(user)) continue;
-    if (is_support(function) || is_support(user)) continue;
+    if (ct_is_support(function) || ct_is_support(user)) continue;
     if (ct_is_call(user) && is_only_called(user, function)) continue;
     if (LLVMIsAConstantArray(user) && ct_has_prefix(ct_name_of(holder_of(user)), "_ZTV")) {
       add_slots(job, function, user);
