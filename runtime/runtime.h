@@ -70,6 +70,7 @@ uint64_t cotan_untyped_sum(uint64_t a, uint64_t b);
 // table.c. Each address comes with its twin.
 typedef struct cotan_table cotan_table;
 cotan_table *cotan_table_create(size_t is_forward);
+void cotan_table_keep_zeros(cotan_table *table);
 void cotan_table_read(cotan_table *table, const char *at, char *twin, char *shadow, size_t bytes);
 void cotan_table_write(cotan_table *table, const char *at, char *twin, char *shadow, size_t bytes);
 void cotan_table_copy(cotan_table *table, const char *to, char *to_twin, const char *from,

@@ -4,7 +4,8 @@
 // adjoint. Where the address has a twin of its own, tangents and adjoints stay there. A shadow is
 // kept with the byte that it was for, so one that foreign code has outdated reads as constant. An
 // adjoint is tagged with its type when it is added to, which is all that the reverse of a copy
-// needs.
+// needs. An outer request differentiates this file, and a zero may have derivatives, so such a
+// program's tables move zeros like any other adjoint.
 #include <string.h>
 
 #include "runtime.h"
@@ -23,7 +24,7 @@ struct cotan_table {
   page **buckets;
   page *latest;
   size_t bucket_count, page_count;
-  bool is_forward;
+  bool is_forward, keeps_zeros;
 };
 
 static void *zeroed(size_t bytes) { return memset(cotan_tape_alloc(bytes, 0), 0, bytes); }
@@ -35,6 +36,8 @@ cotan_table *cotan_table_create(size_t is_forward) {
   table->is_forward = is_forward;
   return table;
 }
+
+void cotan_table_keep_zeros(cotan_table *table) { table->keeps_zeros = true; }
 
 static void enlarge(cotan_table *table) {
   size_t count = 4 * table->bucket_count;
@@ -158,14 +161,30 @@ static void put(cotan_table *table, const char *at, char *twin, const void *adjo
   }
 }
 
-#define ADD_AS(type)                                        \
-  do {                                                      \
-    type sum = 0, more = 0;                                 \
-    memcpy(&more, adjoint, bytes);                          \
-    if (more == 0) return;                                  \
-    cotan_table_take(table, at, twin, (char *)&sum, bytes); \
-    sum += more;                                            \
-    put(table, at, twin, &sum, bytes, bytes);               \
+static size_t tag_at(cotan_table *table, const char *address) {
+  run r = locate(table, address, 1);
+  return r.page->tag[r.at];
+}
+
+// Zeros leave tags too, so a tag no longer proves that its bytes hold a float of that size.
+static void require_one_size(cotan_table *table, const char *at, size_t bytes) {
+  size_t tag = tag_at(table, at), half = sizeof(float);
+  if ((tag && tag != bytes) ||
+      (bytes == half ? tag_at(table, at - half) > half : tag_at(table, at + half) != 0))
+    cotan_fail(
+        "error: cannot nest derivatives of memory that is read as floats of two sizes at once; "
+        "give the members of that union places of their own");
+}
+
+#define ADD_AS(type)                                            \
+  do {                                                          \
+    type sum = 0, more = 0;                                     \
+    memcpy(&more, adjoint, bytes);                              \
+    if (table->keeps_zeros) require_one_size(table, at, bytes); \
+    else if (more == 0) return;                                 \
+    cotan_table_take(table, at, twin, (char *)&sum, bytes);     \
+    sum += more;                                                \
+    put(table, at, twin, &sum, bytes, bytes);                   \
   } while (0)
 
 void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoint, size_t bytes) {
@@ -175,20 +194,17 @@ void cotan_table_add(cotan_table *table, const char *at, char *twin, char *adjoi
   else cotan_table_add_untyped(table, at, twin, adjoint, bytes);
 }
 
-static size_t tag_at(cotan_table *table, const char *address) {
-  run r = locate(table, address, 1);
-  return r.page->tag[r.at];
-}
-
 // Raw bits that meet an adjoint of a known type are of that type.
 void cotan_table_add_untyped(cotan_table *table, const char *at, char *twin, char *adjoint,
                              size_t bytes) {
-  for (size_t done = 0; done < bytes; done += 8) {
-    size_t length = bytes - done < 8 ? bytes - done : 8;
+  for (size_t done = 0, length; done < bytes; done += length) {
+    size_t tag = tag_at(table, at + done), half = sizeof(float);
+    length = bytes - done < 8 ? bytes - done : 8;
+    if (length == 8 && (tag == half || tag_at(table, at + done + half))) length = half;
     uint64_t sum = 0, more = 0;
     memcpy(&more, adjoint + done, length);
-    if (!more) continue;
-    if (length >= sizeof(float) && tag_at(table, at + done) == length) {
+    if (!more && (!table->keeps_zeros || tag > length)) continue;
+    if (length >= half && tag == length) {
       cotan_table_add(table, at + done, twin + done, (char *)&more, length);
       continue;
     }
@@ -217,7 +233,8 @@ static bool take_parcel(cotan_table *table, const char *to, char *twin, size_t l
   if (p->is_typed) return true;
   uint64_t word = 0;
   memcpy(&word, p->adjoint, p->bytes);
-  if (seeds == NO_SEEDS) return word != 0;
+  if (!word) return table->keeps_zeros;
+  if (seeds == NO_SEEDS) return true;
   p->is_typed = seeds == DOUBLE_SEEDS && p->bytes == sizeof(double);
   bool is_seed = p->is_typed ? (word << 1 >> 53) != 0 && cotan_untyped_seed(word)
                              : cotan_untyped_seed(word) != 0;

@@ -166,12 +166,21 @@ static void call_table(const copy *c, ct_builder *b, const char *name, unsigned 
                   CT_VALUES(table, c->to.pointer, c->to.twin, from, c->from.twin, c->bytes, how));
 }
 
+// An outer request may find the regions merged, so a copy of doubles gets their size as its `imm`.
+static void note_doubles(const copy *c, ct_op *op) {
+  const ct_layout *layout = &c->layout;
+  if (op->code != CT_OP_MEMSET && !(c->to.facts & CT_TRACKED) && !layout->is_ambiguous &&
+      layout->pieces.len == 1 && layout->pieces.items[0].type == &ct_f64 &&
+      layout->period == ct_f64.size)
+    op->imm = ct_f64.size;
+}
+
 // Tangents and twins need no types: the shadow's bytes are copied as the original's were.
 static void copy_bytes(const copy *c, ct_builder *b, const ct_op *op) {
   ct_builder guarded = ct_when(b, c->to.is_real);
   if (!ct_is_int(c->from.is_real, 0)) {
     ct_builder inside = ct_when(&guarded, c->from.is_real);
-    ct_build(&inside, op->code, CT_VALUES(c->to.twin, c->from.twin, c->bytes));
+    ct_build(&inside, op->code, CT_VALUES(c->to.twin, c->from.twin, c->bytes))->imm = op->imm;
   }
   if (!ct_is_int(c->from.is_real, -1)) {
     ct_builder inside = ct_when(&guarded, ct_not(&guarded, c->from.is_real));
@@ -182,6 +191,7 @@ static void copy_bytes(const copy *c, ct_builder *b, const ct_op *op) {
 void ct_shadow_copy(ct_ad *ad, ct_builder *b, ct_op *op) {
   if (!(ct_facts(ad, ct_operand(op, 0)) & CT_SHADOWED)) return;
   copy c = describe(ad, b, op);
+  note_doubles(&c, op);
   if (c.to.facts & c.from.facts & CT_ACTIVE && ct_moves_floats(&ad->memory, op))
     ct_require_shadow(ad, op);
   if (c.to.facts & (ad->is_reverse ? CT_TABLED : CT_TRACKED)) {
@@ -205,7 +215,7 @@ void ct_shadow_copy(ct_ad *ad, ct_builder *b, ct_op *op) {
 static int64_t kind_of_seeds(const ct_ad *ad, const ct_op *op) {
   const ct_value *to = ct_operand(op, 0);
   if (!(ct_facts(ad, to) & (CT_GIVEN_SHADOW | CT_RULED))) return 0;
-  return ct_sole_float_type(&ad->memory, to, ct_length_of(op)) == &ct_f64 ? 2 : 1;
+  return op->imm || ct_sole_float_type(&ad->memory, to, ct_length_of(op)) == &ct_f64 ? 2 : 1;
 }
 
 static bool is_multiple(const ct_value *count, int64_t size) {

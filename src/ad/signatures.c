@@ -168,8 +168,10 @@ static void enter_root(ct_ad *ad, ct_builder *b, const ct_derived *d) {
     }
     if (!ad->has_table) continue;
     ct_value *is_forward = ct_index(b, !ad->is_reverse);
-    CT_PUSH(ad->arena, &ad->environment,
-            ct_call_runtime(b, "cotan_table_create", &ct_ptr, CT_VALUES(is_forward)));
+    ct_value *table = ct_call_runtime(b, "cotan_table_create", &ct_ptr, CT_VALUES(is_forward));
+    CT_PUSH(ad->arena, &ad->environment, table);
+    ct_func *keep_zeros = ct_lookup(ad->module, "cotan_table_keep_zeros");  // if requests nest
+    if (keep_zeros && ad->is_reverse) ct_call(b, keep_zeros, CT_VALUES(table));
   }
 }
 

@@ -40,7 +40,9 @@ void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write) {
   ct_value *old = ct_reserve(&ahead, CT_OP_TAPE_ALLOC, ct_operand(write, 2), 0);
   as_undo(ct_build(&ahead, CT_OP_MEMCPY, CT_VALUES(old, address, ct_operand(write, 2))), group);
   old = recall(ad, b, old, group);
-  as_undo(ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, old, bytes)), group);
+  ct_op *restore = ct_build(b, CT_OP_MEMCPY, CT_VALUES(to, old, bytes));
+  restore->imm = write->imm;
+  as_undo(restore, group);
 }
 
 void ct_force_undo(ct_ad *ad, ct_op *write) {

@@ -25,7 +25,7 @@ static void reverse(const double *x, double *g, double *work) {
   cotan_vjp_n(2, seeds, SUBJECT, cotan_dup(x, g, g + N), work, N);
 }
 
-static const double x[N] = {0.5, -1.5, 2, 0.75};
+static double x[N] = {0.5, -1.5, 2, 0.75};
 
 static double hessian(int i, int j) { return derivative(x, 2, (int[]){i, j}); }
 
@@ -50,7 +50,10 @@ static double hessian(int i, int j) { return derivative(x, 2, (int[]){i, j}); }
   }
 
 int main(void) {
-  CHECK_OVER(forward)
-  CHECK_OVER(reverse)
+  for (int point = 0; point < 2; point++) {
+    CHECK_OVER(forward)
+    CHECK_OVER(reverse)
+    x[1] = 0;  // some adjoints are then zero, while their derivatives are not
+  }
   return check_done();
 }
