@@ -42,6 +42,10 @@ def mismatch(got: Vector, want: Vector, tolerance: float) -> str | None:
     return None
 
 
+def distance(got: Vector, want: Vector) -> float:
+    return max(abs(a - b) for a, b in zip(got, want, strict=True)) / max(1, *map(abs, want))
+
+
 def with_differences(reference: Record, build: Record) -> Record:
     """For second derivatives, the build itself takes finite differences of the first."""
     return build if "fine" in build else reference
@@ -86,11 +90,11 @@ def checks(
         for mode in ("forward", "reverse"):
             yield f"{name}: effects of {mode} mode", mismatch(build[mode], build["plain"], 0)
         yield f"{name}: dot product", dot_product_mismatch(build, tolerance.rounding)
-        if mismatch(build["plain"], first["plain"], tolerance.rounding / 100):
-            continue  # the function itself magnifies its rounding
-        if want:
+        # Where the function magnifies its own rounding, the builds are at different points.
+        drift = distance(build["plain"][:-2], first["plain"][:-2])
+        if want and drift <= tolerance.differences / 100:
             found = mismatch(build["tangent"], want, tolerance.differences)
             yield f"{name}: forward mode against finite differences", found
         for vector in ("tangent", "gradient"):
-            found = mismatch(build[vector], first[vector], tolerance.rounding)
+            found = mismatch(build[vector], first[vector], max(tolerance.rounding, 100 * drift))
             yield f"{name}: {vector} against {first_name}", found
