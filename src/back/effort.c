@@ -11,14 +11,22 @@ static LLVMMetadataRef hint(const ct_emitter *e, const char *name, LLVMMetadataR
   return LLVMMDNodeInContext2(e->context, parts, value ? 2 : 1);
 }
 
-void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch, bool and_vectorizing) {
+static void forbid(const ct_emitter *e, LLVMValueRef latch, const char *unrolling,
+                   bool and_vectorizing) {
   LLVMMetadataRef yes = LLVMValueAsMetadata(LLVMConstInt(ct_emit_type(e, &ct_i32), 1, false));
-  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0),
-                             hint(e, "llvm.loop.unroll.runtime.disable", NULL),
+  LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->context, NULL, 0), hint(e, unrolling, NULL),
                              hint(e, "llvm.loop.isvectorized", yes)};
   LLVMMetadataRef node = LLVMMDNodeInContext2(e->context, parts, and_vectorizing ? 3 : 2);
   LLVMMetadataReplaceAllUsesWith(parts[0], node);
   LLVMSetMetadata(latch, ct_metadata_kind(e, "llvm.loop"), LLVMMetadataAsValue(e->context, node));
+}
+
+void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch, bool and_vectorizing) {
+  forbid(e, latch, "llvm.loop.unroll.runtime.disable", and_vectorizing);
+}
+
+void ct_keep_rolled(const ct_emitter *e, LLVMValueRef latch) {
+  forbid(e, latch, "llvm.loop.unroll.disable", true);
 }
 
 bool ct_has_too_many_loops(const ct_func *func) {

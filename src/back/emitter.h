@@ -82,8 +82,9 @@ LLVMValueRef ct_fixed_slot(ct_emitter *e, uint64_t bytes, unsigned align);
 // effort.c
 // For counts that are not known.
 void ct_forbid_unrolling(const ct_emitter *e, LLVMValueRef latch, bool and_vectorizing);
-void ct_spare_tables(const ct_emitter *e);        // once all functions are declared
-bool ct_has_too_many_loops(const ct_func *func);  // to unroll them all
+void ct_keep_rolled(const ct_emitter *e, LLVMValueRef latch);  // even if its count is known
+void ct_spare_tables(const ct_emitter *e);                     // once all functions are declared
+bool ct_has_too_many_loops(const ct_func *func);               // to unroll them all
 void ct_spare_dependence_tests(const ct_emitter *e, const ct_op *loop);  // from inside its body
 
 // control.c: all ops of the current function.

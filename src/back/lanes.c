@@ -146,7 +146,10 @@ void ct_emit_lane_by_lane(ct_lanes *l, const ct_op *op) {
   LLVMBuildBr(b, next);
   ct_enter_block(e, next);
   LLVMValueRef later = LLVMBuildNSWAdd(b, lane, ct_word(l, 1), "");
-  LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntNE, later, ct_word(l, l->count), ""), test, done);
+  LLVMValueRef latch =
+      LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntNE, later, ct_word(l, l->count), ""), test, done);
+  // These calls mostly serve rare lanes. Written out, they would be half of a kernel's code.
+  if (ct_ops[op->code].libm && !LLVMIsConstant(l->mask)) ct_keep_rolled(e, latch);
   LLVMAddIncoming(lane, (LLVMValueRef[]){ct_word(l, 0), later}, (LLVMBasicBlockRef[]){ahead, next},
                   2);
   ct_enter_block(e, done);
