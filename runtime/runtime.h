@@ -41,6 +41,12 @@ void *cotan_tape_fork(size_t count);
 void cotan_tape_switch(void *branches, size_t member);  // to the member's tape, or back from it
 void cotan_tape_join(size_t count);
 void *cotan_tape_spare(size_t bytes);  // until the next call; null if there is no memory
+struct cotan_bin **cotan_tape_bins(void);
+
+// recycle.c
+void *cotan_recycled_malloc(size_t bytes);
+void cotan_recycled_free(void *memory);
+void cotan_empty_bins(struct cotan_bin *bins);
 
 // steps.c
 typedef struct cotan_steps cotan_steps;

@@ -39,6 +39,7 @@ typedef struct {
   size_t branch_count;
   char *spare;  // memory for the private sums of a team
   size_t spare_bytes;
+  struct cotan_bin *bins;
 } tape;
 
 // The tape of one member of a team.
@@ -60,6 +61,7 @@ static void free_tape(const tape *t) {
   for (size_t i = 0; i < t->branch_count; i++) free_tape(&t->branches[i].tape);
   free(t->branches);
   free(t->spare);
+  cotan_empty_bins(t->bins);
 }
 
 static void free_chunks(void *unused) {
@@ -239,4 +241,10 @@ void *cotan_tape_spare(size_t bytes) {
   own.spare = aligned_alloc(CACHE_LINE, bytes);
   own.spare_bytes = own.spare ? bytes : 0;
   return own.spare;
+}
+
+struct cotan_bin **cotan_tape_bins(void) {
+  if (!own.first)
+    cotan_tape_release(cotan_tape_mark());  // so that the end of the thread frees them
+  return &own.bins;
 }

@@ -231,6 +231,17 @@ static void shorten_messages(const ct_job *job) {
   }
 }
 
+static void recycle_memory(const ct_job *job) {
+  LLVMValueRef pair[] = {LLVMGetNamedFunction(job->llvm.program, "malloc"),
+                         LLVMGetNamedFunction(job->llvm.program, "free")};
+  for (size_t i = 0; i < CT_COUNT(pair); i++)
+    if (!pair[i] || !LLVMIsDeclaration(pair[i])) return;
+  for (size_t i = 0; i < CT_COUNT(pair); i++) {
+    const char *name = ct_format(job->arena, "cotan_recycled_%s", ct_name_of(pair[i]));
+    LLVMSetValueName2(pair[i], name, strlen(name));
+  }
+}
+
 static ct_status emit(ct_job *job) {
   ct_module *module = job->package.module;
   ct_line_detail lines = job->options.is_debug ? CT_LINE_TABLES : CT_NO_LINES;
@@ -243,10 +254,12 @@ static ct_status emit(ct_job *job) {
     if (!job->options.is_debug) LLVMStripModuleDebugInfo(job->llvm.program);
   } else {
     CT_TRY(ct_emit_llvm(module, job->llvm.program, lines));
+    if (!job->options.is_debug) recycle_memory(job);
     CT_TRY(add_runtime(job, with_conversions));
   }
   if (with_conversions) keep_conversions(job);
-  if ((job->options.verb & (CT_BUILD | CT_EXPLAIN)) && !job->options.is_debug) shorten_messages(job);
+  if ((job->options.verb & (CT_BUILD | CT_EXPLAIN)) && !job->options.is_debug)
+    shorten_messages(job);
   export_code(job);
   return ct_verify_llvm(job, job->llvm.program,
                         "the step 'emit' made invalid IR; this is a bug in cotan");
