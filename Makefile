@@ -83,6 +83,7 @@ fuzz: setup-test all
 	  '{ print > (to NR); close(to NR) }' tests/mlir/*.mlir tests/mlir/cases/*.mlir tests/ir/*.mlir
 	@$(if $(SEED_WRITER_$(FUZZER)),rm -rf "$(BUILD)/fuzz/$(FUZZER).corpus/seeds" && \
 	  python3 -B $(SEED_WRITER_$(FUZZER)) "$(BUILD)/fuzz/$(FUZZER).corpus/seeds")
+	@test $(FUZZER) != mlir || cp tests/gpu/*.mlir tests/gpu/Inputs/*.mlir "$(BUILD)/fuzz/mlir.corpus"
 	"$(BUILD)/fuzz/$(FUZZER)" -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=25 \
 	  -artifact_prefix="$(BUILD)/fuzz/" "$(BUILD)/fuzz/$(FUZZER).corpus" $(filter-out tests/mlir,$(wildcard tests/$(FUZZER))) $(SEEDS)
 

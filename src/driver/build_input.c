@@ -2,6 +2,7 @@
 #include <llvm-c/Core.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "driver/build.h"
 #include "driver/records.h"
@@ -62,7 +63,7 @@ static ct_status import_files(ct_job *job) {
     const char *path = job->options.files.items[i], *known = source_extensions;
     if (ct_is_source_code(path)) continue;
     for (size_t k = 0; k < CT_COUNT(importers); k++) {
-      if (!strcmp(extension_of(path), importers[k].extension))
+      if (!strcasecmp(extension_of(path), importers[k].extension))
         return import_file(job, path, importers[k].import);
       known = ct_format(job->arena, "%s %s", importers[k].extension, known);
     }
@@ -91,7 +92,7 @@ ct_status ct_read_given(const ct_job *job, ct_words texts, ct_given_vec *out) {
     if (equals)
       g = (ct_given){.name = ct_copy_text(job->arena, g.text, (size_t)(equals - g.text)),
                      .text = equals + 1};
-    if (!looks_like_numbers(g.text) || !strcmp(extension_of(g.text), ".npy")) {
+    if (!looks_like_numbers(g.text) || !strcasecmp(extension_of(g.text), ".npy")) {
       const void *bytes = NULL;
       size_t length = 0;
       CT_TRY(ct_map_file(job->diag, g.text, &bytes, &length));

@@ -262,6 +262,8 @@ ct_status ct_mlir_entry(ct_module *module, const char *name, ct_entry *out) {
   if (!func && name)
     return ct_error(module->diag, NULL, "there is no function '%s'%s", name,
                     ct_suggest_entry(module, name));
+  if (!func && !module->symbols.len)
+    return ct_error(module->diag, NULL, "the input defines no function");
   if (!func)
     return ct_error(module->diag, NULL,
                     "there is no 'main', and not just one public function; name one with --entry");

@@ -82,8 +82,11 @@ void ct_complain(ct_reader *r, ct_loc loc, const char *format, ...) {
 }
 
 void ct_expected(ct_reader *r, const char *what) {
-  ct_complain(r, ct_here(r), "expected %s%s", what,
-              r->cursor.at == r->end ? ", but the text ends" : "");
+  unsigned char found = (unsigned char)*r->cursor.at;
+  if (r->cursor.at == r->end) ct_complain(r, ct_here(r), "expected %s, but the text ends", what);
+  if (found < ' ')
+    ct_complain(r, ct_here(r), "expected %s, not the control character 0x%02X", what, found);
+  ct_complain(r, ct_here(r), "expected %s", what);
 }
 
 void ct_descend(ct_reader *r) {

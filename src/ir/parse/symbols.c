@@ -223,8 +223,16 @@ static ct_text_op_vec unwrap(ct_reader *r, ct_text_op_vec ops) {
   return body->len ? body->items[0]->ops : (ct_text_op_vec){0};
 }
 
+static void expect_text(ct_reader *r) {
+  if (!strncmp(r->start, "ML\xEFR", 4))
+    ct_complain(r, ct_here(r), "this is MLIR's bytecode; turn it into text with mlir-opt");
+  if (!strncmp(r->start, "\xFF\xFE", 2) || !strncmp(r->start, "\xFE\xFF", 2))
+    ct_complain(r, ct_here(r), "this text is in UTF-16; save it as UTF-8");
+}
+
 static void import_file(ct_reader *r) {
   ct_importer im = {.r = r};
+  expect_text(r);
   ct_learn_spellings(r);
   ct_text_op_vec ops = ct_open_gpu_modules(r, unwrap(r, ct_read_file(r)));
   ct_symbol_vec *symbols = &r->module->symbols;
