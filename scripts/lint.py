@@ -83,7 +83,7 @@ def main() -> int:
     args = parser.parse_args()
     os.chdir(ROOT)
     files = files_under(args.paths)
-    sources = [file for file in files if file.suffix in (".c", ".cpp", ".h", ".hpp")]
+    sources = [file for file in files if file.suffix in (".c", ".cpp", ".h", ".hpp", ".js")]
     scripts = [file for file in files if is_script(file)]
 
     results = []

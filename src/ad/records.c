@@ -1,8 +1,6 @@
 // records.c: the decisions of AD in the user's terms, as marks on lines and as saved values.
 #include "ad/records.h"
 
-#include <string.h>
-
 #include "base/journal.h"
 
 static ct_diag *diag_of(const ct_block *block) { return block->func->module->diag; }
@@ -11,21 +9,17 @@ static void mark(const ct_op *op, const char *what, const char *note) {
   ct_record_mark(diag_of(op->block), op->loc, what, note);
 }
 
-// Constants and the ends of blocks only borrow the place of a neighbour.
+// Constants, the ends of blocks and our own housekeeping only borrow the place of a neighbour.
 static bool has_own_place(const ct_op *op) {
+  if (op->code == CT_OP_TAPE_MARK || op->code == CT_OP_TAPE_RELEASE) return false;
+  if (op->code == CT_OP_STACK_SAVE || op->code == CT_OP_STACK_RESTORE) return false;
   return ct_ops[op->code].form > CT_FORM_ADDRESS && !(ct_own_effects(op) & CT_CONTROL);
-}
-
-// The engine's copies of a function have its name, a dot and more.
-static json_t *name_of(const ct_func *func) {
-  const char *name = func->display;
-  return ct_json_part(name, strcmp(name, func->name) ? strlen(name) : strcspn(name, "."));
 }
 
 static void record_request(const ct_op *op) {
   const char *mode = op->request->mode == CT_FORWARD ? "forward" : "reverse";
   ct_record(diag_of(op->block), "request", op->loc, "{s:o,s:s,s:i}", "function",
-            name_of(op->symbol), "mode", mode, "width", (int)op->request->width);
+            ct_json_text(op->symbol->display), "mode", mode, "width", (int)op->request->width);
 }
 
 // ---- Activity ----
@@ -155,8 +149,8 @@ static void record_saved(const ct_block *block, const ct_loc *loc, const char *t
                          const char *reason) {
   const ct_block *holder = holder_of(block);
   ct_record(diag_of(block), "saved", loc, "{s:I,s:o,s:s,s:o,s:i,s:o,s:s}", "scope",
-            (json_int_t)holder->id, "function", name_of(block->func), "type", type, "bytes",
-            ct_json_count(bytes), "loops", count_loops(holder), "times",
+            (json_int_t)holder->id, "function", ct_json_text(block->func->display), "type", type,
+            "bytes", ct_json_count(bytes), "loops", count_loops(holder), "times",
             ct_json_count(count_runs(holder)), "reason", reason);
 }
 
@@ -178,7 +172,8 @@ static const ct_loc *place_of(const ct_value *v) {
   if (v->op) return v->op->loc;
   const ct_op *loop = v->owner->parent;
   if (!loop) return v->owner->func->loc;
-  ct_value **next = ct_yielded(v->owner, v->index - (loop->code == CT_OP_FOR));
+  size_t indices = loop->code == CT_OP_FOR;
+  ct_value **next = v->index < indices ? NULL : ct_yielded(v->owner, v->index - indices);
   const ct_op *op = next ? (*next)->op : NULL;
   return op && has_own_place(op) && op->loc ? op->loc : loop->loc;
 }
@@ -204,14 +199,17 @@ void ct_record_taped(const ct_value *v, const ct_type *stored_as) {
                ct_stride(stored_as), why_saved(origin));
 }
 
-static void record_undo(const ct_op *op) {
+static void record_undo(const ct_op *op, bool keeps_copy) {
   int64_t bytes = -1;
-  if (ct_written_address(op))
-    mark(op, "undone",
-         "the reverse sweep takes this write back, so that earlier reads can be repeated");
-  if (op->code != CT_OP_MEMCPY || !ct_is(ct_operand(op, 0), CT_OP_TAPE_ALLOC)) return;
+  mark(op, "undone",
+       "the reverse sweep takes this write back, so that earlier reads can be repeated");
+  if (!keeps_copy) return;
   (void)ct_int_value(ct_operand(op, 2), &bytes);
   record_saved(op->block, op->loc, "memory", bytes, "this write destroys it");
+}
+
+void ct_record_forced_undo(const ct_op *write) {
+  if (diag_of(write->block)->journal) record_undo(write, ct_ops[write->code].form != CT_FORM_STORE);
 }
 
 // Only floats count: nearly every line has an index or an address that is computed again.
@@ -227,7 +225,8 @@ void ct_record_plan(const ct_func *func, const ct_plan *plan) {
                          ct_ops[v->op->code].text));
   }
   CT_EACH_NESTED(op, func->body) {
-    if (op->code != CT_OP_RECALL && (op->flags & CT_UNDO)) record_undo(op);
+    if ((op->flags & CT_UNDO) && ct_written_address(op))
+      record_undo(op, op->code == CT_OP_MEMCPY && ct_is(ct_operand(op, 0), CT_OP_TAPE_ALLOC));
   }
 }
 

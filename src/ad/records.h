@@ -9,6 +9,7 @@
 // The engine on memory, once its analyses are final.
 void ct_record_activity(const ct_ad *ad, const ct_op *request);
 void ct_record_unreplayed(const ct_ad *ad, const ct_op *loop);
+void ct_record_forced_undo(const ct_op *write);  // on which the planner has no say
 
 // The planner, before the tapes are built; and each value that is then stored on one.
 void ct_record_plan(const ct_func *func, const ct_plan *plan);

@@ -3,6 +3,7 @@
 // memory is read more often than written. The planner weighs the two for each group, whose number
 // is in `imm`. It has no say where a replay needs the memory back.
 #include "ad/engine.h"
+#include "ad/records.h"
 
 static ct_op *as_undo(ct_op *op, unsigned group) {
   if (!group) return op;
@@ -22,6 +23,7 @@ void ct_undo_write(ct_ad *ad, ct_builder *b, ct_op *write) {
   const ct_region *region = ct_region_of(&ad->memory, address);
   bool is_scalar = ct_ops[write->code].form == CT_FORM_STORE;
   unsigned group = ct_map_get(&ad->forced, (uintptr_t)write) ? 0 : region->group;
+  if (!group) ct_record_forced_undo(write);
   to = recall(ad, b, address, group);
   bytes = is_scalar ? ct_index(b, ct_accessed_type(write)->size)
                     : recall(ad, b, ct_operand(write, 2), group);

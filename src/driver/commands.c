@@ -9,7 +9,7 @@
   "It is also\n" alias                                                   \
   ", for build systems. Give these further options to the command that " \
   "links."
-#define INPUTS "\nINPUT is a model, MLIR, or files of C, C++ or LLVM IR."
+#define INPUTS "\nINPUT is a model, MLIR, or files of C, C++, Fortran or LLVM IR."
 #define ENERGY "energy.c --entry energy --arg 'x:in[n]' --grad x "
 
 // clang-format off

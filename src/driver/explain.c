@@ -14,9 +14,6 @@
 #include "driver/hooks.h"
 #include "explain/explain.h"
 
-#ifndef CT_FORTRAN_EXTENSIONS
-#define CT_FORTRAN_EXTENSIONS ".f .for .f90 .f95 .f03 .f08 .F .F90 .F95 .F03 .F08"
-#endif
 // In the order in which their drivers can link each other's objects.
 typedef enum { OBJECT, C, CXX, FORTRAN, MODEL } language;
 static const char *const compilers[] = {"cc", "cc", "c++", "fortran"};

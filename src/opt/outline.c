@@ -93,6 +93,7 @@ ct_op *ct_outline_loop(ct_arena *arena, ct_op *loop) {
   ct_func *caller = loop->block->func,
           *func = ct_add_symbol(caller->module, ct_format(arena, "%s.steps", caller->name));
   func->like = caller->like;
+  func->display = caller->display;
   func->loc = loop->loc ? loop->loc : caller->loc;
   outliner o = {arena, {.block = ct_add_body(func), .loc = loop->loc}, {.arena = arena}, {0}};
   ct_builder b = ct_builder_before(loop);

@@ -9,7 +9,8 @@ function fill(node, properties, children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value !== false && value !== undefined) node.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
+  for (const child of children.flat(Infinity))
+    if (child || child === 0) node.append(child);
   return node;
 }
 
@@ -38,22 +39,20 @@ function duration(ms) {
 }
 
 const card = (title, ...children) =>
-  html("section", { class: "card" }, title && html("h2", {}, title), children);
-const hint = (...children) => html("p", { class: "faint" }, children);
-const chip = (hue, text) => html("span", { class: `chip ${hue}` }, text);
-const cell = (kind, ...children) => html("td", { class: kind }, children);
-const legend = (entries) =>
-  html("div", { class: "legend" },
-    entries.map(([hue, name, meaning]) => html("span", {}, chip(hue, name), meaning)));
-const tiles = (entries) =>
-  html("div", { class: "tiles" },
-    entries.filter(Boolean).map(([figure, name]) =>
-      html("div", {}, html("b", {}, figure), html("span", {}, name))));
+  html("section", {class: "card"}, title && html("h2", {}, title), children);
+const hint = (...children) => html("p", {class: "faint"}, children);
+const chip = (hue, text) => html("span", {class: `chip ${hue}`}, text);
+const cell = (kind, ...children) => html("td", {class: kind}, children);
+const legend = (entries) => html("div", {class: "legend"},
+  entries.map(([hue, name, meaning]) => html("span", {}, chip(hue, name), meaning)));
+const tiles = (entries) => html("div", {class: "tiles"},
+  entries.filter(Boolean).map(
+    ([figure, name]) => html("div", {}, html("b", {}, figure), html("span", {}, name))));
 
 // A title that starts with "#" heads a column of numbers.
 function table(titles, body) {
-  const heads = titles.map((title) =>
-    html("th", { class: title[0] === "#" && "number" }, title.replace("#", "")));
+  const heads = titles.map(
+    (title) => html("th", {class: title[0] === "#" && "number"}, title.replace("#", "")));
   return html("table", {}, html("thead", {}, html("tr", {}, heads)), body);
 }
 
@@ -64,13 +63,13 @@ function choice(kind, act) {
     event.preventDefault();
     act(event);
   };
-  return { class: `${kind} choice`, tabindex: 0, click: act, keydown };
+  return {class: `${kind} choice`, tabindex: 0, click: act, keydown};
 }
 
 // Fills `holder` with the first items, and gives a button for more. So a long list opens at once.
 function paged(holder, items, size, show, least = size) {
   let shown = 0;
-  const button = html("button", { class: "more", click: () => extend(size * 4) });
+  const button = html("button", {class: "more", click: () => extend(size * 4)});
   function extend(amount) {
     const end = Math.min(items.length, shown + amount);
     for (; shown < end; shown++) fill(holder, {}, [show(items[shown], shown)]);
@@ -84,8 +83,8 @@ function paged(holder, items, size, show, least = size) {
 // A card that builds its contents when it is first opened.
 function folded(isOpen, summary, build) {
   let isBuilt = false;
-  const node = html("details", { class: "card flush", open: isOpen && "" },
-    html("summary", {}, summary));
+  const node =
+    html("details", {class: "card flush", open: isOpen && ""}, html("summary", {}, summary));
   const update = () => {
     if (node.open && !isBuilt) fill(node, {}, [build()]);
     isBuilt ||= node.open;
@@ -96,36 +95,35 @@ function folded(isOpen, summary, build) {
 }
 
 function chart(width, height, label, ...children) {
-  return html("div", { class: "scroll" },
-    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, children));
+  return html("div", {class: "scroll"},
+    svg("svg", {viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label}, children));
 }
 
 const label = (x, y, anchor, text, kind) =>
-  svg("text", { x, y, "text-anchor": anchor, class: kind }, text);
-const rule = (x1, y1, x2, y2, kind = "grid") => svg("line", { x1, y1, x2, y2, class: kind });
-const box = (x, y, width, height, hue, title) =>
-  svg("rect", { x, y, width, height, rx: height > 8 && 2, class: `box ${hue}` },
-    svg("title", {}, title));
+  svg("text", {x, y, "text-anchor": anchor, class: kind}, text);
+const rule = (x1, y1, x2, y2, kind = "grid") => svg("line", {x1, y1, x2, y2, class: kind});
+const box = (x, y, width, height, hue, title) => svg(
+  "rect", {x, y, width, height, rx: height > 8 && 2, class: `box ${hue}`}, svg("title", {}, title));
 
 // ---- Places ----
 
 const linesByNumber = report.sources.map((s) => new Map(s.lines.map((line) => [line.line, line])));
 
-function placeName({ source, line }) {
-  const { kind, path } = report.sources[source];
+function placeName({source, line}) {
+  const {kind, path} = report.sources[source];
   return kind === "graph" ? linesByNumber[source].get(line).text : `${baseName(path)}:${line}`;
 }
 
-const placeLink = (place) =>
-  html("a", {
-    class: "mono",
-    href: `#source/${place.source}/${place.line}`,
-    title: linesByNumber[place.source].get(place.line).text,
-  }, placeName(place));
+const placeLink = (place) => html("a", {
+  class: "mono",
+  href: `#source/${place.source}/${place.line}`,
+  title: linesByNumber[place.source].get(place.line).text,
+},
+  placeName(place));
 
 // A model's nodes say more than the lines that they came from.
 function telling(places) {
-  const nodes = places.filter(({ source }) => report.sources[source].kind === "graph");
+  const nodes = places.filter(({source}) => report.sources[source].kind === "graph");
   const byKey = new Map((nodes.length ? nodes : places).map((p) => [`${p.source} ${p.line}`, p]));
   return [...byKey.values()].sort((a, b) => a.source - b.source || a.line - b.line);
 }
@@ -133,7 +131,7 @@ function telling(places) {
 function placeLinks(places, limit = 6) {
   const all = telling(places);
   const rest = all.length > limit &&
-    html("details", {}, html("summary", { class: "faint" }, `${all.length - limit} more`),
+    html("details", {}, html("summary", {class: "faint"}, `${all.length - limit} more`),
       all.slice(limit).map(placeLink));
-  return html("div", { class: "places" }, all.slice(0, limit).map(placeLink), rest);
+  return html("div", {class: "places"}, all.slice(0, limit).map(placeLink), rest);
 }

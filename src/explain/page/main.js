@@ -2,7 +2,7 @@
 // that is built.
 
 const messagesView = () =>
-  report.messages.map((text) => card(null, html("pre", { class: "wrapped" }, text)));
+  report.messages.map((text) => card(null, html("pre", {class: "wrapped"}, text)));
 
 const VIEWS = [
   ["source", "Source", sourceView, true],
@@ -13,7 +13,7 @@ const VIEWS = [
 ].filter(([, , , isUsed]) => isUsed);
 
 const main = html("main", {});
-const tabs = VIEWS.map(([name, title]) => html("a", { href: `#${name}` }, title));
+const tabs = VIEWS.map(([name, title]) => html("a", {href: `#${name}`}, title));
 
 function go(address) {
   location.hash = address;
@@ -29,14 +29,15 @@ function showView() {
   main.replaceChildren();
   fill(main, {}, [VIEWS[at][2](...words.filter((word) => /^\d+$/.test(word)).map(Number))]);
   const side = main.querySelector(".side"), chosen = main.querySelector(".chosen");
-  if (!side) return chosen?.scrollIntoView({ block: "center" });
+  if (!side) return chosen?.scrollIntoView({block: "center"});
   side.scrollTop = scrolled ?? (chosen?.offsetTop ?? 0) - side.clientHeight / 2;
-  if (hadFocus) chosen?.focus({ preventScroll: true });
+  if (hadFocus) chosen?.focus({preventScroll: true});
 }
 
 function switchTheme() {
   const root = document.documentElement.dataset;
-  const isDark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark =
+    root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.theme = isDark ? "light" : "dark";
 }
 
@@ -44,13 +45,12 @@ function start() {
   const name = report.inputs.map(baseName).join(", ");
   const time = duration(sum(report.passes, (pass) => pass.ms));
   document.title = `${name} · cotan explain`;
-  document.body.append(
-    html("header", {},
-      html("div", {}, html("h1", {}, name),
-        hint(`What cotan ${report.cotan} did with this ${report.built_as} for ${report.target}, in ${time}`)),
-      html("button", { click: switchTheme, class: "nowrap" }, "Light / dark")),
-    html("nav", {}, html("div", {}, tabs)),
-    main);
+  document.body.append(html("header", {},
+                         html("div", {}, html("h1", {}, name),
+                           hint(`What cotan ${report.cotan} did with this ${report.built_as} for ${
+                             report.target}, in ${time}`)),
+                         html("button", {click: switchTheme, class: "nowrap"}, "Light / dark")),
+    html("nav", {}, html("div", {}, tabs)), main);
   addEventListener("hashchange", showView);
   showView();
 }

@@ -8,11 +8,11 @@ static double squared(double x) {
   return x * x;  // is: active
 }
 
-// rand() keeps this loop from being replayed, so all of it is taped.
+// drand48() keeps this loop from being replayed, so all of it is taped.
 static double chain(double x, double k, long n) {
   double rate = sqrt(k);          // is: constant 0
   for (long i = 0; i < n; i++) {  // is: constant unbounded not checkpointed
-    if (rand() < 0) abort();      // is: constant not saved
+    if (drand48() < 0) abort();   // is: constant not saved
     x = sin(x * rate);            // is: active saved 8
   }
   return squared(x);  // is: active not saved
@@ -36,7 +36,7 @@ static double diffuse(double *u, long n, double rate, long steps) {
 }
 
 int main(int argc, char **argv) {
-  long n = argc > 1 ? atol(argv[1]) : 4;  // is: unmarked
+  long n = argc > 1 ? strtol(argv[1], NULL, 10) : 4;  // is: unmarked
   double dx = 0, x[4] = {1, 2, 3, 4}, shadow[4] = {0};
   cotan_grad(chain, cotan_wrt(0.5, &dx), 2.0 + argc, n);
   cotan_grad(sum, cotan_dup(x, shadow), argc + 1L);
