@@ -124,11 +124,16 @@ static ct_value *wide_index(ct_builder *b, ct_opcode code) {
   return ct_resize(b, ct_gpu_index(b, code, 0), &ct_i64, false);
 }
 
-// The copy of the loop strides through the iterations by the whole grid.
-static const ct_op *copy_loop(const loop_mapper *m, ct_builder *b, ct_value *thread) {
+static ct_mapping with_offsets(const loop_mapper *m, ct_builder *b) {
   ct_mapping values = {.arena = m->mapper.arena};
   ct_value_vec inputs = ct_inputs_of(m->mapper.arena, m->loop);
   CT_EACH(i, inputs) bring_offsets(b, &values, inputs.items[i]);
+  return values;
+}
+
+// The copy of the loop strides through the iterations by the whole grid.
+static const ct_op *copy_loop(const loop_mapper *m, ct_builder *b, ct_value *thread) {
+  ct_mapping values = with_offsets(m, b);
   ct_op *copy = ct_clone(b, m->loop, &values);
   ct_builder ahead = *b;
   ahead.before = copy;
@@ -165,20 +170,34 @@ static ct_value *combine_parts(const loop_mapper *m, ct_builder *b, size_t i, ct
   return ct_result(loop);
 }
 
-static void map_loop(loop_mapper *m) {
+// Each thread runs one iteration. From a loop, LLVM would hoist all that it can into registers.
+static void map_iterations(loop_mapper *m, ct_builder *host, ct_value *count, ct_value *blocks) {
+  ct_builder b = ct_open_draft(host, THREADS);
+  ct_value *row = ct_resize(&b, ct_gpu_index(&b, CT_OP_BLOCK_ID, 1), &ct_i64, false);
+  ct_value *block = ct_scaled_plus(&b, row, MOST_BLOCKS, wide_index(&b, CT_OP_BLOCK_ID));
+  ct_value *thread = ct_scaled_plus(&b, block, THREADS, wide_index(&b, CT_OP_THREAD_ID));
+  ct_builder inside = ct_when(&b, ct_is_below(&b, thread, count));
+  ct_mapping values = with_offsets(m, &inside);
+  const ct_block *body = m->loop->regions[0];
+  ct_value *distance = ct_times(&inside, thread, ct_operand(m->loop, 2));
+  ct_map_value(&values, body->args.items[0], ct_plus(&inside, ct_operand(m->loop, 0), distance));
+  for (const ct_op *op = body->first; op != body->last; op = op->next)
+    ct_clone(&inside, op, &values);
+  make_atomic(inside.block);
+  ct_value *most = ct_index(host, MOST_BLOCKS), *columns = ct_lesser(host, blocks, most);
+  ct_launch_draft(&m->mapper, host, &b, "loop",
+                  (ct_value *[]){columns, ct_divide_up(host, blocks, most), NULL}, false);
+}
+
+static void map_reduction(loop_mapper *m, ct_builder host, ct_value *blocks) {
   ct_op *loop = m->loop;
-  ct_builder host = ct_builder_before(loop), b = ct_open_draft(&host, THREADS);
+  ct_builder b = ct_open_draft(&host, THREADS);
   m->lanes =
       may_fail(loop->regions[0]) ? 1 : m->mapper.gpu->wave_size;  // a thread that fails leaves
-  ct_value *span = ct_binary(&host, CT_OP_SUBI, ct_operand(loop, 1), ct_operand(loop, 0));
-  ct_value *count =
-      ct_divide_up(&host, ct_binary_imm(&host, CT_OP_MAXSI, span, 0), ct_operand(loop, 2));
-  ct_value *blocks = ct_divide_up(&host, count, ct_index(&host, THREADS));
   int64_t each = THREADS / m->lanes;
-  blocks = ct_lesser(&host, blocks,
-                     ct_index(&host, loop->results.len ? MOST_PARTS / each : MOST_BLOCKS));
-  ct_value *parts = ct_binary_imm(&host, CT_OP_MULI, blocks, each), *mark = NULL;
-  if (loop->results.len) mark = ct_add_result(ct_build(&host, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr);
+  blocks = ct_lesser(&host, blocks, ct_index(&host, MOST_PARTS / each));
+  ct_value *parts = ct_binary_imm(&host, CT_OP_MULI, blocks, each);
+  ct_value *mark = ct_add_result(ct_build(&host, CT_OP_TAPE_MARK, 0, NULL), &ct_ptr);
   m->parts = CT_NEW_ARRAY(m->mapper.arena, ct_value *, loop->results.len);
   CT_EACH(i, loop->results) {
     ct_value *bytes =
@@ -191,7 +210,18 @@ static void map_loop(loop_mapper *m) {
   ct_launch_draft(&m->mapper, &host, &b, "loop", (ct_value *[]){blocks, NULL, NULL}, false);
   CT_EACH(i, loop->results)
     ct_map_value(&m->replaced, loop->results.items[i], combine_parts(m, &host, i, parts));
-  if (mark) ct_build(&host, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
+  ct_build(&host, CT_OP_TAPE_RELEASE, CT_VALUES(mark));
+}
+
+static void map_loop(loop_mapper *m) {
+  ct_op *loop = m->loop;
+  ct_builder host = ct_builder_before(loop);
+  ct_value *span = ct_binary(&host, CT_OP_SUBI, ct_operand(loop, 1), ct_operand(loop, 0));
+  ct_value *count =
+      ct_divide_up(&host, ct_binary_imm(&host, CT_OP_MAXSI, span, 0), ct_operand(loop, 2));
+  ct_value *blocks = ct_divide_up(&host, count, ct_index(&host, THREADS));
+  if (loop->results.len) map_reduction(m, host, blocks);
+  else map_iterations(m, &host, count, blocks);
   ct_erase(loop);
 }
 
