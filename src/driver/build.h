@@ -114,6 +114,8 @@ ct_status ct_load_kernels(ct_job *job, const cotan_code **out);  // from "kernel
 
 // Compiles the GPU's kernels, and leaves a module for the host alone, which holds their binaries.
 ct_status ct_compile_gpu_code(ct_job *job);
+// Only as far as to leave each kernel's IR as it would ship, for the interpreter.
+ct_status ct_choose_gpu_kernels(ct_job *job);
 
 // ---- The commands ----
 

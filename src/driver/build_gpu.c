@@ -87,7 +87,8 @@ static ct_status compile_in_workers(const batch *b, size_t count) {
 static ct_status compile_all(const batch *b) {
   size_t workers = b->job->options.threads ? b->job->options.threads : (size_t)cotan_count_cores();
   if (workers > b->kernels.len / KERNELS_PER_WORKER) workers = b->kernels.len / KERNELS_PER_WORKER;
-  if (workers > 1) return compile_in_workers(b, workers);
+  bool needs_ir = b->job->options.interprets || ct_emits(b->job, "mlir");  // of what ships
+  if (workers > 1 && !needs_ir) return compile_in_workers(b, workers);
   CT_EACH(i, b->kernels) CT_TRY(compile_one(b, i));
   return CT_OK;
 }
@@ -110,18 +111,28 @@ static ct_status emit_files(const batch *b, size_t i) {
   return emit_file(b, i, binary->ptx ? "cubin" : "hsaco", binary->code, binary->code_bytes);
 }
 
+static batch batch_for(const ct_job *job) {
+  ct_symbol_vec kernels = ct_launched_kernels(job->arena, job->package.module);
+  return (batch){job,
+                 {job->scratch_folder, ct_find_ptxas(job->arena)},
+                 kernels,
+                 CT_NEW_ARRAY(job->arena, ct_gpu_binary, kernels.len)};
+}
+
+ct_status ct_choose_gpu_kernels(ct_job *job) {
+  batch b = batch_for(job);
+  return compile_all(&b);
+}
+
 ct_status ct_compile_gpu_code(ct_job *job) {
   ct_module *module = job->package.module;
   double start = ct_seconds();
-  batch b = {job,
-             {job->scratch_folder, ct_find_ptxas(job->arena)},
-             ct_launched_kernels(job->arena, module),
-             NULL};
+  batch b = batch_for(job);
   if (!b.tools.ptxas && ct_emits(job, "cubin"))
     return ct_error(job->diag, NULL,
                     "--emit cubin needs ptxas; put it on the PATH, or name it in COTAN_PTXAS");
-  b.binaries = CT_NEW_ARRAY(job->arena, ct_gpu_binary, b.kernels.len);
   CT_TRY(compile_all(&b));
+  CT_TRY(ct_emit_text(job, "mlir", 0));
   CT_EACH(i, b.kernels) CT_TRY(emit_files(&b, i));
   ct_report_time(&job->trace, "GPU kernels", start);
   ct_lower_host(module, b.kernels, b.binaries);

@@ -274,8 +274,7 @@ ct_status ct_compile_kernels(ct_job *job) {
   if (!job->has_source) start_program(job);
   ct_show_progress(job, "deriving and optimizing");
   CT_TRY(ct_run_passes(job->package.module, "default", &trace));
-  CT_TRY(ct_emit_text(job, "mlir", 0));
-  if (job->machine.gpu) CT_TRY(ct_compile_gpu_code(job));
+  CT_TRY(job->machine.gpu ? ct_compile_gpu_code(job) : ct_emit_text(job, "mlir", 0));
   double start = ct_seconds();
   CT_TRY(emit(job));
   ct_report_time(&job->trace, "emit", start);

@@ -16,6 +16,7 @@ typedef struct {
   ct_func *kernel;
   ct_gpu_binary binary;
   bool is_lightened;
+  double work_limit;
   ct_pressure_report report;
 } version;
 
@@ -25,10 +26,12 @@ typedef struct {
   const ct_gpu_tools *tools;
   version original, best;
   const char *trials;  // a line of the remark for each
+  version lightest;    // the last that the model could not bring down to its aim
 } search;
 
 typedef struct {
-  unsigned registers;
+  unsigned occupancy;  // without spills
+  unsigned registers;  // that it allows
   double work_limit;
 } goal;
 
@@ -95,8 +98,8 @@ static void note(search *s, const version *trial, const char *outcome) {
 static const char *why_rejected(const search *s, const ct_gpu_binary *trial) {
   const ct_gpu_binary *best = &s->best.binary;
   if (trial->spilled_bytes > best->spilled_bytes) return "it spills more";
-  bool removes_spills = best->spilled_bytes && !trial->spilled_bytes && trial->occupancy;
-  if (trial->occupancy < s->original.binary.occupancy && !removes_spills)
+  bool removes_spills = best->spilled_bytes && 4 * trial->spilled_bytes <= best->spilled_bytes;
+  if (trial->occupancy < best->occupancy && !(removes_spills && trial->occupancy))
     return "it loses occupancy";
   bool gains = trial->spilled_bytes < best->spilled_bytes || trial->occupancy > best->occupancy;
   return gains ? NULL : "it gains nothing";
@@ -114,37 +117,48 @@ static ct_status measure(search *s, version *trial) {
 }
 
 static version new_trial(const search *s, goal g) {
-  version trial = {.kernel = copy_of(s, s->original.kernel)};
+  version trial = {.kernel = copy_of(s, s->original.kernel), .work_limit = g.work_limit};
   trial.kernel->gpu.registers = g.registers;
   return trial;
 }
 
 static bool is_met(const search *s, goal g) {
-  return !s->best.binary.spilled_bytes && registers_of(s, &s->best) <= g.registers;
+  return !s->best.binary.spilled_bytes && s->best.binary.occupancy >= g.occupancy;
+}
+
+// On some GPUs scalars limit the waves too.
+static unsigned scalars_for(const search *s, goal g) {
+  ct_gpu_usage usage = s->original.binary.usage;
+  usage.registers = (ct_registers){.scalar = s->gpu->max_scalars};
+  while (usage.registers.scalar && ct_occupancy(s->gpu, usage) < g.occupancy)
+    usage.registers.scalar--;
+  return usage.registers.scalar * 7 / 8;
 }
 
 // The back end needs registers that the model does not see, and each failure suggests more of them.
 static ct_pressure_goal aim_at(const search *s, goal g, unsigned attempt) {
   unsigned vector = g.registers < s->gpu->max_registers ? g.registers : s->gpu->max_registers;
   unsigned margin = 4 + (vector * (1 + (3 * attempt)) / 16);
-  bool has_scalar_spills = s->best.binary.spilled_bytes && s->gpu->max_scalars &&
-                           s->best.binary.usage.registers.scalar > ct_scalar_budget(s->gpu);
-  return (ct_pressure_goal){
-      .vector = vector > margin ? vector - margin : 1,
-      .scalar = has_scalar_spills ? ct_scalar_budget(s->gpu) * (4 - attempt) / 4 : 0,
-      .vector_limit = g.registers,
-      .work_limit = g.work_limit};
+  return (ct_pressure_goal){.vector = vector > margin ? vector - margin : 1,
+                            .scalar = scalars_for(s, g) * (4 - attempt) / 4,
+                            .vector_limit = g.registers,
+                            .work_limit = g.work_limit};
+}
+
+static unsigned excess_of(ct_registers registers, ct_pressure_goal aim) {
+  unsigned pressure = ct_in_file(registers, CT_VECTOR);
+  return pressure > aim.vector ? pressure - aim.vector : 0;
 }
 
 static unsigned shortfall(const version *v, ct_pressure_goal aim) {
-  unsigned pressure = ct_in_file(v->report.after, CT_VECTOR);
-  return pressure > aim.vector ? pressure - aim.vector : 0;
+  return excess_of(v->report.after, aim);
 }
 
 // Long strides share more work between copies, and short ones follow a peak that moves. The model
 // is cheap to ask, so it gets both.
 static version lightened(const search *s, goal g, ct_pressure_goal aim) {
   static const unsigned strides[] = {UINT_MAX, 20, 8};
+  enum { FAR = 256 };  // too far for short strides, in registers
   version best = {0};
   for (size_t i = 0; i < CT_COUNT(strides); i++) {
     version trial = new_trial(s, g);
@@ -155,18 +169,32 @@ static version lightened(const search *s, goal g, ct_pressure_goal aim) {
         (shortfall(&trial, aim) == shortfall(&best, aim) &&
          trial.report.added_work < best.report.added_work))
       best = trial;
-    if (best.report.added_work <= 0) break;
+    if (best.report.added_work <= 0 || excess_of(best.report.reordered, aim) > FAR) break;
   }
   return best;
 }
 
-// Even if the back end did as much better than the model as it did for the original.
+// Even if the back end did as much better than the model as it did for the original. Against
+// spills, fewer are a gain too.
 static bool is_hopeless(const search *s, const ct_pressure_report *report, goal g) {
-  unsigned before = ct_in_file(report->before, CT_VECTOR),
+  unsigned before = ct_in_file(report->reordered, CT_VECTOR),
            after = ct_in_file(report->after, CT_VECTOR);
   unsigned measured = registers_of(s, &s->original);
   if (s->best.binary.spilled_bytes) return false;
   return after * (measured < before ? measured : before) > g.registers * before;
+}
+
+// What the model could not lighten enough for one aim, it cannot lighten further for another.
+static version trial_for(search *s, goal g, ct_pressure_goal aim) {
+  version trial = s->lightest;
+  if (trial.kernel && trial.work_limit == g.work_limit && shortfall(&trial, aim)) {
+    trial.kernel = copy_of(s, trial.kernel);
+    trial.kernel->gpu.registers = g.registers;
+    return trial;
+  }
+  trial = lightened(s, g, aim);
+  if (shortfall(&trial, aim)) s->lightest = trial;
+  return trial;
 }
 
 static ct_status pursue(search *s, goal g) {
@@ -178,7 +206,7 @@ static ct_status pursue(search *s, goal g) {
   }
   ct_registers reached = {0};
   for (unsigned attempt = 0; attempt < ATTEMPTS && !is_met(s, g); attempt++) {
-    version trial = lightened(s, g, aim_at(s, g, attempt));
+    version trial = trial_for(s, g, aim_at(s, g, attempt));
     if (!attempt) reached = trial.report.before;
     if (!memcmp(&trial.report.after, &reached, sizeof reached)) continue;
     reached = trial.report.after;
@@ -197,29 +225,48 @@ static unsigned budget_for(const search *s, unsigned occupancy) {
   return cap && cap < budget ? cap : budget;
 }
 
-// The shares of a kernel's work that may be added. A user who names a goal gets the larger one.
-static const double WORK_AGAINST_SPILLS = 1.0, WORK_FOR_OCCUPANCY = 0.5;
+// What may be added, as a share of a kernel's work. The second is for a goal that the user names.
+static const double MOST_WORK = 1, MOST_WORK_ON_REQUEST = 4;
 
+// The fuller a GPU is, the less one more step is worth.
+static double work_for_step(const search *s) {
+  double full = (double)s->best.binary.occupancy / ct_best_occupancy(s->gpu, s->best.binary.usage);
+  return full < 0.5 ? MOST_WORK : 2 * (1 - full) * MOST_WORK;
+}
+
+static goal goal_of(const search *s, unsigned occupancy, double work_limit) {
+  return (goal){occupancy, budget_for(s, occupancy), work_limit};
+}
+
+// At the same occupancy, then one step lower, then at any. More registers could keep a block of
+// unknown size from starting.
 static ct_status remove_spills(search *s) {
-  unsigned same = budget_for(s, s->original.binary.occupancy), most = budget_for(s, 1);
-  if (same && s->best.binary.spilled_bytes) CT_TRY(pursue(s, (goal){same, WORK_AGAINST_SPILLS}));
-  if (most > same && s->best.binary.spilled_bytes)
-    CT_TRY(pursue(s, (goal){most, WORK_AGAINST_SPILLS}));
+  unsigned same = s->original.binary.occupancy, lower = same, tried = 0;
+  while (lower > 1 && budget_for(s, lower) == budget_for(s, same)) lower--;
+  const unsigned steps[] = {same, lower, 1};
+  size_t count = s->original.kernel->gpu.block[0] ? CT_COUNT(steps) : 1;
+  bool is_capped = s->original.kernel->gpu.registers;
+  for (size_t i = 0; i < count && s->best.binary.spilled_bytes; i++) {
+    goal g = goal_of(s, steps[i], is_capped ? MOST_WORK_ON_REQUEST : MOST_WORK);
+    if (g.registers > tried) CT_TRY(pursue(s, g));
+    tried = g.registers;
+  }
   return CT_OK;
 }
 
-static ct_status raise_occupancy(search *s, unsigned wanted, double work_limit) {
-  unsigned budget = budget_for(s, wanted);
-  if (s->best.binary.spilled_bytes || s->best.binary.occupancy >= wanted || !budget) return CT_OK;
-  return pursue(s, (goal){budget, work_limit});
+static ct_status raise_occupancy(search *s, goal g) {
+  const ct_gpu_binary *best = &s->best.binary;
+  bool is_open = !best->spilled_bytes && best->occupancy >= s->original.binary.occupancy;
+  return is_open && g.registers && !is_met(s, g) ? pursue(s, g) : CT_OK;
 }
 
+// Where the user's goal is out of reach, the next step is still worth having.
 static ct_status improve(search *s, unsigned wanted) {
   CT_TRY(remove_spills(s));
-  if (wanted) CT_TRY(raise_occupancy(s, wanted, WORK_AGAINST_SPILLS));
   unsigned next = s->original.binary.occupancy + 1;
+  if (wanted) CT_TRY(raise_occupancy(s, goal_of(s, wanted, MOST_WORK_ON_REQUEST)));
   if (wanted && budget_for(s, wanted) >= budget_for(s, next)) return CT_OK;
-  return raise_occupancy(s, next, WORK_FOR_OCCUPANCY);
+  return raise_occupancy(s, goal_of(s, next, work_for_step(s)));
 }
 
 static void remark(const search *s, const ct_func *kernel, const ct_gpu_options *options) {
@@ -239,8 +286,9 @@ static void remark(const search *s, const ct_func *kernel, const ct_gpu_options 
   const char *outcome = options->no_remat ? "--remat is off"
                         : s->best.kernel != kernel
                             ? ct_format(s->arena, "it ships with %s", measures_of(s, &s->best))
-                        : *s->trials ? "it ships as it was"
-                                     : "registers do not limit it";
+                        : *s->trials         ? "it ships as it was"
+                        : options->occupancy ? "nothing is tried for --occupancy"
+                                             : "registers do not limit it";
   ct_remark(diag, kernel->loc, "the kernel '%s' has %s, with %u bytes of shared memory; %s%s",
             kernel->display, measures_of(s, &s->original), binary->usage.shared_bytes, outcome,
             s->trials);

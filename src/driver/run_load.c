@@ -59,6 +59,9 @@ static ct_status prepare_interpreter(ct_loaded *l, const cotan_code **out) {
                                           : "fuse,vectorize,vector-math,split-large,bufferize";
   if (job->machine.gpu) trace.skipped = NULL;  // it runs the very kernels that would be compiled
   CT_TRY(ct_run_passes(p->module, "default", &trace));
+  const ct_options *o = &job->options;  // measuring takes the back end, so it waits to be asked for
+  if (job->machine.gpu && (o->remat || o->max_registers || o->occupancy))
+    CT_TRY(ct_choose_gpu_kernels(job));
   cotan_code *code = CT_NEW(job->arena, cotan_code);
   code->run = interpret;
   for (size_t i = 0; i < p->library.function_count; i++) {

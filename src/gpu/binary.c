@@ -193,8 +193,10 @@ ct_status ct_compile_gpu_kernel(ct_arena *arena, const ct_func *kernel, const ct
   const compilation c = {arena, kernel->module->diag, ct_gpu_of(kernel->module), kernel, tools,
                          out};
   const unsigned *block = kernel->gpu.block;
+  enum { USUAL_THREADS = 256 };  // where only the running program knows
+  unsigned threads = block[0] ? block[0] * block[1] * block[2] : USUAL_THREADS;
   int64_t shared = ct_shared_bytes(kernel);
-  *out = (ct_gpu_binary){.usage = {{0}, (unsigned)shared, block[0] * block[1] * block[2]}};
+  *out = (ct_gpu_binary){.usage = {{0}, (unsigned)shared, threads}};
   if (shared > c.gpu->shared_per_block)
     return ct_error(c.diag, kernel->loc,
                     "the kernel '%s' needs %lld bytes of shared memory, and %s has %u; make its "

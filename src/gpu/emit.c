@@ -80,30 +80,36 @@ static LLVMValueRef shuffle_word(ct_emitter *e, const void *context, LLVMValueRe
       ->vendor->shuffle(e, (ct_lane_mode)op->imm, word, ct_emitted_operand(e, op, 1));
 }
 
-typedef struct {
-  LLVMValueRef code, varying;
-  LLVMTypeRef type;
-} assembly;
-
-static LLVMValueRef assemble_word(ct_emitter *e, const void *context, LLVMValueRef word) {
-  const assembly *a = context;
-  LLVMValueRef args[] = {word, a->varying};
-  LLVMValueRef call = LLVMBuildCall2(e->builder, a->type, a->code, args, a->varying ? 2 : 1, "");
+LLVMValueRef ct_assemble_word(ct_emitter *e, const ct_op *pin, LLVMValueRef word, const char *text,
+                              const char *constraints) {
+  unsigned count = (unsigned)pin->operands.len;
+  LLVMTypeRef i32 = ct_emit_type(e, &ct_i32), params[] = {i32, i32};
+  LLVMTypeRef type = LLVMFunctionType(i32, params, count, false);
+  LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints),
+                                       false, false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef args[] = {word, NULL};
+  if (count > 1)
+    args[1] = LLVMBuildIntCast2(e->builder, ct_emitted_operand(e, pin, 1), i32, false, "");
+  LLVMValueRef call = LLVMBuildCall2(e->builder, type, code, args, count, "");
   static const char *const promises[] = {"nounwind", "willreturn", "memory"};  // of none
   for (size_t i = 0; i < CT_COUNT(promises); i++)
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, ct_plain_attribute(e, promises[i]));
   return call;
 }
 
+typedef struct {
+  const ct_op *pin;
+  const char *text, *constraints;
+} assembly;
+
+static LLVMValueRef assemble_word(ct_emitter *e, const void *context, LLVMValueRef word) {
+  const assembly *a = context;
+  return ct_assemble_word(e, a->pin, word, a->text, a->constraints);
+}
+
 LLVMValueRef ct_through_assembly(ct_emitter *e, const ct_op *op, const char *text,
                                  const char *constraints) {
-  LLVMTypeRef i32 = ct_emit_type(e, &ct_i32), params[] = {i32, i32};
-  assembly a = {.type = LLVMFunctionType(i32, params, (unsigned)op->operands.len, false)};
-  a.code = LLVMGetInlineAsm(a.type, text, strlen(text), constraints, strlen(constraints), false,
-                            false, LLVMInlineAsmDialectATT, false);
-  if (op->operands.len > 1)
-    a.varying = LLVMBuildIntCast2(e->builder, ct_emitted_operand(e, op, 1), i32, false, "");
-  return by_words(e, ct_operand(op, 0), assemble_word, &a);
+  return by_words(e, ct_operand(op, 0), assemble_word, &(assembly){op, text, constraints});
 }
 
 static LLVMValueRef shared_buffer(kernel_emitter *k, const ct_op *op) {

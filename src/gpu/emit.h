@@ -43,5 +43,8 @@ void ct_give_results(ct_emitter *e, const ct_op *op, LLVMValueRef whole);
 // the value and, unless the op has no second operand, that.
 LLVMValueRef ct_through_assembly(ct_emitter *e, const ct_op *op, const char *text,
                                  const char *constraints);
+// The same for one i32, in place of the pin's value.
+LLVMValueRef ct_assemble_word(ct_emitter *e, const ct_op *pin, LLVMValueRef word, const char *text,
+                              const char *constraints);
 
 #endif

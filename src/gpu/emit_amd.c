@@ -1,7 +1,10 @@
 // emit_amd.c: the ops of kernels as intrinsics of AMDGPU.
+#include <llvm-c/Target.h>
 #include <string.h>
 
+#include "gpu/draft.h"
 #include "gpu/emit.h"
+#include "gpu/pressure.h"
 
 // Where the hidden arguments have the sizes of the grid, as i32, and of a block, as i16.
 enum { GRID_SIZES = 0, BLOCK_SIZES = 12 };
@@ -64,6 +67,44 @@ static LLVMValueRef barrier(ct_emitter *e) {
   return LLVMBuildFenceSyncScope(e->builder, LLVMAtomicOrderingAcquire, scope, "");
 }
 
+// Arguments lie one after the other, each at its own alignment.
+static int64_t place_of(const ct_emitter *e, const ct_value *argument) {
+  LLVMTargetDataRef layout = LLVMGetModuleDataLayout(e->target);
+  unsigned long long end = 0, start = 0;
+  for (unsigned i = 0; i <= argument->index; i++) {
+    LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(e->current.function, i));
+    unsigned align = LLVMABIAlignmentOfType(layout, type);
+    start = (end + align - 1) / align * align;
+    end = start + LLVMABISizeOfType(layout, type);
+  }
+  return (int64_t)start;
+}
+
+// LLVM takes it for the same zero only between two fences, where it can then join the loads.
+static LLVMValueRef hidden_zero(ct_emitter *e, const ct_op *pin) {
+  const ct_op *fence = pin;
+  while (fence && fence->code != CT_OP_FENCE) fence = fence->prev;
+  const char *text = ct_format(e->arena, "; %d", fence ? (int)fence->imm : 0);
+  LLVMValueRef zero =
+      ct_assemble_word(e, pin, ct_word32(e, 0), text, pin->operands.len > 1 ? "=s,0,r" : "=s,0");
+  return ct_call_gpu(e, "llvm.amdgcn.readfirstlane", LLVMTypeOf(zero), 1, &zero);
+}
+
+static LLVMValueRef reload(ct_emitter *e, const ct_op *pin) {
+  LLVMValueRef address = ct_call_gpu(e, "llvm.amdgcn.kernarg.segment.ptr", NULL, 0, NULL);
+  LLVMValueRef offsets[] = {
+      LLVMBuildZExt(e->builder, hidden_zero(e, pin), ct_emit_type(e, &ct_i64), ""),
+      ct_word32(e, place_of(e, ct_operand(pin, 0)))};
+  for (size_t i = 0; i < CT_COUNT(offsets); i++)
+    address = LLVMBuildGEP2(e->builder, ct_emit_type(e, &ct_i8), address, &offsets[i], 1, "");
+  return LLVMBuildLoad2(e->builder, ct_emit_type(e, ct_result(pin)->type), address, "");
+}
+
+static LLVMValueRef pin(ct_emitter *e, const ct_op *op) {
+  if (ct_is_reload(ct_gpu_of(e->module), op)) return reload(e, op);
+  return ct_through_assembly(e, op, "", op->operands.len > 1 ? "=v,0,r" : "=v,0");
+}
+
 static LLVMValueRef call_for(ct_emitter *e, const ct_op *op) {
   LLVMValueRef nothing_crosses = ct_word32(e, 0);
   switch (op->code) {
@@ -72,7 +113,7 @@ static LLVMValueRef call_for(ct_emitter *e, const ct_op *op) {
     case CT_OP_BLOCK_DIM: return hidden_size(e, op, BLOCK_SIZES, &ct_i16);
     case CT_OP_GRID_DIM: return hidden_size(e, op, GRID_SIZES, &ct_i32);
     case CT_OP_BARRIER: return barrier(e);
-    case CT_OP_PIN: return ct_through_assembly(e, op, "", op->operands.len > 1 ? "=v,0,r" : "=v,0");
+    case CT_OP_PIN: return pin(e, op);
     case CT_OP_FENCE: return ct_call_gpu(e, "llvm.amdgcn.sched.barrier", NULL, 1, &nothing_crosses);
     default: return NULL;  // no copy is ever in flight
   }

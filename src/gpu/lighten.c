@@ -2,6 +2,7 @@
 // A better order is free, so it is tried before anything is recomputed. Only AMD's back end can be
 // held to it. For ptxas it is a guess at the order that ptxas will find by itself.
 #include "gpu/remat.h"
+#include "ir/gpu.h"
 #include "opt/opt.h"
 
 static bool is_invariant(const ct_op *loop, const ct_op *op) {
@@ -22,6 +23,24 @@ static void hoist_invariants(const ct_block *block) {
   }
 }
 
+static bool has_many_arguments(const ct_gpu *gpu, const ct_func *kernel) {
+  size_t bytes = 0;
+  CT_EACH(i, kernel->params) bytes += kernel->params.items[i]->size;
+  return gpu->max_scalars && bytes / 4 > ct_scalar_budget(gpu) / 2;
+}
+
+// All arguments would be loaded at the start, and wait in scalar registers.
+static void reload_arguments(const ct_gpu *gpu, const ct_block *block, ct_value *index) {
+  CT_EACH_OP(op, block) {
+    ct_builder b = ct_builder_before(op);
+    for (size_t i = 0; op->code != CT_OP_PIN && i < op->operands.len; i++)
+      if (ct_can_reload(gpu, ct_operand(op, i)))
+        op->operands.items[i] = ct_pin(&b, ct_operand(op, i), index);
+    CT_EACH_BLOCK(inner, op)
+      reload_arguments(gpu, inner, op->code == CT_OP_FOR ? inner->args.items[0] : index);
+  }
+}
+
 static ct_registers pressure_of(const ct_gpu *gpu, const ct_func *kernel) {
   ct_arena *arena = ct_arena_create();
   ct_liveness l = ct_find_liveness(arena, gpu, kernel);
@@ -34,7 +53,9 @@ ct_pressure_report ct_lighten(const ct_gpu *gpu, ct_func *kernel, ct_pressure_go
   hoist_invariants(kernel->body);
   (void)ct_dce(kernel);
   ct_pressure_report report = {.before = pressure_of(gpu, kernel)};
+  if (has_many_arguments(gpu, kernel)) reload_arguments(gpu, kernel->body, NULL);
   ct_reorder(gpu, kernel, goal, &report);
+  report.reordered = pressure_of(gpu, kernel);
   ct_rematerialize(gpu, kernel, goal, &report);
   ct_reorder(gpu, kernel, goal, &report);
   if (gpu->vendor == CT_AMD) ct_fence_order(gpu, kernel, goal);

@@ -26,6 +26,12 @@ static bool is_folded(const ct_op *op) {
   return op->code == CT_OP_BITCAST || op->code == CT_OP_NEGF || op->code == CT_OP_ABSF;
 }
 
+static double division_work(const ct_value *divisor) {
+  int64_t known;
+  if (!ct_int_value(divisor, &known)) return 24;
+  return known > 0 && !(known & (known - 1)) ? 1 : 4;
+}
+
 double ct_op_work(const ct_op *op) {
   if (is_folded(op) || (op->results.len && is_constant(ct_result(op)))) return 0;
   double width = op->results.len && ct_result(op)->type->size == 8 ? 2 : 1;
@@ -33,7 +39,7 @@ double ct_op_work(const ct_op *op) {
     case CT_OP_DIVSI:
     case CT_OP_DIVUI:
     case CT_OP_REMSI:
-    case CT_OP_REMUI: return width * (ct_is(ct_operand(op, 1), CT_OP_CONSTANT) ? 4 : 24);
+    case CT_OP_REMUI: return width * division_work(ct_operand(op, 1));
     case CT_OP_DIVF:
     case CT_OP_SQRT: return 10 * width;
     case CT_OP_OFFSET:
@@ -56,6 +62,7 @@ double ct_work_at(const ct_liveness *l, const ct_op *op, unsigned depth) {
 }
 
 static bool is_uniform(const ct_liveness *l, const ct_op *op) {
+  if (ct_is_reload(l->gpu, op)) return true;
   if (op->code == CT_OP_THREAD_ID || op->code == CT_OP_PIN || op->code == CT_OP_ALLOCA ||
       op->regions[0] || ct_own_effects(op) & (CT_WRITES | CT_CONVERGES))
     return false;
@@ -78,7 +85,7 @@ static bool is_accumulator(const ct_value *value) {
 static bool is_scalar(const ct_liveness *l, const ct_life *life) {
   const ct_op *op = life->value->op;
   if (life->value->type == &ct_i1) return true;
-  if (!life->is_uniform || !op) return life->is_uniform;
+  if (!life->is_uniform || !op || ct_is_reload(l->gpu, op)) return life->is_uniform;
   if (ct_own_effects(op) & CT_READS)
     return l->gpu->vendor == CT_AMD && !ct_shared_buffer(ct_operand(op, 0));
   CT_EACH(i, op->operands) {
@@ -175,7 +182,7 @@ static void note_uses(ct_liveness *l, ct_point *point) {
   const ct_op *op = point->op;
   if ((point->is_dead = is_dead(l, op))) return;
   l->work += ct_work_at(l, op, point->depth);
-  CT_EACH(i, op->operands) {
+  for (size_t i = ct_is_reload(l->gpu, op); i < op->operands.len; i++) {
     ct_life *life = ct_life_of(l, ct_operand(op, i));
     keep_alive(life, ct_needed_until(l, life->holder->value, point));
     if (op->code == CT_OP_FOR && (i == 1 || i == 2)) keep_alive(life, point->last);

@@ -62,6 +62,15 @@ ct_registers ct_most_pressure(const ct_liveness *l, unsigned first, unsigned las
 // The scalars that values may take. The back end needs the rest for constants and masks.
 static inline unsigned ct_scalar_budget(const ct_gpu *gpu) { return gpu->max_scalars * 7 / 8; }
 
+// On AMD a pin of an argument loads that anew, so the argument itself need not be alive.
+static inline bool ct_can_reload(const ct_gpu *gpu, const ct_value *v) {
+  bool is_number = v->type != &ct_ptr && (v->type->size == 4 || v->type->size == 8);
+  return gpu->vendor == CT_AMD && !v->op && !v->owner->parent && is_number;
+}
+static inline bool ct_is_reload(const ct_gpu *gpu, const ct_op *op) {
+  return op->code == CT_OP_PIN && ct_can_reload(gpu, ct_operand(op, 0));
+}
+
 // The last op that needs `value` to be alive, if `user` uses it: the end of a loop, or `user`
 // itself.
 unsigned ct_needed_until(const ct_liveness *l, const ct_value *value, const ct_point *user);

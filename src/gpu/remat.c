@@ -90,14 +90,15 @@ static ct_value *pinned(rewriter *r, ct_value *value) {
 }
 
 // One that is pinned already, or else in vector registers, or else not a constant.
+// Of an address, it is rather the index, or else that would still be scaled ahead of time.
 static size_t operand_to_pin(const rewriter *r, const ct_op *op) {
   size_t best = 0;
   unsigned best_score = 0;
   CT_EACH(i, op->operands) {
     const ct_life *life = life_of(r, ct_operand(op, i))->holder;
-    unsigned score = (4 * can_share(r, r->pins[life->index])) +
-                     (2 * (life->size && life->class != CT_SCALAR)) +
-                     !ct_is(life->value, CT_OP_CONSTANT);
+    unsigned score = (8 * can_share(r, r->pins[life->index])) +
+                     (4 * (life->size && life->class != CT_SCALAR)) +
+                     (2 * !ct_is(life->value, CT_OP_CONSTANT)) + (life->value->type != &ct_ptr);
     if (score > best_score) best = i, best_score = score;
   }
   return best;
@@ -129,7 +130,7 @@ static ct_value *remake(rewriter *r, ct_value *value) {
     if (is_remade(r, ct_operand(op, i)))
       ct_map_value(&mapping, ct_operand(op, i), remake(r, ct_operand(op, i)));
   }
-  if (!mapping.map.len && op->operands.len) {
+  if (!mapping.map.len) {
     ct_value *operand = ct_operand(op, operand_to_pin(r, op));
     ct_map_value(&mapping, operand, fresh(r, operand));
   }
@@ -180,16 +181,43 @@ typedef struct {
   unsigned stride;
 } job;
 
-// Relieves the highest peak above `*target`. Where that fails, the target rises to meet it.
+// Inner loops come first: what they recompute is no longer alive ahead of them either.
+static const ct_point *worst_above(const ct_liveness *l, ct_register_class class, unsigned target) {
+  const ct_point *worst = NULL;
+  CT_EACH(i, l->points) {
+    const ct_point *point = l->points.items[i];
+    unsigned pressure = ct_in_file(point->pressure, class);
+    if (pressure <= target || !point->op->next || (worst && point->depth < worst->depth)) continue;
+    if (!worst || point->depth > worst->depth || pressure > ct_in_file(worst->pressure, class))
+      worst = point;
+  }
+  return worst;
+}
+
+static unsigned peak_among_copies(const ct_liveness *before, const ct_liveness *after,
+                                  ct_register_class class) {
+  unsigned peak = 0;
+  CT_EACH(i, after->points) {
+    const ct_point *point = after->points.items[i];
+    unsigned pressure = ct_in_file(point->pressure, class);
+    if (pressure > peak && !ct_point_of(before, point->op)) peak = pressure;
+  }
+  return peak;
+}
+
+// Relieves a peak above `*target`. Where that fails, the target rises to meet it.
 static bool relieve(const job *j, ct_arena *arena, ct_register_class class, unsigned *target) {
   ct_liveness l = ct_find_liveness(arena, j->gpu, j->kernel);
-  const ct_point *peak = ct_peak(&l, 0, (unsigned)l.points.len - 1, class);
+  const ct_point *peak = worst_above(&l, class, *target);
+  if (!peak) return false;
   unsigned pressure = ct_in_file(peak->pressure, class);
-  if (pressure <= *target) return false;
   rewriter r = {.relief = {arena, &l, .peak = peak}};
   unsigned excess = pressure - *target < j->stride ? pressure - *target : j->stride;
   unsigned freed = ct_choose_recomputed(&r.relief, class, excess + FOR_PINS);
-  if (!freed) return false;
+  if (!freed) {
+    *target = pressure;
+    return true;
+  }
   rewrite(&r);
   swap_changes(&r);
   ct_liveness after = ct_find_liveness(arena, j->gpu, j->kernel);
@@ -197,6 +225,11 @@ static bool relieve(const job *j, ct_arena *arena, ct_register_class class, unsi
     swap_changes(&r);
     j->report->met_work_limit = true;
     *target = pressure - (excess / 2);
+    return true;
+  }
+  if (freed <= FOR_PINS && peak_among_copies(&l, &after, class) >= pressure) {
+    swap_changes(&r);  // the peak has only moved into the copies
+    *target = pressure;
     return true;
   }
   if (freed < excess) *target = pressure - freed;

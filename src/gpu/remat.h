@@ -13,12 +13,12 @@ typedef struct {
 } ct_pressure_goal;
 
 typedef struct {
-  ct_registers before, after;
-  unsigned recomputed[CT_OP_COUNT];  // ops that were copied, by their code
-  double added_work;                 // as a share
+  ct_registers before, reordered, after;  // the second, before anything is recomputed
+  unsigned recomputed[CT_OP_COUNT];       // ops that were copied, by their code
+  double added_work;                      // as a share
   bool met_work_limit;
-  unsigned regions_reordered,
-      regions_restored;  // the second, since their trial order may spill more
+  unsigned regions_reordered;
+  unsigned regions_restored;  // since their trial order may spill more
 } ct_pressure_report;
 
 // A pass, after which a recomputed value has the bits of its original. It runs with --remat off
@@ -35,6 +35,9 @@ void ct_rematerialize(const ct_gpu *gpu, ct_func *kernel, ct_pressure_goal goal,
 void ct_reorder(const ct_gpu *gpu, ct_func *kernel, ct_pressure_goal goal,
                 ct_pressure_report *report);
 void ct_fence_order(const ct_gpu *gpu, ct_func *kernel, ct_pressure_goal goal);
+
+// Whether it is the body of a loop whose loads from global memory start early on purpose.
+bool ct_is_pipelined(const ct_block *block);
 
 // A use that needs its value after the peak. The copy would go ahead of `site`.
 typedef struct {

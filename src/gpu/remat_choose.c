@@ -1,8 +1,8 @@
 // remat_choose.c: which values to recompute, so that fewer registers are alive at a peak.
 // Each value that is needed after the peak is either kept, for the price of its registers, or made
 // again from its operands, for the price of the work. One minimum cut makes all these choices at
-// once, so values that share an operand are judged together. The price of a register rises until
-// enough are free.
+// once, so values that share an operand are judged together. The price of a register is the
+// lowest that frees enough.
 #include <stdlib.h>
 
 #include "base/cut.h"
@@ -55,7 +55,7 @@ static void want(candidate *c, unsigned first, unsigned last, unsigned depth, un
 static void note_late_uses(chooser *c, const ct_point *user) {
   ct_relief *r = c->relief;
   unsigned peak = r->peak->index;
-  CT_EACH(i, user->op->operands) {
+  for (size_t i = ct_is_reload(c->l->gpu, user->op); i < user->op->operands.len; i++) {
     const ct_life *life = ct_life_of(c->l, ct_operand(user->op, i));
     bool bounds_peak = user->op->code == CT_OP_FOR && (i == 1 || i == 2) && contains(user, peak);
     if (life->holder->born > peak) continue;
@@ -71,10 +71,10 @@ static void note_late_uses(chooser *c, const ct_point *user) {
 }
 
 static bool synchronizes(const ct_op *op) {
-  return op->code == CT_OP_BARRIER || op->code == CT_OP_WAIT;
+  return op->code == CT_OP_BARRIER || op->code == CT_OP_WAIT || op->code == CT_OP_ATOMIC;
 }
 
-// Another thread's write reaches this one only through a barrier, and it runs the same code.
+// Another thread's write reaches this one only where they synchronize, and it runs the same code.
 static bool is_unchanged(const chooser *c, const ct_point *load, unsigned until) {
   bool is_ever_written = false, passes_barrier = false;
   CT_EACH(i, c->writes) {
@@ -96,11 +96,12 @@ static bool is_unchanged(const chooser *c, const ct_point *load, unsigned until)
 static bool can_repeat(const chooser *c, const ct_life *life, const candidate *own) {
   const ct_op *op = life->value->op;
   if (life->holder != life) return true;
-  if (!op || op->regions[0] || own->must_stay || own->distance >= FURTHEST || !life->size)
-    return false;
+  if (!op || op->regions[0] || !op->operands.len) return false;  // a copy needs something to pin
+  if (own->must_stay || own->distance >= FURTHEST || !life->size) return false;
   if (!(ct_own_effects(op) & ~(unsigned)CT_TRAPS)) return true;
-  return (op->code == CT_OP_LOAD || op->code == CT_OP_LOAD_WIDE) &&
-         ct_own_effects(op) == CT_READS && is_unchanged(c, ct_point_of(c->l, op), own->last);
+  if (op->code != CT_OP_LOAD && op->code != CT_OP_LOAD_WIDE) return false;
+  if (!ct_shared_buffer(ct_operand(op, 0)) && ct_is_pipelined(op->block)) return false;
+  return ct_own_effects(op) == CT_READS && is_unchanged(c, ct_point_of(c->l, op), own->last);
 }
 
 // What kept an earlier copy in its place is not needed for the next.
@@ -132,7 +133,7 @@ static void find_candidates(chooser *c) {
 static double keeping_cost(const chooser *c, const ct_life *life, double price) {
   if (life->holder != life) return CT_UNCUTTABLE;
   const ct_op *loop = life->value->op ? NULL : life->value->owner->parent;
-  if (loop && loop->code == CT_OP_FOR && !life->value->index) return 0;
+  if (!life->is_used || (loop && loop->code == CT_OP_FOR && !life->value->index)) return 0;
   return life->size * price * (ct_same_file(life->class, c->class) ? 1 : 0.125);
 }
 
@@ -201,24 +202,32 @@ static void keep_spares(const chooser *c, unsigned room, bool *is_needed) {
   }
 }
 
+// Chooses at this price of a register at the peak, in instructions. Returns the registers kept.
+static unsigned choose_at(const chooser *c, double price, bool *is_needed) {
+  const ct_network *network = cut_at(c, price * ct_loop_weight(c->relief->peak->depth));
+  CT_EACH(i, c->l->lives)
+    c->relief->is_recomputed[i] =
+        c->candidates[i].is_repeatable && ct_is_with_source(network, c->candidates[i].node + 1);
+  return kept_registers(c, is_needed);
+}
+
 unsigned ct_choose_recomputed(ct_relief *relief, ct_register_class class, unsigned excess) {
-  enum { HIGHEST_PRICE = 64 };  // of a register at the peak, in instructions
+  static const double prices[] = {1.25, 2.5, 3.75, 6.25, 8.75, 12.5, 17.5, 24, 32, 44, 60, 80};
   const ct_liveness *l = relief->liveness;
   chooser c = {relief, l, class,
                .candidates = CT_NEW_ARRAY(relief->arena, candidate, l->lives.len)};
   bool *is_needed = CT_NEW_ARRAY(relief->arena, bool, l->lives.len);
   relief->is_recomputed = CT_NEW_ARRAY(relief->arena, bool, l->lives.len);
   find_candidates(&c);
-  unsigned before = kept_registers(&c, is_needed), kept = before;
-  for (unsigned price = 1; price <= HIGHEST_PRICE && kept + excess > before;
-       price += 1 + (price / 3)) {
-    const ct_network *network = cut_at(&c, 1.25 * price * ct_loop_weight(relief->peak->depth));
-    CT_EACH(i, l->lives)
-      relief->is_recomputed[i] =
-          c.candidates[i].is_repeatable && ct_is_with_source(network, c.candidates[i].node + 1);
-    kept = kept_registers(&c, is_needed);
+  unsigned before = kept_registers(&c, is_needed);
+  size_t low = 0, high = CT_COUNT(prices) - 1;
+  while (low < high) {
+    size_t middle = low + ((high - low) / 3);
+    if (choose_at(&c, prices[middle], is_needed) + excess > before) low = middle + 1;
+    else high = middle;
   }
-  if (kept + excess < before) keep_spares(&c, before - excess, is_needed);
-  kept = kept_registers(&c, is_needed);
+  if (choose_at(&c, prices[low], is_needed) + excess < before)
+    keep_spares(&c, before - excess, is_needed);
+  unsigned kept = kept_registers(&c, is_needed);
   return kept < before ? before - kept : 0;
 }

@@ -29,7 +29,7 @@ typedef struct {
   CT_VEC(node *) ready;
 } scheduler;
 
-static bool is_pipelined(const ct_block *block) {
+bool ct_is_pipelined(const ct_block *block) {
   if (!block->parent || !ct_is_loop(block->parent)) return false;
   CT_EACH_OP(op, block) {
     if (op->code == CT_OP_BARRIER || op->placement.is_given) return true;
@@ -48,7 +48,7 @@ static bool stays(const ct_op *op, bool in_pipeline) {
 
 static void find_regions(ct_arena *arena, const ct_liveness *l, const ct_block *block,
                          region_vec *regions) {
-  bool in_pipeline = is_pipelined(block);
+  bool in_pipeline = ct_is_pipelined(block);
   unsigned first = ct_point_of(l, block->first)->index;
   CT_EACH_OP(op, block) {
     if (!stays(op, in_pipeline)) continue;
@@ -87,11 +87,13 @@ static void link_nodes(scheduler *s) {
     if (!s->nodes[i].waits_for) CT_PUSH(s->arena, &s->ready, &s->nodes[i]);
 }
 
-static int vector_size(const ct_life *life) {
-  return life->class == CT_SCALAR ? 0 : (int)life->size;
+// Scalars only settle a tie.
+static int weight_of(const ct_life *life) {
+  enum { VECTOR_WEIGHT = 8 };
+  return (int)life->size * (life->class == CT_SCALAR ? 1 : VECTOR_WEIGHT);
 }
 
-// The vector registers of the operands that this op is the last to use, and of its results.
+// The registers of the operands that this op is the last to use, and of its results.
 static int growth(const scheduler *s, const ct_op *op) {
   int ended = 0, made = 0;
   CT_EACH(i, op->operands) {
@@ -101,9 +103,9 @@ static int growth(const scheduler *s, const ct_op *op) {
       if (ct_life_of(s->l, ct_operand(op, k))->holder == life) here++, first = k;
     if (first == i && life->dies <= s->span.last &&
         s->uses[life->index] == (s->is_upward ? 0 : here))
-      ended += vector_size(life);
+      ended += weight_of(life);
   }
-  CT_EACH(i, op->results) made += vector_size(ct_life_of(s->l, op->results.items[i]));
+  CT_EACH(i, op->results) made += weight_of(ct_life_of(s->l, op->results.items[i]));
   return s->is_upward ? ended - made : made - ended;
 }
 
@@ -197,6 +199,7 @@ void ct_fence_order(const ct_gpu *gpu, ct_func *kernel, ct_pressure_goal goal) {
   ct_liveness l = ct_find_liveness(kernel->module->scratch, gpu, kernel);
   enum { SPACING = 24 };  // in instructions
   double work = 0;
+  int64_t count = 0;
   CT_EACH(i, l.points) {
     const ct_point *point = l.points.items[i];
     work += ct_op_work(point->op);
@@ -204,7 +207,7 @@ void ct_fence_order(const ct_gpu *gpu, ct_func *kernel, ct_pressure_goal goal) {
         2 * ct_in_file(point->pressure, CT_VECTOR) < goal.vector)
       continue;
     ct_builder b = ct_builder_before(point->op->next);
-    ct_build(&b, CT_OP_FENCE, 0, NULL);
+    ct_build(&b, CT_OP_FENCE, 0, NULL)->imm = ++count;
     work = 0;
   }
 }
