@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+TILE = 32
+
 
 @dataclass(eq=False)
 class Value:
@@ -38,6 +40,7 @@ class Kernel:
     inputs: int
     constants: int
     sets: int = 1
+    in_planes: bool = False  # each input is an array of its own; if not, they meet in tiles
 
     def function(self) -> str:
         lines: list[str] = []
@@ -47,12 +50,19 @@ class Kernel:
         head = f"func.func private @{self.name}_formula({parameters}) -> {self.type} {{"
         return "\n".join([head, *lines, f"  return {result.name} : {self.type}\n}}\n"])
 
+    def array(self, count: int, ahead: str = "") -> str:
+        return f"memref<{ahead}?x{count}x{'?' if self.in_planes else TILE}x{self.type}>"
+
+    def shape(self, count: int, points: int) -> tuple[int, int, int]:
+        """Of so many numbers at each point, of which there are a multiple of TILE."""
+        return (1, count, points) if self.in_planes else (points // TILE, count, TILE)
+
     def gradient(self) -> str:
         t, n = self.type, self.inputs
         kinds = ["active"] * n + ["const"] * self.constants
         names = [f"%x{i}" for i in range(n)] + [f"%k{i}" for i in range(self.constants)]
         lines = [
-            f"%k{i} = memref.load %k[%set, %c{i}, %p] : memref<?x?x?x{t}>"
+            f"%k{i} = memref.load %k[%set, %tile, %c{i}, %lane] : {self.array(self.constants, '?x')}"
             for i in range(self.constants)
         ]
         lines.append(
@@ -80,22 +90,27 @@ class Kernel:
         )
 
     def module(self) -> str:
-        """Its entry takes x[inputs, points] and k[sets, constants, points], and gives dx."""
+        """Its entry takes x and the sets of constants, and writes dx."""
         t, each = self.type, range(self.inputs)
-        plane, cube = f"memref<?x?x{t}>", f"memref<?x?x?x{t}>"
-        indices = range(max(self.inputs, self.constants, 2))
+        x, k = self.array(self.inputs), self.array(self.constants, "?x")
+        place = ["%tile = arith.divui %p, %lanes : index", "%lane = arith.remui %p, %lanes : index"]
+        if self.in_planes:
+            place = ["%tile = arith.constant 0 : index", "%lane = arith.addi %p, %c0 : index"]
         return self.function() + "\n".join(
             [
-                f"func.func @{self.name}(%x: {plane}, %k: {cube}) -> {plane} {{",
-                *(f"%c{i} = arith.constant {i} : index" for i in indices),
+                f"func.func @{self.name}(%x: {x}, %k: {k}, %dx: {x}) {{",
+                *(
+                    f"%c{i} = arith.constant {i} : index"
+                    for i in range(self.inputs + self.constants)
+                ),
                 f"%zero = arith.constant 0.0 : {t}\n%one = arith.constant 1.0 : {t}",
-                f"%inputs = memref.dim %x, %c0 : {plane}\n%points = memref.dim %x, %c1 : {plane}",
-                f"%sets = memref.dim %k, %c0 : {cube}",
-                f"%dx = memref.alloc(%inputs, %points) : {plane}",
+                f"%tiles = memref.dim %x, %c0 : {x}\n%lanes = memref.dim %x, %c2 : {x}",
+                f"%points = arith.muli %tiles, %lanes : index\n%sets = memref.dim %k, %c0 : {k}",
                 "scf.parallel (%p) = (%c0) to (%points) step (%c1) {",
-                *(f"%x{i} = memref.load %x[%c{i}, %p] : {plane}" for i in each),
+                *place,
+                *(f"%x{i} = memref.load %x[%tile, %c{i}, %lane] : {x}" for i in each),
                 self.summed_gradient(),
-                *(f"memref.store %sum#{i}, %dx[%c{i}, %p] : {plane}" for i in each),
-                f"}}\nreturn %dx : {plane}\n}}\n",
+                *(f"memref.store %sum#{i}, %dx[%tile, %c{i}, %lane] : {x}" for i in each),
+                "}\nreturn\n}\n",
             ]
         )
