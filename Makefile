@@ -10,6 +10,7 @@
 #                  then models against theirs, which it installs; MODELS="mlp --rivals cotan,ort"
 #   make gpu-kit   build the libraries for test-gpu into KIT=build-gpu, for GPU=cuda:sm_90
 #   make test-gpu  check and time those on a GPU; it needs only PYTHON=python3 with PyTorch
+#   make bench-registers  the registers and spills of a corpus of GPU kernels; it needs no GPU
 #   make fuzz      fuzz a reader of tests/fuzz, by default FUZZER=mlir for FUZZ_SECONDS=600
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
 #
@@ -31,7 +32,7 @@ DEMO = examples/lotka_volterra
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all install uninstall package demo test test-full gpu-kit test-gpu bench fuzz lint format clean
+.PHONY: all install uninstall package demo test test-full gpu-kit test-gpu bench-registers bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: setup-build
@@ -68,7 +69,10 @@ gpu-kit: setup-torch setup-test all
 	  tests/hardware/prepare.py "$(KIT)" --cotan "$(BUILD)/bin/cotan" --target "$(GPU)"
 
 test-gpu:
-	@$(PYTHON) -B tests/hardware/run.py "$(KIT)"
+	@$(PYTHON) -B tests/hardware/run.py "$(KIT)" --only "$(ONLY)"
+
+bench-registers: setup-test all
+	@$(TOOLS):"$$PWD/.tools/cuda/bin" python3 -B bench/gpu --cotan "$(BUILD)/bin/cotan" --jobs $$(nproc)
 
 bench: setup-bench all
 	@$(TOOLS) python3 bench/peers --cc "$(BUILD)/bin/cotan cc" --baseline clang \

@@ -1,7 +1,8 @@
-"""What `make test-gpu` runs. prepare.py builds a library for each case, and run.py calls it."""
+"""What `make test-gpu` runs. prepare.py builds a library for each case, and checks.py calls it."""
 
 import itertools
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -10,33 +11,47 @@ from torch import Tensor, nn
 ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / path) for path in ("bench/gpu", "bindings/python", "tests/emulator/Inputs")]
 
-PRODUCT = """
-func.func @product(%a: tensor<?x?xT>, %b: tensor<?x?xT>) -> tensor<?x?xT> {
+TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "tf32": torch.float32, "f32": torch.float32}
+Shape = tuple[int, int, int]
+
+
+@dataclass
+class Product:
+    kind: str
+    options: list[str]
+    shape: Shape | None  # M, N and K, if the library is built for them alone
+
+    def source(self) -> str:
+        t, (m, n, k) = self.kind.removeprefix("t"), self.shape or "???"
+        a, b, c = (f"tensor<{rows}x{columns}x{t}>" for rows, columns in ((m, k), (k, n), (m, n)))
+        return f"""func.func @product(%a: {a}, %b: {b}) -> {c} {{
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %m = tensor.dim %a, %c0 : tensor<?x?xT>
-  %n = tensor.dim %b, %c1 : tensor<?x?xT>
-  %zero = arith.constant 0.0 : T
-  %empty = tensor.empty(%m, %n) : tensor<?x?xT>
-  %start = linalg.fill ins(%zero : T) outs(%empty : tensor<?x?xT>) -> tensor<?x?xT>
-  %c = linalg.matmul ins(%a, %b : tensor<?x?xT>, tensor<?x?xT>)
-                     outs(%start : tensor<?x?xT>) -> tensor<?x?xT>
-  return %c : tensor<?x?xT>
-}
+  %m = tensor.dim %a, %c0 : {a}
+  %n = tensor.dim %b, %c1 : {b}
+  %zero = arith.constant 0.0 : {t}
+  %empty = tensor.empty({"" if self.shape else "%m, %n"}) : {c}
+  %start = linalg.fill ins(%zero : {t}) outs(%empty : {c}) -> {c}
+  %c = linalg.matmul ins(%a, %b : {a}, {b}) outs(%start : {c}) -> {c}
+  return %c : {c}
+}}
 """
-TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "tf32": torch.float32, "f32": torch.float32}
 
 
-def products(is_small: bool) -> dict[str, tuple[str, list[str]]]:
-    """The type and the options of each, by name."""
-    found = {kind: (kind, ["--tf32"] * (kind == "tf32")) for kind in TYPES}
-    found["f16-unpipelined"] = "f16", ["--pipeline-depth=1"]
+def products(is_small: bool) -> dict[str, Product]:
+    """By name. Each type comes at any size and at fixed ones, and then f16 with each pipeline."""
+    fixed = [(70, 136, 72)] if is_small else [(3452, 2044, 1024), (4096, 4096, 4096)]
+    found = {}
+    for kind, shape in itertools.product(TYPES, [None, *fixed]):
+        size = "x".join(map(str, shape)) if shape else "any"
+        found[f"{kind}-{size}"] = Product(kind, ["--tf32"] * (kind == "tf32"), shape)
+    found["f16-unpipelined"] = Product("f16", ["--pipeline-depth=1"], fixed[-1])
     schedules, epilogues = ("load-first", "store-first", "tensor-core"), ("peeled", "predicated")
     for schedule, epilogue, depth in itertools.product(schedules, epilogues, range(2, 6)):
-        if not is_small and (schedule != "tensor-core" or depth > 2):
+        if (schedule, depth) != ("tensor-core", 2) and not is_small:
             choices = {"schedule": schedule, "epilogue": epilogue, "depth": depth}
             options = [f"--pipeline-{key}={value}" for key, value in choices.items()]
-            found[f"f16-{schedule}-{epilogue}-{depth}"] = "f16", options
+            found[f"f16-{schedule}-{epilogue}-{depth}"] = Product("f16", options, fixed[-1])
     return found
 
 

@@ -1,183 +1,79 @@
-"""Checks and times the libraries of prepare.py on a GPU. It needs PyTorch, and no compiler."""
+"""Checks and times the libraries of prepare.py on a GPU. It needs PyTorch, and no compiler.
 
-import ctypes
+A fault on a GPU spoils its process for good. So checks run in a child, which is replaced after a
+failure, and which an alarm ends if it hangs.
+"""
+
+import argparse
+import importlib
 import json
-import statistics
+import multiprocessing
+import platform
+import re
+import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import cases
-import corpus
-import cotan
-import torch
-from cotan import _abi as abi
-from torch import Tensor
-
-import driver
-
-FOLDER = Path(sys.argv[1])
-if not (FOLDER / "kit.json").exists():
-    sys.exit(f"there are no libraries in {FOLDER}; `make gpu-kit` builds them, where there is LLVM")
-KIT = json.loads((FOLDER / "kit.json").read_text())
-IS_SMALL = KIT["is_small"]
-PEER = "cuda" if torch.cuda.is_available() else "cpu"
-DEADLINE = time.monotonic() + 540
-ON_CUDA = 2
+VERSION = 1
+SECONDS_IN_ALL, SECONDS_FOR_ONE = 560, 120
 
 
-def median_ms(call: Callable[[], object]) -> float:
-    """The first round warms up, and tells how many calls take a tenth of a second."""
-    times, count = [], 1
-    for _ in range(1 if PEER == "cpu" else 7):
-        driver.call("cuCtxSynchronize")
-        start = time.perf_counter()
-        for _ in range(count):
-            call()
-        driver.call("cuCtxSynchronize")
-        times.append((time.perf_counter() - start) / count)
-        count = min(200, 1 + int(0.1 / times[-1]))
-    return 1e3 * statistics.median(times[-5:])
+def describe(seconds: int) -> str:
+    signal.alarm(seconds)
+    return importlib.import_module("checks").start()
 
 
-class Call:
-    """A function of a library, with all its tensors in the device's memory."""
-
-    def __init__(self, model: cotan.Model, function: str, inputs: list, outputs: list) -> None:
-        self.model, self.function, self.count = model, function.encode(), len(inputs)
-        self.arrays = [array.detach().cpu().contiguous() for array in inputs + outputs]
-        self.tensors = [self.upload(array) for array in self.arrays]
-        pointers = [ctypes.pointer(tensor) for tensor in self.tensors]
-        self.inputs = (abi.TensorPointer * len(inputs))(*pointers[: self.count])
-        self.outputs = (abi.TensorPointer * len(outputs))(*pointers[self.count :])
-
-    def __del__(self) -> None:
-        for tensor in self.tensors:
-            driver.cuda.cuMemFree_v2(ctypes.c_uint64(tensor.data))
-
-    @staticmethod
-    def bytes_of(array: Tensor) -> tuple:
-        return ctypes.c_void_p(array.data_ptr()), ctypes.c_size_t(array.nbytes)
-
-    def upload(self, array: Tensor) -> abi.Tensor:
-        address = driver.allocate(max(1, array.nbytes))
-        driver.call("cuMemcpyHtoD_v2", address, *self.bytes_of(array))
-        code = abi.BFLOAT if array.dtype == torch.bfloat16 else 2 * array.is_floating_point()
-        shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-        dtype = abi.DataType(code, 8 * array.itemsize, 1)
-        return abi.Tensor(address.value, ON_CUDA, 0, array.ndim, dtype, shape)
-
-    def __call__(self) -> None:
-        tables = self.inputs, len(self.inputs), self.outputs, len(self.outputs)
-        self.model._check(self.model._c.call(self.model._instance, self.function, *tables))
-
-    def results(self) -> list[Tensor]:
-        self()
-        driver.call("cuCtxSynchronize")
-        for array, tensor in zip(self.arrays, self.tensors, strict=True):
-            start, size = self.bytes_of(array)
-            driver.call("cuMemcpyDtoH_v2", start, ctypes.c_uint64(tensor.data), size)
-        return self.arrays[self.count :]
+def check(kind: str, folder: Path, is_small: bool, seconds: int) -> str:
+    describe(seconds)
+    try:
+        return importlib.import_module("checks").BY_KIND[kind](folder, is_small)
+    except Exception:  # its class may be unknown to the parent
+        raise RuntimeError(traceback.format_exc(limit=-1)) from None
 
 
-def unwritten(like: Tensor) -> Tensor:
-    return torch.full_like(like, torch.nan)
+def new_child() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def expect_close(name: str, got: Tensor, wanted: Tensor, tolerance: float) -> None:
-    wanted = wanted.detach().cpu().double()
-    error = (got.double() - wanted).norm() / wanted.norm()
-    assert error <= tolerance, f"{name} is off by {error:.1e}"
-
-
-def product(name: str, kind: str) -> str:
-    """Sums of small integers are exact in every type, until the result is rounded."""
-    model = cotan.load(FOLDER / "products" / name)
-    odd = [(1, 1, 1), (33, 17, 5), (70, 136, 72)]
-    large = [] if IS_SMALL else [(3452, 2044, 1024), (1001, 999, 1003), (4096, 4096, 4096)]
-    for m, n, k in odd + large:
-        a, b = (torch.randint(-3, 4, s, device=PEER).double() for s in ((m, k), (k, n)))
-        a, b, wanted = (x.to(cases.TYPES[kind]) for x in (a, b, a @ b))
-        call = Call(model, "value", [a, b], [unwritten(wanted)])
-        assert torch.equal(call.results()[0], wanted.cpu()), f"wrong at {m} x {n} x {k}"
-    a, b = torch.randn_like(a), torch.randn_like(b)  # zeros would let the GPU run faster
-    ours = median_ms(Call(model, "value", [a, b], [wanted]))
-    torch.backends.cuda.matmul.allow_tf32 = kind == "tf32"
-    theirs = median_ms(partial(torch.matmul, a, b))
-    torch.backends.cuda.matmul.allow_tf32 = False
-    speeds = [2e-9 * m * n * k / ms for ms in (ours, theirs)]
-    return f"{m} x {n} x {k}: {speeds[0]:.1f} TFLOP/s, cuBLAS {speeds[1]:.1f}"
-
-
-def whole_model(name: str) -> str:
-    library = cotan.load(FOLDER / "models" / name)
-    model, x = cases.MODELS[name](IS_SMALL)
-    state = model.state_dict()
-    for weight in library.weight_names:
-        library.set_weight(weight, state[weight])
-    model, x = model.to(PEER), x.to(PEER)
-    parameters = dict(model.named_parameters())
-    names = [
-        port.names()[0].removeprefix("grad.") for port in library._ports("grad", abi.DERIVATIVE)
-    ]
-    seed = torch.randn_like(model(x))
-
-    def gradient() -> list[Tensor]:
-        y = model(x)
-        return [y, *torch.autograd.grad(y, [parameters[name] for name in names], seed)]
-
-    wanted = gradient()
-    value_call = Call(library, "value", [x], [unwritten(wanted[0])])
-    grad_call = Call(library, "grad", [x, seed], list(map(unwritten, wanted)))
-    expect_close("the value", value_call.results()[0], wanted[0], 1e-4)
-    for label, got, reference in zip(["y", *names], grad_call.results(), wanted, strict=True):
-        expect_close(label, got, reference, 1e-2)  # rounding moves a few inputs of relu across zero
-    with torch.no_grad():
-        value = f"value {median_ms(value_call):.2f} ms, PyTorch {median_ms(partial(model, x)):.2f}"
-    return f"{value}; gradient {median_ms(grad_call):.2f} ms, PyTorch {median_ms(gradient):.2f}"
-
-
-def remat(name: str) -> str:
-    kernel, points = corpus.BY_NAME[name], 200 if IS_SMALL else 1 << 18
-    dtype = {"f32": torch.float32, "f64": torch.float64}[kernel.type]
-    x = torch.rand(kernel.inputs, points, dtype=dtype) / 2 + 0.25
-    k = torch.rand(kernel.sets, kernel.constants, points, dtype=dtype) - 0.5
-    models = [cotan.load(FOLDER / "remat" / f"{name}-{mode}") for mode in ("on", "off")]
-    on, off = (Call(model, "value", [x, k], [unwritten(x)]) for model in models)
-    got = on.results()[0]
-    assert torch.equal(got, off.results()[0]), "--remat changes the results"
-    some = x[:, -100:].double().requires_grad_()
-    total = sum(kernel.formula(list(some), list(constants[:, -100:].double())) for constants in k)
-    wanted = torch.autograd.grad(total.sum(), some)[0]
-    expect_close("the gradient", got[:, -100:], wanted, 1000 * torch.finfo(dtype).eps)
-    return f"on {median_ms(on):.3f} ms, off {median_ms(off):.3f} ms"
+def read_kit(folder: Path) -> dict:
+    advice = "`make gpu-kit` builds them, where there is LLVM"
+    if not (folder / "kit.json").exists():
+        sys.exit(f"there are no libraries in {folder}; {advice}")
+    kit = json.loads((folder / "kit.json").read_text())
+    if kit["version"] != VERSION or kit["host"] != platform.machine():
+        sys.exit(f"the libraries in {folder} are for another version or processor; {advice}")
+    return kit
 
 
 def main() -> int:
-    torch.manual_seed(1)
-    torch.backends.cudnn.allow_tf32 = False
-    driver.start()
-    device = ctypes.create_string_buffer(100)
-    driver.call("cuDeviceGetName", device, len(device), 0)
-    print(f"{KIT['target']} on {device.value.decode()}, against PyTorch {torch.__version__}")
-    if PEER == "cpu":
-        print("PyTorch has no GPU here, so the times mean nothing")
-    tests = {f"product {n}": partial(product, n, c[0]) for n, c in cases.products(IS_SMALL).items()}
-    tests |= {f"model {name}": partial(whole_model, name) for name in cases.MODELS}
-    tests |= {f"remat {name}": partial(remat, name) for name in KIT["kernels"]}
-    failed = 0
-    for label, test in tests.items():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", default="", help="a regular expression, such as 'model|f16-any'")
+    options = parser.parse_args()
+    kit, deadline, child = read_kit(options.folder), time.monotonic() + SECONDS_IN_ALL, new_child()
+    chosen = [words for words in kit["checks"] if re.search(options.only, " ".join(words))]
+    try:
+        print(kit["target"], "on", child.submit(describe, SECONDS_FOR_ONE).result(), flush=True)
+    except Exception as error:
+        sys.exit(f"this needs PyTorch, NVIDIA's driver and a GPU: {error}")
+    passed = 0
+    for kind, name in chosen:
+        seconds = min(SECONDS_FOR_ONE, int(deadline - time.monotonic()))
         try:
-            assert time.monotonic() < DEADLINE, "no time is left"
-            print(f"ok      {label}: {test()}", flush=True)
-        except Exception:
-            print(f"FAILED  {label}: {traceback.format_exc(limit=-1)}", flush=True)
-            failed += 1
-    print(f"{len(tests) - failed} passed, {failed} failed")
-    return 1 if failed else 0
+            if seconds < 1:
+                raise TimeoutError("no time is left")
+            job = child.submit(check, kind, options.folder / kind / name, kit["is_small"], seconds)
+            print(f"ok      {kind} {name}: {job.result()}", flush=True)
+            passed += 1
+        except Exception as error:
+            print(f"FAILED  {kind} {name}: {error}", flush=True)
+            child.shutdown()
+            child = new_child()
+    print(f"{passed} passed, {len(chosen) - passed} failed")
+    return 0 if chosen and passed == len(chosen) else 1
 
 
 if __name__ == "__main__":
