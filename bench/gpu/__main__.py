@@ -39,14 +39,15 @@ class Comparison:
             return None if self.on.binary == self.off.binary else "it changed for nothing"
         return None
 
-    def growth(self) -> float:
-        return self.on.instructions / self.off.instructions - 1
+    def growth(self) -> int:
+        """In percent."""
+        return round(100 * self.on.instructions / self.off.instructions) - 100
 
     def cell(self) -> str:
         if self.on.binary == self.off.binary:
             return f"{self.off.usage}" + (" =" if self.is_limited() else "")
         capped = " or ".join(map(str, self.on.capped)) or "none"
-        return f"{self.off.usage} → {self.on.usage}, {self.growth():+.0%}; {capped}"
+        return f"{self.off.usage} → {self.on.usage}, {self.growth():+}%; {capped}"
 
 
 def print_table(head: list[str], rows: list[list[str]]) -> None:
@@ -62,7 +63,7 @@ def summary(results: list[Comparison]) -> list[str]:
     growths = sorted(r.growth() for r in improved) or [0]
     spills = [sum(getattr(r, side).usage.spills for r in results) for side in ("off", "on")]
     counts = [len(limited), len(improved), len(by_cap)]
-    added = f"{growths[len(growths) // 2]:+.0%}, {growths[-1]:+.0%}"
+    added = f"{growths[len(growths) // 2]:+}%, {growths[-1]:+}%"
     return [*map(str, counts), f"{spills[0]} → {spills[1]}", added]
 
 

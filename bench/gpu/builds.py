@@ -41,7 +41,7 @@ def count_instructions(binary: Path) -> int:
         listing = subprocess.check_output(["llvm-objdump", "-d", binary], text=True)
         return len(re.findall(r"^\t(?!s_nop|s_code_end)\w", listing, re.MULTILINE))
     sections = subprocess.check_output(["llvm-readelf", "-S", binary], text=True)
-    start, size = (int(n, 16) for n in re.findall(r"\.text\S+ +\w+ +\w+ (\w+) (\w+)", sections)[0])
+    start, size = (int(n, 16) for n in re.findall(r" \.text\S+ +\w+ +\w+ (\w+) (\w+)", sections)[0])
     nop = 0x7918
     words = struct.iter_unpack("<H14x", binary.read_bytes()[start : start + size])
     return sum(opcode != nop for (opcode,) in words)
