@@ -192,18 +192,21 @@ static int wait_for(pid_t child, const sigset_t *signals, int *interruption) {
   return status;
 }
 
+static const char *cause_of_signal(int number, bool runs) {
+  if (number == SIGKILL) return "memory may have run out";
+  if (runs && (number == SIGSEGV || number == SIGFPE))
+    return "if --interpret finds no bad index or division in the input, its locals are too large "
+           "for the stack, or this is a bug in cotan";
+  return "this is a bug in cotan, or in the code that it ran";
+}
+
 static int explain_crash(const ct_job *job, int number) {
-  bool runs_source =
-      (job->options.verb & (CT_RUN | CT_CHECK)) && ct_is_source_code(job->options.files.items[0]);
-  bool may_be_fault =
-      (job->options.verb & (CT_RUN | CT_CHECK)) && (number == SIGSEGV || number == SIGFPE);
+  bool runs = job->options.verb & (CT_RUN | CT_CHECK);
+  bool runs_source = runs && ct_is_source_code(job->options.files.items[0]);
   if (number == SIGPIPE) return 128 + number;
   ct_report(job->diag, true, NULL, "stopped by signal %d (%s); %s", number, strsignal(number),
-            runs_source         ? "see that the code stays within the extents of --arg"
-            : number == SIGKILL ? "memory may have run out"
-            : may_be_fault      ? "if --interpret finds no bad index or division in the input, its "
-                             "locals are too large for the stack, or this is a bug in cotan"
-                           : "this is a bug in cotan, or in the code that it ran");
+            runs_source ? "see that the code stays within the extents of --arg"
+                        : cause_of_signal(number, runs));
   return runs_source ? CT_BAD_INPUT : 128 + number;
 }
 

@@ -49,7 +49,9 @@ static double as_bytes(double x) {
 }
 
 struct doubler : std::streambuf {
-  double value = 0;
+  double value = 0;  // NOLINT(misc-non-private-member-variables-in-classes)
+
+ protected:
   int overflow(int c) override { return value *= 2, c; }
 };
 
@@ -61,6 +63,7 @@ static double called_back(double x) {
   return buffer.value;
 }
 
+// NOLINTBEGIN(performance-no-int-to-ptr)
 static double in_pieces(double x) {
   auto address = reinterpret_cast<uintptr_t>(&x);
   volatile uint32_t low = address, high = address >> 32;
@@ -80,6 +83,7 @@ static double rebased(double x) {
   free(grown);
   return x;
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
 int main() {
   double dx = 0;

@@ -22,7 +22,11 @@ double cblas_ddot(int n, const double *x, int incx, const double *y, int incy) {
   return sum;
 }
 
-void cblas_dscal(int n, double alpha, double *x, int incx) { traced.count++; }
+void cblas_dscal(int n, double alpha, double *x, int incx) {
+  (void)n, (void)alpha, (void)incx;
+  *x = 0;
+  traced.count++;
+}
 
 static double square(const double *x) {
   static double other[2];
