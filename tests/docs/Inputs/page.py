@@ -2,7 +2,8 @@
 
 A page joins with a test like its neighbours. Each of its fenced blocks must be one of these:
 
-- a file, whose first line is a comment with its name, as `// energy.c` or `# CMakeLists.txt`;
+- a file, whose first line is a comment with its name, as `// energy.c` or `# CMakeLists.txt`, or
+  more of one, as `// energy.c, continued`;
 - `console`: the lines after `$ ` run in one shell and must succeed, and the others are what they
   print. `...` stands for any text, and on a line of its own for any number of lines;
 - `sh`: commands that must succeed, whatever they print;
@@ -19,7 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
-FILE_NAME = re.compile(r"(?://|#|!|;) ((?:[\w-]+/)*[\w-]+\.\w+)\n")
+FILE_NAME = re.compile(r"(?://|#|!|;) ((?:[\w-]+/)*[\w-]+\.\w+)(, continued)?\n")
 SEPARATOR = "\x1e"
 
 
@@ -49,7 +50,8 @@ def run_session(steps: list[tuple[str, str]], folder: Path) -> str | None:
 def try_block(language: str, text: str, folder: Path) -> str | None:
     if name := FILE_NAME.match(text):
         (folder / name[1]).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name[1]).write_text(text)
+        with (folder / name[1]).open("a" if name[2] else "w") as file:
+            file.write(text)
         return None
     if language == "console" and text.startswith("$ "):
         step = r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)"
