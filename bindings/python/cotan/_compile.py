@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +24,17 @@ def _compiler() -> str:
     return str(found)
 
 
-def _export(model: Any, args: Any, dynamic_shapes: Any, path: Path) -> Path:
+def _export(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any, path: Path) -> Path:
     import torch
 
     if not isinstance(model, torch.export.ExportedProgram):
-        if args is None:
-            raise TypeError("a PyTorch module needs example inputs, as args=")
+        if args is None and kwargs is None:
+            raise TypeError("a PyTorch module needs example inputs, as args= or kwargs=")
+        args = () if args is None else args
         example = tuple(args) if isinstance(args, tuple | list) else (args,)
-        model = torch.export.export(model, example, dynamic_shapes=dynamic_shapes)
+        model = torch.export.export(
+            model, example, dict(kwargs or {}), dynamic_shapes=dynamic_shapes
+        )
     torch.export.save(model, path)
     return path
 
@@ -51,6 +54,7 @@ def compile(
     grad: Sequence[str] | None = None,
     target: str = "cpu",
     *,
+    kwargs: Mapping[str, Any] | None = None,
     dynamic_shapes: Any = None,
     options: Sequence[str] = (),
 ) -> Model:
@@ -58,7 +62,7 @@ def compile(
 
     `args` has a module's example inputs, or for source code the specs of `--arg`, as "x:in[n]".
     `grad` has the inputs and weights to differentiate by; by default the trainable weights, if any.
-    `dynamic_shapes` goes to torch.export, and `options` to `cotan build`.
+    `kwargs` and `dynamic_shapes` go to torch.export, and `options` to `cotan build`.
     """
     with tempfile.TemporaryDirectory(prefix="cotan-") as scratch:
         words = ["-o", f"{scratch}/out", "--target", target, *options]
@@ -66,7 +70,7 @@ def compile(
             path = Path(model).absolute()
             words += [f"--arg={spec}" for spec in args or () if isinstance(spec, str)]
         else:
-            path = _export(model, args, dynamic_shapes, Path(scratch, "model.pt2"))
+            path = _export(model, args, kwargs, dynamic_shapes, Path(scratch, "model.pt2"))
         by = ["parameters"] if grad is None else [grad] if isinstance(grad, str) else grad
         failure = _build(path, *words, *(f"--grad={name}" for name in by))
         if failure and grad is None and "'parameters' names no" in failure:

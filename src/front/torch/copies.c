@@ -177,6 +177,14 @@ static ct_tensor *diagonal_scatter(ct_nn *n, ct_node *c) {
   return set_diagonal(n, c, ct_self(c), ct_arg_as(c, "src", ct_self(c)->dtype), 0, 1);
 }
 
+static ct_tensor *fill_diagonal(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_self(c);
+  ct_nn_require(n, rank_of(x) == 2 && !ct_arg_flag(c, "wrap", false),
+                "it needs a matrix, and wrap=False");
+  ct_shape line = {1, {ct_nn_min(n, x->shape.sizes[0], x->shape.sizes[1])}};
+  return set_diagonal(n, c, x, ct_nn_expand(n, ct_arg_as(c, "fill_value", x->dtype), &line), 0, 1);
+}
+
 static ct_tensor *diag_embed(ct_nn *n, ct_node *c) {
   ct_shape shape = ct_result_shape(c);
   return set_diagonal(n, c, ct_nn_full(n, ct_self(c)->dtype, 0, &shape), ct_self(c), -2, -1);
@@ -280,6 +288,7 @@ const ct_operator ct_copy_operators[] = {
   {"tril", triangle},                        {"triu", triangle, true},
   {"slice_scatter", set_slice},              {"select_scatter", set_slice, true},
   {"diagonal_scatter", diagonal_scatter},    {"diag_embed", diag_embed},
+  {"fill_diagonal", fill_diagonal},
   {"pixel_shuffle", pixel_shuffle},          {"pixel_unshuffle", pixel_unshuffle},
   {"channel_shuffle native_channel_shuffle", channel_shuffle},      {"diff", differences},
   {"diag", diag},                            {"rot90", quarter_turns},

@@ -290,7 +290,7 @@ const ct_operator ct_pointwise_operators[] = {
   {"rsub", reversed_difference},           {"mul multiply", binary, CT_NN_MUL},
   {"div divide true_divide", quotient},    {"floor_divide", binary, CT_NN_FLOOR_DIV},
   {"remainder", binary, CT_NN_MOD},        {"fmod", binary, CT_NN_REM},
-  {"pow", power},                          {"square", power, true},
+  {"pow float_power", power},              {"square", power, true},
   {"maximum max.other", binary, CT_NN_MAX}, {"minimum min.other", binary, CT_NN_MIN},
   {"fmax", extreme_number, CT_NN_GE},      {"fmin", extreme_number, CT_NN_LE},
   {"atan2 arctan2", binary, CT_NN_ATAN2},  {"hypot", hypotenuse},

@@ -56,6 +56,12 @@ static ct_tensor *normal(ct_nn *n, ct_node *c) {
   return detached(n, ct_argument(c, "mean") ? add(n, x, ct_arg_as(c, "mean", wide)) : x);
 }
 
+// Half a step above the grid, the result is never zero, so a Gumbel softmax may take its logarithm.
+static ct_tensor *exponential(ct_nn *n, ct_node *c) {
+  ct_tensor *chance = plus(n, ct_nn_cast(n, draw(c, CT_F32, &ct_self(c)->shape), CT_F64), 0x1p-25);
+  return times(n, ct_nn_unary(n, CT_NN_LOG, chance), -1 / ct_arg_real(c, "lambd", 1));
+}
+
 static ct_tensor *integers(ct_nn *n, ct_node *c) {
   ct_shape shape = ct_made_shape(c);
   ct_value *low = ct_arg_size(c, "low", ct_nn_int(n, 0));
@@ -78,6 +84,7 @@ const ct_operator ct_random_operators[] = {
   {"bernoulli", bernoulli},                       {"bernoulli.default", bernoulli, true},
   {"rand rand_like uniform", uniform},            {"randint randint_like", integers},
   {"randn randn_like normal normal_functional", normal},   {"randperm", permutation},
+  {"exponential", exponential},
   {0},
 };
 // clang-format on

@@ -248,6 +248,16 @@ static ct_tensor *as_strided(ct_nn *n, ct_node *c) {
   return ct_nn_close(&k, stored->dtype, ct_nn_read(&k, stored, &first));
 }
 
+// No view, but what decomposing makes of a write to one.
+static ct_tensor *strided_scatter(ct_nn *n, ct_node *c) {
+  ct_tensor *x = ct_self(c);
+  c->x = ct_nn_positions(n, &x->shape);
+  ct_tensor *places = as_strided(n, c);
+  ct_tensor *part = ct_pt2_fitted(n, ct_arg_as(c, "src", x->dtype), &places->shape);
+  return ct_nn_reshape(n, ct_nn_index_put(n, flattened(n, x), 0, 1, &places, part, CT_SET),
+                       &x->shape);
+}
+
 static ct_tensor *detach(ct_nn *n, ct_node *c) { return detached(n, ct_self(c)); }
 
 // clang-format off
@@ -279,6 +289,7 @@ const ct_operator ct_view_operators[] = {
   {"diagonal", diagonal, .sharing = CT_VIEWS},
   {"unfold", unfold, .sharing = CT_REPEATS},
   {"as_strided", as_strided, .sharing = CT_REPEATS},
+  {"as_strided_scatter", strided_scatter},
   {0},
 };
 // clang-format on

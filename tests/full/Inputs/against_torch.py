@@ -180,8 +180,8 @@ def export(subject: Subject, form: str, folder: Path) -> tuple[Path, list[str], 
         if form == "traced":
             axes = {k: list(v) for k, v in zip(names, subject.dynamic or (), strict=False)}
             options = {"dynamo": False, "dynamic_axes": axes}
-        torch.onnx.export(module, example, path, input_names=names, **options)
-        return path, names, subject.module
+        torch.onnx.export(module.eval(), example, path, input_names=names, **options)
+        return path, names, module  # the exporters fold batch norms, as in evaluation mode
     program = torch.export.export(module, example, dynamic_shapes=subject.dynamic)
     if form == "decomposed":
         program = program.run_decompositions()

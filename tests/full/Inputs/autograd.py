@@ -32,7 +32,7 @@ class Autograd(unittest.TestCase):
 
     def test_the_gradient_sees_the_mask_of_its_own_call(self) -> None:
         x = torch.ones(64, dtype=torch.bfloat16, requires_grad=True)
-        op = Op(cotan.compile(nn.Dropout(), x.detach(), ["input"]))
+        op = Op(cotan.compile(nn.Dropout(), kwargs={"input": x.detach()}, grad=["input"]))
         first, second = op(x), op(x)
         self.assertFalse(torch.equal(first, second))
         assert_close(torch.autograd.grad(first.sum(), x)[0], first.detach())

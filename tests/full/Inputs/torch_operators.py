@@ -214,6 +214,8 @@ def rarities() -> list[Case]:
         (lambda x: [F.affine_grid(x, [2, 1, 3, 4], way) for way in (True, False)], (2, 2, 3)),
         (F.grid_sample, (1, 2, 3, 4, 5), (1, 2, 2, 3, 3)),
         (unpooled, IMAGE),
+        (lambda x: (x.clone().fill_diagonal_(7), x.exp().float_power(1.5)), M),
+        (lambda x: (x.new_empty(9999).exponential_(0.5).mean().round(), x), V),
     ]
 
 
