@@ -1,6 +1,6 @@
 // contractions.c: random contractions give the same sums as blocked products as they do as kernels.
 // The elements are small integers, so that every order of adding is exact.
-#include "cpu/products.h"
+#include "cpu/kernels/passes.h"
 #include "interp/interp.h"
 #include "ir/verify.h"
 #include "unit.h"
@@ -131,7 +131,8 @@ TEST(blocked_products_give_the_sums_of_their_kernels) {
     ct_module *module = open_module();
     ct_func *func = random_contraction(module, seed);
     ct_datum zero = {0}, wanted = {0}, found = {0};
-    if (ct_interpret(func, &zero, &wanted, 0) != CT_OK || ct_bufferize_for_cpu(module) != CT_OK ||
+    if (ct_interpret(func, &zero, &wanted, 0) != CT_OK || ct_choose_layouts(module) != CT_OK ||
+        ct_tile_kernels(module) != CT_OK || ct_bufferize_for_cpu(module) != CT_OK ||
         ct_verify(module) != CT_OK || ct_interpret(func, &zero, &found, 0) != CT_OK)
       fail_msg("seed %llu: %s", (unsigned long long)seed, take_message(module));
     if (found.poison || found.bits != wanted.bits)
