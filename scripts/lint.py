@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,14 @@ USER_FLAGS = [
 LIBRARIES = {
     "relax.c": ["examples/library/cluster.c", "--arg=positions:in[atoms,3]", "--grad=positions"],
     "train.c": ["{}/digits.pt2", "--grad=parameters"],
+    "data_parallel.c": [
+        "examples/parallel/network.mlir",
+        "--grad=parameters",
+        *(
+            f"--weight={name}={','.join('0' * size)}"
+            for name, size in (("first", 32), ("bias", 16), ("last", 16))
+        ),
+    ],
     "dynamics.c": ["{}/energy.pt2", "--grad=positions"],
 }
 
@@ -60,6 +69,13 @@ def passes(*command: str | Path) -> bool:
     return done.returncode == 0
 
 
+def mpi_flags() -> list[str]:
+    if not shutil.which("mpicc"):
+        return []
+    folders = subprocess.check_output(["mpicc", "--showme:incdirs"], text=True).split()
+    return ["-DOMPI_SKIP_MPICXX", *(f"-isystem{folder}" for folder in folders)]
+
+
 def is_tidy(source: Path, build: str) -> bool:
     if source.name == "declared.cpp":  # LLVM keeps the operands of metadata ahead of their node
         bounds = "--checks=-clang-analyzer-security.ArrayBound"
@@ -71,8 +87,8 @@ def is_tidy(source: Path, build: str) -> bool:
         passes(sys.executable, "-B", "tests/torch/Inputs/examples.py", folder)
         options = [word.format(folder) for word in LIBRARIES[source.name]]
         passes(f"{build}/bin/cotan", "build", *options, "-o", folder)
-        return passes("clang-tidy", "--quiet", source, "--", f"-I{folder}")
-    return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS)
+        return passes("clang-tidy", "--quiet", source, "--", f"-I{folder}", *mpi_flags())
+    return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS, *mpi_flags())
 
 
 def main() -> int:

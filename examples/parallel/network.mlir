@@ -1,4 +1,4 @@
-// network.mlir: the summed squared error of a network with one hidden layer, for train.c.
+// network.mlir: the summed squared error of a network with one hidden layer, for data_parallel.c.
 #both = affine_map<(point, unit) -> (point, unit)>
 #point = affine_map<(point, unit) -> (point)>
 #unit = affine_map<(point, unit) -> (unit)>

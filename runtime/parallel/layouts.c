@@ -5,8 +5,8 @@
 
 #include "events.h"
 
-enum { NAMED, DUP, CONTIGUOUS, VECTOR, HVECTOR = 5, INDEXED, HINDEXED = 8, INDEXED_BLOCK };
-enum { STRUCT = 11, SUBARRAY, RESIZED = 17, HINDEXED_BLOCK };
+enum { NAMED = 0, DUP = 1, CONTIGUOUS = 2, VECTOR = 3, HVECTOR = 5, INDEXED = 6, HINDEXED = 8 };
+enum { INDEXED_BLOCK = 9, STRUCT = 11, SUBARRAY = 12, RESIZED = 17, HINDEXED_BLOCK = 18 };
 enum { LONGEST_NAME = 256 };
 
 typedef struct {
@@ -26,7 +26,7 @@ static void add_run(walker *w, cotan_run run) {
     last->bytes += run.bytes;
     return;
   }
-  if (l->run_count == w->room) {
+  if (!l->runs || l->run_count == w->room) {
     cotan_run *longer = cotan_mpi_zeroed(w->room = (2 * w->room) + 1, sizeof run);
     if (last) memcpy(longer, l->runs, l->run_count * sizeof run);
     free(l->runs);

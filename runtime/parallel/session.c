@@ -126,7 +126,8 @@ void cotan_mpi_buffer(const void *address, int count, uintptr_t type, int ways) 
 
 void cotan_mpi_shadow(int ways, size_t lane, char *twin, cotan_table *table, size_t facts) {
   cotan_buffer *b = buffer_for(ways);
-  b->lanes[lane] = (cotan_lane){twin, table};
+  b->lanes[lane].twin = twin;
+  b->lanes[lane].table = table;
   b->facts = (unsigned)facts;
 }
 

@@ -7,7 +7,7 @@
 
 struct step {
   virtual void run() { values[0] *= values[0]; }
-  double *values = nullptr;
+  double *values = nullptr;  // NOLINT(misc-non-private-member-variables-in-classes)
 };
 
 struct other_step : step {

@@ -93,9 +93,11 @@ static double both(const double *x, int n) {
   return allreduce(y, n) * allgather(x, n);
 }
 
+// clang-format off
 #define ALL(X) \
-  X(broadcast) \
-  X(reduce) X(reduce_in_place) X(allreduce) X(gather) X(scatter) X(allgather) X(in_groups) X(both)
+  X(broadcast) X(reduce) X(reduce_in_place) X(allreduce) X(gather) X(scatter) X(allgather) \
+  X(in_groups) X(both)
+// clang-format on
 ALL(DEFINE_CHECK)
 
 static double reverse_wide(const double *x, double *dx, int n) {

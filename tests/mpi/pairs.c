@@ -191,12 +191,11 @@ static double forward_constant(const double *x, double *dx, int n) {
   return tangent;
 }
 
-#define ALL(X)                                                                       \
-  X(pipeline)                                                                        \
-  X(ring)                                                                            \
-  X(overlapped)                                                                      \
-  X(whichever) X(any_source) X(probed) X(constants) X(column) X(particles) X(global) \
-      X(other_sends) X(polling)
+// clang-format off
+#define ALL(X) \
+  X(pipeline) X(ring) X(overlapped) X(whichever) X(any_source) X(probed) X(constants) \
+  X(column) X(particles) X(global) X(other_sends) X(polling)
+// clang-format on
 ALL(DEFINE_CHECK)
 
 int main(void) {

@@ -7,7 +7,7 @@
 
 #include "Inputs/ranks.h"
 
-enum { STEPS = 60 };
+enum { STEPS = 150 };
 static int cells;  // differs among the ranks, so that their schedules do
 
 static double *spread(const double *x, int n) {
@@ -46,9 +46,13 @@ static double halos(const double *x, int n) {
 // The ranks agree on each step's length, and so on when to stop.
 static double adaptive(const double *x, int n) {
   double *u = spread(x, n), *next = spread(x, n);
-  for (double now = 0; now < 5;) {
+  const double end = 10.04;  // inside a step, since there is a kink where their number changes
+  double now = 0;
+  for (int is_last = 0; !is_last;) {
     double step = 0.1 / (1 + (u[2] * u[2]));
     MPI_Allreduce(MPI_IN_PLACE, &step, 1, MPI_DOUBLE, MPI_MIN, WORLD);
+    is_last = now + step >= end;
+    if (is_last) step = end - now;
     u[0] = u[3];
     MPI_Bcast(u, 1, MPI_DOUBLE, 0, WORLD);
     advance(u, next, step);
@@ -103,7 +107,8 @@ static double reserved_megabytes(void) {
   return (double)(heap.arena + heap.hblkhd) / (1 << 20);
 }
 
-// A message that was sent again would still be waiting, and a whole tape would be kept for reuse.
+// A message that was sent again would still be waiting, and a whole tape, of at least 9 MB for
+// each loop, would be kept for reuse.
 int main(void) {
   int is_waiting = 0;
   start();
@@ -112,6 +117,6 @@ int main(void) {
   ALL(CALL_CHECK)
   MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &is_waiting, MPI_STATUS_IGNORE);
   check_int("a message is left", is_waiting, 0);
-  check_int("the tape is small", reserved_megabytes() - before < 3, 1);
+  check_int("the tape is small", reserved_megabytes() - before < 8, 1);
   return finish();
 }

@@ -159,9 +159,9 @@ static double declared(const double *x, int n) {
   return top.value * top.weight;
 }
 
-#define ALL(X)                                                                                \
-  X(stencil)                                                                                  \
-  X(red_black)                                                                                \
-  X(bodies) X(rows) X(elimination) X(copies) X(through_pointers) X(workspaces) X(pair_forces) \
-      X(declared)
+// clang-format off
+#define ALL(X) \
+  X(stencil) X(red_black) X(bodies) X(rows) X(elimination) X(copies) X(through_pointers) \
+  X(workspaces) X(pair_forces) X(declared)
+// clang-format on
 CHECK_TEAMS(ALL)

@@ -110,9 +110,9 @@ static double recursive(const double *x, int n) {
   return sum;
 }
 
-#define ALL(X)                                                                           \
-  X(dynamic)                                                                             \
-  X(guided)                                                                              \
-  X(at_run_time) X(owners) X(collapsed) X(reductions) X(privates) X(gathered) X(clauses) \
-      X(scratch) X(recursive)
+// clang-format off
+#define ALL(X) \
+  X(dynamic) X(guided) X(at_run_time) X(owners) X(collapsed) X(reductions) X(privates) \
+  X(gathered) X(clauses) X(scratch) X(recursive)
+// clang-format on
 CHECK_TEAMS(ALL)

@@ -162,8 +162,9 @@ static double nested(const double *x, int n) {
   return sum;
 }
 
-#define ALL(X)      \
-  X(atomic_sums)    \
-  X(atomic_updates) \
-  X(critical) X(locked) X(ordered) X(neighbours) X(one_thread) X(until_small) X(nested)
+// clang-format off
+#define ALL(X) \
+  X(atomic_sums) X(atomic_updates) X(critical) X(locked) X(ordered) X(neighbours) \
+  X(one_thread) X(until_small) X(nested)
+// clang-format on
 CHECK_TEAMS(ALL)

@@ -3,7 +3,7 @@
 #include "parallel/models/mpi.h"
 
 typedef const int *given;
-enum { SOURCE, TAG, CANCELLED = 3, LOW_BYTES, HIGH_BYTES, STATUS_SIZE };
+enum { SOURCE, TAG, ERROR, CANCELLED, LOW_BYTES, HIGH_BYTES, STATUS_SIZE };
 
 static INLINE uintptr_t marked(given handle) { return (2 * (uintptr_t)*handle) + 1; }
 static INLINE mpi_handle handle(given fortran) {

@@ -1,10 +1,11 @@
-// train.c: data-parallel training of a model library. Each rank has a copy of the weights and a
-// part of the points. MPI_Allreduce adds up the gradients, so all take the step that one process
-// would.
+// data_parallel.c: data-parallel training of a model library. Each rank has a copy of the weights
+// and a part of the points. MPI_Allreduce adds up the gradients, so all take the step that one
+// process would.
 //
 //   weights="--weight first=$(seq -s, 32) --weight bias=$(seq -s, 16) --weight last=$(seq -s, 16)"
 //   cotan build network.mlir $weights --grad parameters -o out
-//   mpicc train.c -Iout -Lout -lnetwork -lm -Wl,-rpath,out -o train && mpirun -n 3 ./train
+//   mpicc data_parallel.c -Iout -Lout -lnetwork -lm -Wl,-rpath,out -o train
+//   mpirun -n 3 ./train
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -15,14 +16,15 @@
 enum { POINTS = 250, STEPS = 300, STEPS_BETWEEN_REPORTS = 30, LONGEST_NAME = 256 };
 static const float rate = 0.05F, momentum = 0.9F;
 
-static void require(int holds, const char *otherwise) {
-  if (holds) return;
-  (void)fprintf(stderr, "train: %s\n", otherwise);
+_Noreturn static void fail(const char *why) {
+  (void)fprintf(stderr, "train: %s\n", why);
   MPI_Abort(MPI_COMM_WORLD, 1);
   exit(1);
 }
 
-static void check(cotan_status status) { require(status == COTAN_OK, network_error()); }
+static void check(cotan_status status) {
+  if (status != COTAN_OK) fail(network_error());
+}
 
 typedef struct {
   int count;
@@ -37,7 +39,7 @@ static weight start_weight(network_instance *model, const char *name, int seed) 
   for (int i = 0; i < tensor->ndim; i++) w.count *= (int)tensor->shape[i];
   for (int i = 0; i < w.count; i++) w.values[i] = (float)(0.7 * sin((i * i) + seed));
   w.gradient = calloc(2 * (size_t)w.count, sizeof(float));
-  require(w.gradient != NULL, "out of memory");
+  if (!w.gradient) fail("out of memory");
   w.velocity = w.gradient + w.count;
   (void)snprintf(w.gradient_name, sizeof w.gradient_name, "grad.%s", name);
   return w;
@@ -76,7 +78,7 @@ int main(int argc, char **argv) {
   network_set_threads(model, 1);  // the ranks have the processors
   const cotan_library *about = network_describe();
   weight *weights = calloc(about->weight_count, sizeof *weights);
-  require(weights != NULL, "out of memory");
+  if (!weights) fail("out of memory");
   for (size_t i = 0; i < about->weight_count; i++)
     weights[i] = start_weight(model, about->weights[i].name, (int)i + 1);
 
