@@ -18,19 +18,20 @@ typedef struct {
   int64_t labels[MOST_IMAGES];
 } set;
 
-static void require(int holds, const char *otherwise) {
-  if (holds) return;
-  (void)fprintf(stderr, "train: %s\n", otherwise);
-  exit(1);
+static int failure(const char *text) {
+  (void)fprintf(stderr, "train: %s\n", text);
+  return EXIT_FAILURE;
 }
 
-static void check(cotan_status status) { require(status == COTAN_OK, digits_error()); }
+static void check(cotan_status status) {
+  if (status != COTAN_OK) exit(failure(digits_error()));
+}
 
 static void add_image(set *s, char *row) {
-  require(s->count < MOST_IMAGES, "there are too many images");
+  if (s->count >= MOST_IMAGES) exit(failure("there are too many images"));
   for (int i = 0; i < PIXELS; i++, row++) {
     s->images[s->count][i] = (float)strtol(row, &row, 10) / 16;
-    require(*row == ',', "a row needs 64 pixels and a digit");
+    if (*row != ',') exit(failure("a row needs 64 pixels and a digit"));
   }
   s->labels[s->count++] = strtol(row, NULL, 10);
 }
@@ -38,11 +39,11 @@ static void add_image(set *s, char *row) {
 static void read_images(const char *path, set *training, set *test) {
   FILE *file = fopen(path, "r");
   char row[LINE];
-  require(file != NULL, "cannot read the images");
+  if (!file) exit(failure("cannot read the images"));
   for (int seen = 0; fgets(row, sizeof row, file);)
     if (*row != '#') add_image(seen++ % 5 ? training : test, row);
   (void)fclose(file);
-  require(training->count > 0, "there are too few images");
+  if (!training->count) exit(failure("there are too few images"));
 }
 
 static size_t count_elements(const DLTensor *tensor) {
@@ -61,7 +62,7 @@ static void descend(digits_instance *model, float **velocities, float step) {
     const float *gradient = digits_output(model, name)->data;
     size_t count = count_elements(weight);
     if (!velocities[w]) velocities[w] = calloc(count, sizeof(float));
-    require(velocities[w] != NULL, "out of memory");
+    if (!velocities[w]) exit(failure("out of memory"));
     for (size_t i = 0; i < count; i++) {
       velocities[w][i] = (momentum * velocities[w][i]) + gradient[i];
       ((float *)weight->data)[i] -= step * velocities[w][i];
@@ -97,12 +98,12 @@ static double accuracy(digits_instance *model, const set *s) {
 int main(int argc, char **argv) {
   static set training, test;
   digits_instance *model;
-  require(argc == 3, "usage: train digits.csv trained.safetensors");
+  if (argc != 3) exit(failure("usage: train digits.csv trained.safetensors"));
   read_images(argv[1], &training, &test);
   check(digits_create(&model, NULL));
   size_t count = digits_describe()->weight_count;
   float **velocities = (float **)calloc(count, sizeof *velocities);
-  require(velocities != NULL, "out of memory");
+  if (!velocities) exit(failure("out of memory"));
   for (int epoch = 0; epoch < EPOCHS; epoch++) {
     float loss = train_once(model, &training, velocities, rate * (float)(EPOCHS - epoch) / EPOCHS);
     printf("epoch %d: loss %.4f\n", epoch + 1, loss);

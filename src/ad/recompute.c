@@ -13,9 +13,9 @@
 #include "base/cut.h"
 
 enum {
-  GUESSED_SIZE = 96,      // of an axis that is not fixed
-  KERNEL_PRICE = 8192,    // so small tensors are kept
-  LONGEST_CHAIN = 32,     // all its tensors may be alive at once
+  GUESSED_SIZE = 96,    // of an axis that is not fixed
+  KERNEL_PRICE = 8192,  // so small tensors are kept
+  LONGEST_CHAIN = 32,   // all its tensors may be alive at once
   PRODUCTS_PER_BYTE = 64,
   PRICE_OF_FACTORS = 6,  // a sum of products must be so much larger than what it reads
 };

@@ -94,8 +94,8 @@ def run_test(options: argparse.Namespace, test: Path, scratch: Path) -> str:
         onnx.save(model, scratch / "model.onnx")
         target = scratch / "library"
         cotan(options, "build", scratch / "model.onnx", "-o", target)
-    flags = ["--interpret"] if options.interpret else []
     inputs = read_tensors(test / "test_data_set_0", "input")
+    flags = ["--interpret"] if sum(x.size for x in inputs) < options.interpret_below else []
     outputs = read_tensors(test / "test_data_set_0", "output")
     for i, array in enumerate(inputs):
         np.save(scratch / f"{i}.npy", array)
@@ -128,13 +128,15 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="globs of names, without test_")
     parser.add_argument("--cotan", default="cotan")
     parser.add_argument("--mode", choices=MODES, default="run", help=str(MODES))
-    parser.add_argument("--interpret", action="store_true", help="use the reference interpreter")
+    parser.add_argument(
+        "--interpret-below", type=int, default=0, help="interpret tests with fewer input elements"
+    )
     parser.add_argument("--every", type=int, default=1, help="take only every so many tests")
     parser.add_argument("--at-least", type=int, default=1, help="how many must pass")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="also print the refusals")
     options = parser.parse_args()
-    if options.interpret and options.mode == "build":
+    if options.interpret_below and options.mode == "build":
         parser.error("a library cannot be interpreted")
     tests = [
         test
