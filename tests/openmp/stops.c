@@ -2,8 +2,8 @@
 // REQUIRES: openmp
 // RUN: %cotan_cc -O2 -fopenmp %s -o %t 2>&1 | FileCheck %s
 // RUN: %t right
-// RUN: for case in held orphan; do not %t $case 2>&1 | FileCheck %s --check-prefix=$case || exit; done
-// RUN: not %cotan_cc -O2 -fopenmp -DSPIN %s -o %t 2>&1 | FileCheck %s --check-prefix=spin
+// RUN: for case in HELD ORPHAN; do not %t $case 2>&1 | FileCheck %s --check-prefix=$case || exit; done
+// RUN: not %cotan_cc -O2 -fopenmp -DSPIN %s -o %t 2>&1 | FileCheck %s --check-prefix=SPIN
 #include <cotan/cotan.h>
 #include <omp.h>
 #include <string.h>
@@ -17,7 +17,7 @@ static double in_workspace(const double *x, double *workspace, int n) {
   return workspace[0] + workspace[n - 1];
 }
 
-// held: error: cannot differentiate a thread that holds a lock across a barrier
+// HELD: error: cannot differentiate a thread that holds a lock across a barrier
 static double handed_over(double x, omp_lock_t *lock) {
   double y = 0;
 #pragma omp parallel num_threads(2)
@@ -33,8 +33,7 @@ static double handed_over(double x, omp_lock_t *lock) {
 }
 
 static double share(double *x) {
-  // orphan: stops.c:[[#@LINE+1]]:{{.*}} error: this shares work with the threads of a parallel
-  // region
+  // ORPHAN: stops.c:[[#@LINE+1]]:{{.*}} error: this shares work with the threads of a parallel region
 #pragma omp for nowait
   for (int i = 0; i < 2; i++) x[i] *= x[i];
   return 0;
@@ -48,7 +47,7 @@ double spins(double *x) {
     x[0] *= x[1];
     __atomic_store_n(&is_ready, 1, __ATOMIC_RELEASE);
   } else {
-    // spin: stops.c:[[#@LINE+1]]:{{.*}} error: cannot differentiate a thread that spins
+    // SPIN: stops.c:[[#@LINE+1]]:{{.*}} error: cannot differentiate a thread that spins
     while (!__atomic_load_n(&is_ready, __ATOMIC_ACQUIRE)) continue;
     x[1] *= x[0];
   }
@@ -61,8 +60,8 @@ int main(int argc, char **argv) {
   double x[] = {2, 3}, dx[2] = {0}, workspace[2];
   omp_lock_t lock;
   omp_init_lock(&lock);
-  if (!strcmp(argv[argc - 1], "held")) cotan_grad(handed_over, cotan_wrt(x[0], dx), &lock);
-  if (!strcmp(argv[argc - 1], "orphan")) {
+  if (!strcmp(argv[argc - 1], "HELD")) cotan_grad(handed_over, cotan_wrt(x[0], dx), &lock);
+  if (!strcmp(argv[argc - 1], "ORPHAN")) {
 #pragma omp parallel num_threads(2)
     cotan_grad(share, cotan_dup(x, dx));
   }
