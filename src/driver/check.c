@@ -243,9 +243,11 @@ static verdict judge_beside_kink(checker *c, const probe *p, double *claimed, di
   for (int side = 1; v == KINK && side >= -1; side -= 2) {
     double at = side * fmin(0.137, 87.3 * c->step) * p->scale;
     move(p, at);
+    sample middle = evaluate(c);
+    if (isnan(middle.sum)) continue;  // as where a result has another size than its seed
     find_slopes(c);
     *claimed = claimed_slope(c, p);
-    v = judge(c, p, at, evaluate(c), *claimed, d);
+    v = judge(c, p, at, middle, *claimed, d);
   }
   move(p, 0);
   c->slopes = slopes;

@@ -63,6 +63,11 @@ def dropout(**attributes: int) -> bytes:
     return model(graph(X, nodes, "y", *settings))
 
 
+def steps() -> bytes:
+    inputs = [port(name, []) for name in ("start", "limit", "delta")]
+    return model(graph(inputs, [node("y = Range start limit delta")], "y"))
+
+
 def broadcast() -> bytes:
     return model(graph([*X, port("y", ["m"])], [node("z = Mul x y")], "z"))
 
@@ -223,7 +228,7 @@ def main() -> None:
         (place / "weights.data").write_bytes(b"abc" + struct.pack("<2d", 3, 5))
     (folder / "link.data").symlink_to(root / "weights.data")
     makers = [layer, shapes, broadcast, lookup, ties, integers, branch, powers, doubling, scan]
-    makers += [largest, functions, axes, scales, vision, language, dropout]
+    makers += [largest, functions, axes, scales, vision, language, dropout, steps]
     models = {make.__name__: make() for make in makers} | faulty()
     models["seeded"] = dropout(seed=1)
     models["external"] = stored(location="weights.data", offset="3", length="16")
