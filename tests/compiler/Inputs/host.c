@@ -167,6 +167,15 @@ static void loads_what_was_built_again(void) {
   }
 }
 
+static void outlives_its_compiler(void) {
+  cotan_program *f = NULL;
+  CHECK(!rename("lib/cotan", "lib/moved"));
+  CHECK(compile(text("f.c", ""), NULL, &f) == COTAN_BAD_FILE &&
+        strstr(heard.message, "cannot run"));
+  CHECK(!rename("dying", "lib/cotan"));
+  CHECK(compile(text("f.c", ""), NULL, &f) == COTAN_FAILED && heard.errors == 1);
+}
+
 // The loader found the library by a relative path, and the host then moves on.
 int main(int argc, char **argv) {
   CHECK(argc == 2 && !strcmp(cotan_version(), "1.2.3") && !chdir("tmp"));
@@ -176,4 +185,5 @@ int main(int argc, char **argv) {
   refuses_wrong_calls();
   runs_a_model();
   loads_what_was_built_again();
+  outlives_its_compiler();
 }
