@@ -40,7 +40,9 @@ static const char *first_line(const doctor *d, const char *text) {
 
 static const char *complaint(const doctor *d) {
   const char *error = strstr(d->said, "error: ");
-  return first_line(d, error ? error + strlen("error: ") : d->said);
+  const char *line = first_line(d, error ? error + strlen("error: ") : d->said);
+  const char *advice = strstr(line, "; `cotan doctor`");
+  return advice ? ct_copy_text(d->arena, line, (size_t)(advice - line)) : line;
 }
 
 static void show(const char *state, const char *name, const char *fact) {
@@ -95,8 +97,10 @@ static void examine_languages(doctor *d) {
   bool has_flang = WORKS(d, d->cotan, "fortran", "--version");
   bool has_module = ct_is_file(ct_installed(d->arena, "lib/cotan/fortran/cotan.mod"));
   if (has_flang && !has_module) d->said = "this cotan was built without flang";
+  bool is_debians = ct_starts_with(ct_llvm_tool(d->arena, "clang"), "/usr/lib/llvm-");
   judge(d, has_flang && has_module, "Fortran", first_line(d, d->said),
-        has_module ? "apt install flang-22" : "apt install flang-22, and build cotan again");
+        ct_format(d->arena, "%s%s", is_debians ? "apt install flang-22" : "add flang to that LLVM",
+                  has_module ? "" : ", and build cotan again"));
   bool has_rust = WORKS(d, "cargo", "--version") &&
                   WORKS(d, ct_installed(d->arena, "lib/cotan/rustc-wrapper"), "rustc", "-vV");
   judge(d, has_rust, "Rust", first_line(d, d->said), "install a stable Rust with rustup");

@@ -161,6 +161,7 @@ static void loads_what_was_built_again(void) {
   }
   cotan_source broken = text("f.mlir", "nonsense");
   CHECK(cotan_build(&broken, 1, NULL, LISTENER, "again") == COTAN_FAILED);
+  (void)signal(SIGCHLD, SIG_DFL);
   for (int i = 0; i < 2; i++) {
     CHECK(slope_at(versions[i], 1) == 5 + i);
     cotan_program_destroy(versions[i]);
