@@ -49,14 +49,16 @@ double ct_footprint(const ct_access *a, const double *extents, double *run) {
   return bytes;
 }
 
-static ct_access describe(ct_arena *arena, const ct_op *op) {
+// A linear form takes a very deep index to depend on every axis. An access has only its true ones.
+static ct_access describe(ct_arena *arena, const ct_survey *s, const ct_op *op) {
   const ct_value *tensor = ct_accessed_tensor(op);
   ct_access a = {.op = op, .forms = CT_NEW_ARRAY(arena, ct_linear, tensor->type->rank)};
   double stride = 1;
   bool is_guess = false;
   for (unsigned i = tensor->type->rank; i-- > 0;) {
-    const ct_linear *form = &a.forms[i];
-    a.forms[i] = ct_linear_form(op->block->parent, ct_index_of(op, i));
+    ct_linear *form = &a.forms[i];
+    *form = ct_linear_form(s->kernel, ct_index_of(op, i));
+    form->tangled &= ct_axes_behind(s, ct_index_of(op, i));
     CT_EACH_AXIS(axis, form->axes) a.strides[axis] += stride * (double)form->slopes[axis];
     CT_EACH_AXIS(axis, form->tangled) a.strides[axis] += stride;
     a.axes |= form->axes | form->tangled;
@@ -125,7 +127,7 @@ static double share_of(const ct_survey *s, const ct_op *op) {
   return 1 / ct_volume(s->extents, s->unrolled & ~ct_axes_behind(s, ct_result(op)));
 }
 
-static void note_op(ct_arena *arena, ct_survey *s, const ct_op *op) {
+static void note_needs(ct_arena *arena, ct_survey *s, const ct_op *op) {
   needs *n = CT_NEW(arena, needs);
   CT_EACH(i, op->operands) {
     needs operand = needs_of(s, ct_operand(op, i));
@@ -133,7 +135,10 @@ static void note_op(ct_arena *arena, ct_survey *s, const ct_op *op) {
     if (op->code != CT_OP_EXTRACT || i < CT_AT_INDICES) n->direct |= operand.direct;
   }
   ct_map_put(arena, &s->needs, (uintptr_t)ct_result(op), n);
-  if (op->code == CT_OP_EXTRACT) CT_PUSH(arena, &s->reads, describe(arena, op));
+}
+
+static void note_op(ct_arena *arena, ct_survey *s, const ct_op *op) {
+  if (op->code == CT_OP_EXTRACT) CT_PUSH(arena, &s->reads, describe(arena, s, op));
   else s->may_trap |= ct_own_effects(op) && ct_axes_behind(s, ct_operand(op, op->operands.len - 1));
   s->arithmetic += cycles_of(op) * share_of(s, op);
   unsigned lanes = lanes_for(op->block->func, ct_result(op)->type);
@@ -144,7 +149,6 @@ ct_survey *ct_survey_kernel(ct_arena *arena, const ct_op *kernel) {
   const ct_op *put = ct_kernel_put(kernel);
   ct_survey *s = CT_NEW(arena, ct_survey);
   *s = (ct_survey){.kernel = kernel,
-                   .put = describe(arena, put),
                    .axes = ct_long_axes(kernel),
                    .parallel = ct_parallel_axes(kernel),
                    .lanes = lanes_for(kernel->block->func, ct_operand(put, 0)->type)};
@@ -152,9 +156,12 @@ ct_survey *ct_survey_kernel(ct_arena *arena, const ct_op *kernel) {
     const ct_value *size = ct_operand(kernel, 1 + axis);
     s->extents[axis] = ct_bound_of(size) ? (double)ct_bound_of(size) : GUESSED_SIZE;
   }
+  const ct_op *first = kernel->regions[0]->first;
+  for (const ct_op *op = first; op != put; op = op->next) note_needs(arena, s, op);
+  s->put = describe(arena, s, put);
   s->unrolled = choosing_axes(s);
   s->parallel &= ~s->unrolled;
-  for (const ct_op *op = kernel->regions[0]->first; op != put; op = op->next) note_op(arena, s, op);
+  for (const ct_op *op = first; op != put; op = op->next) note_op(arena, s, op);
   s->computed = s->unrolled | needs_of(s, ct_operand(put, 0)).direct |
                 needs_of(s, ct_operand(put, CT_AT_MASK)).direct | s->put.tangled;
   CT_EACH(i, s->reads) s->computed |= s->reads.items[i].tangled;
