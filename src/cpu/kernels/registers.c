@@ -3,7 +3,8 @@
 
 #include "cpu/kernels/nest.h"
 
-enum { MOST_SUMS = CT_MOST_ROWS * CT_MOST_VECTORS, LONGEST_SUM = 256, FEW_SUMS = 4 };
+enum { MOST_SUMS = CT_MOST_ROWS * CT_MOST_VECTORS, FEW_SUMS = 4 };
+enum { LONGEST_SUM = 256, LONGEST_PRODUCT = 8192 };
 
 static void give_lanes(const ct_nest *n, ct_op *loop) {
   loop->flags |= CT_LOCKSTEP;
@@ -78,16 +79,15 @@ static void resize_sums(ct_builder *b, const ct_tile *t, ct_value **sums, const 
 }
 
 // How many steps of a loop are summed apart, and then join a sum of doubles; or 0.
-// A product with many sums in registers has its depth in blocks already.
+// A product with many sums in registers takes longer runs, and most have shorter blocks already.
 static int64_t steps_apart(const ct_nest *n, const ct_tile *t, unsigned depth) {
   const ct_survey *s = n->c->survey;
   double inside = n->c->folds_lanes ? 1.0 / s->lanes : 1;
-  if (s->kernel->imm != CT_ADD || ct_result(s->kernel)->type->element != &ct_f32 ||
-      (count_sums(t) > FEW_SUMS && ct_is_contraction(s->kernel)))
-    return 0;
+  if (s->kernel->imm != CT_ADD || ct_result(s->kernel)->type->element != &ct_f32) return 0;
+  bool is_product = count_sums(t) > FEW_SUMS && ct_is_contraction(s->kernel);
   for (unsigned i = depth + 1; i < n->c->inner.count + n->c->folds_lanes; i++)
     inside *= s->extents[inner_axis(n, i)];
-  int64_t steps = (int64_t)ceil(LONGEST_SUM / inside),
+  int64_t steps = (int64_t)ceil((is_product ? LONGEST_PRODUCT : LONGEST_SUM) / inside),
           bound = ct_bound_of(n->sizes[inner_axis(n, depth)]);
   return bound && bound < 2 * steps ? 0 : steps;
 }
