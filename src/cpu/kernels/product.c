@@ -61,6 +61,7 @@ bool ct_plan_product(const ct_survey *s, const bool fixed[2], double turning, ct
   if (!factors[0] || !factors[1] || !s->lanes || s->may_trap || !(s->axes & ~s->put.axes) ||
       !ct_is_int(ct_operand(s->put.op, CT_AT_MASK), -1))
     return false;
+  if (__builtin_popcount(s->axes) == CT_MAX_RANK) return false;  // panels need one more axis
   double least = INFINITY;
   for (size_t side = 0; side < 2; side++) {
     unsigned own = ct_axes_behind(s, ct_result(factors[side])),
