@@ -35,8 +35,9 @@ static uint64_t absorb(uint64_t hash, uint64_t word) {
 
 static uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length) {
   uint64_t a = hash, b = 1, c = 2, d = 3, words[4];
-  for (; length >= sizeof words; bytes += sizeof words, length -= sizeof words) {
-    memcpy(words, bytes, sizeof words);
+  const size_t step = sizeof words;
+  for (; length >= step; bytes += step, length -= step) {
+    memcpy(words, bytes, step);
     a = absorb(a, words[0]), b = absorb(b, words[1]);
     c = absorb(c, words[2]), d = absorb(d, words[3]);
   }

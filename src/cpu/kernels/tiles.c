@@ -3,6 +3,8 @@
 // The loop carries the results that are needed outside. The others become tensors of one tile. The
 // right factor of a product is packed: ahead of the loop if that is done once and for all or if
 // several tiles share it, and otherwise where it is used.
+#include <assert.h>
+
 #include "cpu/kernels/groups.h"
 #include "cpu/kernels/windows.h"
 
@@ -144,6 +146,7 @@ static ct_value *run_member(tiler *x, ct_op *loop, unsigned number) {
 }
 
 static void tile_group(ct_tuner *t, ct_mapping *replaced, const ct_group *g) {
+  assert(g->count);
   tiler x = {.t = t, .replaced = replaced, .g = g};
   for (unsigned i = 0; i < g->count; i++)
     if (g->members[i]->is_product) pack_ahead(&x, i);

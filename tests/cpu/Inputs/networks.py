@@ -69,7 +69,9 @@ class Network:
         if kind == "depthwise":
             return self.activation(self.convolution(x, channels, channels, channels)), channels
         if kind == "residual":
-            y = self.op("Conv", x, self.weight(channels, channels, 3, 3, fan=9 * channels), pads=[1] * 4)
+            y = self.op(
+                "Conv", x, self.weight(channels, channels, 3, 3, fan=9 * channels), pads=[1] * 4
+            )
             return self.op("Add", x, self.activation(y)), channels
         if kind == "pool":
             y = self.op("AveragePool", x, kernel_shape=[3, 3], pads=[1] * 4)
@@ -93,7 +95,11 @@ class Network:
         split = self.ints(0, 0, heads, each)
         orders = [0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]
         q, k, v = (
-            self.op("Transpose", self.op("Reshape", self.linear(x, width, heads * each), split), perm=order)
+            self.op(
+                "Transpose",
+                self.op("Reshape", self.linear(x, width, heads * each), split),
+                perm=order,
+            )
             for order in orders
         )
         y = self.op("MatMul", self.op("Softmax", self.op("MatMul", self.op("Tanh", q), k)), v)
@@ -134,7 +140,9 @@ class Network:
 
 
 def cotan(folder, *arguments):
-    done = subprocess.run(["cotan", *arguments], cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["cotan", *arguments], cwd=folder, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, f"cotan {' '.join(arguments)}: {done.returncode} {done.stderr}"
 
 
