@@ -89,8 +89,8 @@ void ct_push_tangent(ct_sweep *s, ct_builder *b, const ct_op *op) {
 static ct_value *total_of(ct_builder *b, ct_value *tensor) {
   ct_shape shape = ct_shape_of(b, tensor);
   ct_kernel k = ct_open_kernel(b, &shape);
-  return ct_extract(b, ct_close_reduction(&k, CT_ADD, ~0U, ct_extract(&k.b, tensor, k.index)),
-                    NULL);
+  ct_value *total = ct_close_reduction(&k, CT_ADD, ~0U, ct_extract(&k.b, tensor, k.index));
+  return ct_extract(b, ct_widen_sum(b, total), NULL);
 }
 
 static void pull_element(ct_sweep *s, ct_builder *b, const ct_op *extract, ct_value *adjoint) {

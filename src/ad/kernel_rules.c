@@ -8,6 +8,7 @@
 
 #include "ad/ad.h"
 #include "ad/graph.h"
+#include "analysis/affine.h"
 
 // A copy of a kernel's body, with a sweep over that.
 typedef struct {
@@ -134,7 +135,8 @@ static ct_op *clipping_test(const ct_op *last) {
   double bound;
   bool clips = (test->imm == CT_F_OLE || test->imm == CT_F_OGE) &&
                ct_operand(test, 0) == ct_operand(last, 2) &&
-               ct_float_value(ct_operand(test, 1), &bound) && ct_is_float(ct_operand(last, 1), bound);
+               ct_float_value(ct_operand(test, 1), &bound) &&
+               ct_is_float(ct_operand(last, 1), bound);
   return clips && test->block == last->block ? test : NULL;
 }
 
@@ -150,6 +152,7 @@ static void reuse_result(replica *r, const ct_op *kernel) {
     for (const ct_op *op = test ? test : last; op; op = op->next)
       if (op == v->op) return;
   }
+  assert(last->next);  // the put, at least
   ct_builder first = ct_builder_before(test ? test : last->next);
   ct_value *kept = ct_extract_if(&first, r->mask, ct_result(kernel), r->place);
   ct_mapping stored = {.arena = r->values.arena};
@@ -212,6 +215,29 @@ static ct_value *source_adjoint(replica *r, ct_value *source, ct_value *seed) {
   return ct_derivative_of(&r->sweep, source);
 }
 
+static ct_value *resized(ct_builder *b, ct_value *tensor, const ct_type *element) {
+  ct_shape shape = ct_shape_of(b, tensor);
+  if (ct_is(tensor, CT_OP_SPLAT))
+    return ct_filled(b, ct_resize(b, ct_operand(tensor->op, 0), element, true), &shape);
+  ct_kernel k = ct_open_kernel(b, &shape);
+  return ct_close_map(&k, ct_resize(&k.b, ct_extract(&k.b, tensor, k.index), element, true));
+}
+
+// A sum of ones stops growing at 2048 in f16, and at 256 in bf16.
+ct_value *ct_widen_sum(ct_builder *b, ct_value *sum) {
+  const ct_type *type = sum->type;
+  ct_op *kernel = sum->op, *put = ct_kernel_put(kernel);
+  bool meets = false;
+  for (unsigned axis = 0; axis + 1 < kernel->operands.len; axis++)
+    meets |= ct_plain_index(put, axis) < 0;
+  if (type->element->bits >= ct_f32.bits || !meets) return sum;
+  ct_builder ahead = ct_builder_before(kernel), inside = ct_builder_before(put);
+  kernel->operands.items[0] = resized(&ahead, ct_kernel_init(kernel), &ct_f32);
+  put->operands.items[0] = ct_resize(&inside, ct_operand(put, 0), &ct_f32, true);
+  sum->type = ct_kernel_init(kernel)->type;
+  return ct_cast_tensor(b, resized(b, sum, type->element), type);
+}
+
 static void pull_source(ct_sweep *s, ct_builder *b, const ct_op *kernel, ct_value *source,
                         ct_value *ties) {
   ct_value *tensor = is_extracted(kernel, source) ? ct_operand(source->op, 0) : NULL;
@@ -232,6 +258,7 @@ static void pull_source(ct_sweep *s, ct_builder *b, const ct_op *kernel, ct_valu
   ct_value *total = ct_close_kernel(&r.k, so_far, CT_ADD, mask, adjoint,
                                     tensor ? own->op->operands.items + CT_AT_INDICES : NULL);
   reuse_result(&r, kernel);
+  if (!ct_sums_products(kernel)) total = ct_widen_sum(b, total);  // a product keeps its own types
   if (tensor) ct_set_derivative(s, tensor, total);
   else ct_add_derivative(s, b, source, ct_extract(b, total, NULL));
 }
