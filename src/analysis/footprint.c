@@ -96,7 +96,7 @@ bool ct_find_footprint(const ct_memory *m, const ct_op *loop, ct_footprint *out)
 }
 
 static bool is_nothing(const ct_value *pointer) {
-  return ct_is(pointer, CT_OP_NULL) || ct_is(pointer, CT_OP_POISON);
+  return ct_is(pointer, CT_OP_NULL) || ct_is(pointer, CT_OP_POISON) || ct_is_sentinel(pointer);
 }
 
 ct_op *ct_allocation_of(ct_value *pointer) {

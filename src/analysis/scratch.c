@@ -25,17 +25,38 @@ static const ct_value *unextended(const ct_value *v) {
   return v;
 }
 
+// What `v` is if the constants that were added to it and taken from it cancel.
+static const ct_value *without_detour(const ct_value *v) {
+  int64_t total = 0, c;
+  for (const ct_value *x = v; ct_is(x, CT_OP_ADDI) || ct_is(x, CT_OP_SUBI);) {
+    if (!ct_int_value(ct_operand(x->op, 1), &c) || c != (int32_t)c) break;
+    total += x->op->code == CT_OP_ADDI ? c : -c;
+    x = unextended(ct_operand(x->op, 0));
+    if (!total) return x;
+  }
+  return v;
+}
+
+// The n of n > 1 ? n : 1, or null.
+static const ct_value *at_least_one(const ct_op *select) {
+  const ct_value *test = ct_operand(select, 0);
+  if (!ct_is(test, CT_OP_CMPI) || !ct_is_int(ct_operand(select, 2), 1)) return NULL;
+  size_t own = test->op->imm == CT_ULT || test->op->imm == CT_SLT;
+  if (!own && test->op->imm != CT_UGT && test->op->imm != CT_SGT) return NULL;
+  const ct_value *n = unextended(ct_operand(test->op, own));
+  bool is_it = ct_is_int(ct_operand(test->op, !own), 1) &&
+               without_detour(unextended(ct_operand(select, 1))) == n;
+  return is_it ? n : NULL;
+}
+
 // Trip counts are often written as (n - 1) + 1, or as max(n, 1), and both are n at least.
 static const ct_value *lower_bound(const ct_value *v) {
   v = unextended(v);
   if ((ct_is(v, CT_OP_MAXSI) || ct_is(v, CT_OP_MAXUI)) &&
       ct_is(ct_operand(v->op, 1), CT_OP_CONSTANT))
     return lower_bound(ct_operand(v->op, 0));
-  if (!ct_is(v, CT_OP_ADDI) || !ct_is_int(ct_operand(v->op, 1), 1)) return v;
-  const ct_value *less = unextended(ct_operand(v->op, 0));
-  return ct_is(less, CT_OP_SUBI) && ct_is_int(ct_operand(less->op, 1), 1)
-             ? lower_bound(ct_operand(less->op, 0))
-             : v;
+  if (ct_is(v, CT_OP_SELECT) && at_least_one(v->op)) return lower_bound(at_least_one(v->op));
+  return without_detour(v) == v ? v : lower_bound(without_detour(v));
 }
 
 static bool multiply(product *p, const ct_value *v) {
@@ -47,6 +68,8 @@ static bool multiply(product *p, const ct_value *v) {
   if (ct_is(v, CT_OP_SHLI) && ct_int_value(ct_operand(v->op, 1), &c) && c >= 0 && c < 31)
     return !__builtin_mul_overflow(p->constant, (int64_t)1 << c, &p->constant) &&
            multiply(p, ct_operand(v->op, 0));
+  if (ct_is(v, CT_OP_MAXSI) && ct_is_int(ct_operand(v->op, 1), 0))
+    return multiply(p, ct_operand(v->op, 0));
   // `calloc` and `new` ask for all memory where the size overflows, and get none.
   for (size_t i = 1; ct_is(v, CT_OP_SELECT) && i < 3; i++)
     if (ct_is_int(ct_operand(v->op, i), -1)) return multiply(p, ct_operand(v->op, 3 - i));
@@ -95,22 +118,51 @@ static bool starts_row(const walker *w, const ct_affine *at, const ct_op *rows, 
   return !rows || steps_by_rows(at->terms[1 - base], rows, loop, at->stride);
 }
 
-// By itself, or with one run for each iteration of `rows`.
-static bool loop_fills(const walker *w, const ct_op *rows, const ct_op *loop) {
-  ct_bits stored = 0;
-  int64_t stride = 0;
-  CT_EACH_OP(op, loop->regions[0]) {
+// Whether `op` and the branch before it have opposite conditions, as the halves of one branch.
+static bool is_second_half(const ct_op *op) {
+  const ct_value *test = ct_operand(op, 0);
+  return op->prev && op->prev->code == CT_OP_IF && ct_is(test, CT_OP_XORI) &&
+         ct_operand(test->op, 0) == ct_operand(op->prev, 0) &&
+         ct_is_int(ct_operand(test->op, 1), -1);
+}
+
+// The bytes of its element that `block` is sure to store. The first store sets `*stride`.
+static ct_bits stored_by(const walker *w, const ct_op *rows, const ct_op *loop,
+                         const ct_block *block, int64_t *stride) {
+  if (ct_is_dead_end(block)) return ~(ct_bits)0;
+  ct_bits stored = 0, if_true = 0;
+  CT_EACH_OP(op, block) {
     ct_affine at;
+    if (op->code == CT_OP_IF) {
+      ct_bits otherwise = is_second_half(op) ? if_true : 0;
+      if_true = stored_by(w, rows, loop, op->regions[0], stride);
+      stored |= if_true & (otherwise | stored_by(w, rows, loop, op->regions[1], stride));
+    }
     if (op->code != CT_OP_STORE || !ct_affine_form(loop, ct_operand(op, 1), &at)) continue;
     if (!starts_row(w, &at, rows, loop)) continue;
     if (at.stride > WIDEST_ELEMENT || at.offset < 0 || at.offset >= at.stride ||
-        (stride && stride != at.stride))
+        (*stride && *stride != at.stride))
       continue;
-    stride = at.stride;
+    *stride = at.stride;
     stored |= ct_mask(ct_accessed_type(op)->size) << at.offset;
   }
+  return stored;
+}
+
+// By itself, or with one run for each iteration of `rows`.
+static bool loop_fills(const walker *w, const ct_op *rows, const ct_op *loop) {
+  int64_t stride = 0;
+  ct_bits stored = stored_by(w, rows, loop, loop->regions[0], &stride);
   return stride && stored == ct_mask((unsigned)stride) &&
          covers(w, rows, ct_operand(loop, 1), stride);
+}
+
+// LLVM writes a / b == 0 as b > a.
+static bool tests_zero_quotient(const ct_op *test, bool holds, const ct_value *v) {
+  size_t dividend = test->imm == (holds ? CT_UGT : CT_ULE);
+  return (dividend || test->imm == (holds ? CT_ULT : CT_UGE)) && ct_is(v, CT_OP_DIVUI) &&
+         ct_operand(v->op, 0) == ct_operand(test, dividend) &&
+         ct_operand(v->op, 1) == ct_operand(test, !dividend);
 }
 
 static bool is_empty_in(const walker *w, const ct_op *branch, bool holds) {
@@ -120,6 +172,8 @@ static bool is_empty_in(const walker *w, const ct_op *branch, bool holds) {
   int64_t how = test->op->imm;
   bool if_true = (how == CT_EQ && ct_is_int(bound, 0)) || (how == CT_SLT && ct_is_int(bound, 1));
   bool if_false = (how == CT_NE || how == CT_SGT) && ct_is_int(bound, 0);
+  for (size_t i = 0; i < w->size.count; i++)
+    if (tests_zero_quotient(test->op, holds, w->size.factors[i])) return true;
   for (size_t i = 0; (holds ? if_true : if_false) && i < w->size.count; i++)
     if (w->size.factors[i] == unextended(ct_operand(test->op, 0))) return true;
   return false;

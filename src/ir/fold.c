@@ -26,6 +26,16 @@ static bool is_same_int(const ct_value *x, const ct_value *y) {
   return ct_is(x, CT_OP_CONSTANT) && ct_is(y, CT_OP_CONSTANT) && x->op->bits == y->op->bits;
 }
 
+// What `x` was before a constant was added that adding `y` takes away again; or null.
+static ct_value *before_opposite(const ct_value *x, const ct_value *y) {
+  for (size_t i = 0; ct_is(x, CT_OP_ADDI) && ct_is(y, CT_OP_CONSTANT) && i < 2; i++) {
+    const ct_value *added = ct_operand(x->op, i);
+    if (ct_is(added, CT_OP_CONSTANT) && !((added->op->bits + y->op->bits) & ct_mask(y->type->bits)))
+      return ct_operand(x->op, 1 - i);
+  }
+  return NULL;
+}
+
 static ct_value *fold_int_binary(ct_builder *b, ct_opcode code, ct_value *x, ct_value *y) {
   uint64_t out;
   if (ct_is(x, CT_OP_CONSTANT) && ct_is(y, CT_OP_CONSTANT) && x->type->bits <= 64 &&
@@ -40,7 +50,7 @@ static ct_value *fold_int_binary(ct_builder *b, ct_opcode code, ct_value *x, ct_
       return ct_is_int(y, 0) ? x : NULL;
     case CT_OP_ADDI:
       if (ct_is(x, CT_OP_SUBI) && is_same_int(ct_operand(x->op, 1), y)) return ct_operand(x->op, 0);
-      return ct_is_int(y, 0) ? x : NULL;
+      return ct_is_int(y, 0) ? x : before_opposite(x, y);
     case CT_OP_SUBI:
     case CT_OP_ORI:
     case CT_OP_SHLI:

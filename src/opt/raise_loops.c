@@ -1,6 +1,8 @@
 // raise_loops.c: turn loops whose trip count is known on entry into `for k in 0..count`, and write
 // every value that steps by a fixed amount as a function of k. Takes simplified, structured IR.
 // The reverse sweep then needs no record of such values, and its tapes have a known size.
+#include <stdlib.h>
+
 #include "opt/opt.h"
 
 // A carried value that moves by `step` times `scale` in each iteration.
@@ -55,21 +57,34 @@ static bool ends_in_time(const induction *v, int predicate, int64_t stride) {
   return flags & (predicate >= CT_ULT ? CT_NUW | CT_INBOUNDS : CT_NSW);
 }
 
-// How often a do-while runs that goes on while `first + k * stride` passes the test.
+// How often a do-while runs that goes on while `first`, moved by k times `length`, passes the test.
 static ct_value *count_trips(ct_builder *b, int predicate, ct_value *first, ct_value *bound,
-                             int64_t stride) {
+                             bool rises, ct_value *length) {
   ct_value *passes = ct_compare(b, predicate, first, bound);
   if (first->type == &ct_ptr) {
     first = ct_reinterpret(b, first, &ct_i64);
     bound = ct_reinterpret(b, bound, &ct_i64);
   }
-  ct_value *gap = ct_binary(b, CT_OP_SUBI, stride > 0 ? bound : first, stride > 0 ? first : bound);
+  ct_value *gap = ct_binary(b, CT_OP_SUBI, rises ? bound : first, rises ? first : bound);
   gap = ct_resize(b, gap, &ct_i64, false);
   bool is_ordered = predicate != CT_NE;
   if (is_ordered && is_strict(predicate)) gap = ct_binary_imm(b, CT_OP_SUBI, gap, 1);
-  ct_value *steps = ct_binary_imm(b, CT_OP_DIVUI, gap, stride > 0 ? stride : -stride);
+  ct_value *steps = ct_binary(b, CT_OP_DIVUI, gap, length);
   ct_value *count = ct_binary_imm(b, CT_OP_ADDI, steps, 1 + is_ordered);
   return is_ordered ? ct_select(b, passes, count, ct_index(b, 1)) : count;
+}
+
+// As a loop over the chunks of a slice: the step is no constant, but cannot wrap round. With a step
+// of zero the loop would never end.
+static ct_value *count_strides(ct_op *loop, const induction *v, int predicate, ct_value *bound) {
+  bool rises = predicate == CT_ULT || predicate == CT_ULE;
+  if (v->arg->type != &ct_i64 || predicate < CT_ULT || rises != (v->scale > 0) ||
+      !(v->next->op->flags & CT_NUW))
+    return NULL;
+  ct_builder b = ct_builder_before(loop);
+  ct_value *first = ct_binary(&b, v->next->op->code, v->init, v->step);
+  return count_trips(&b, predicate, first, bound, rises,
+                     ct_binary_imm(&b, CT_OP_MAXUI, v->step, 1));
 }
 
 static ct_value *count_by_test(ct_op *loop, int predicate, ct_value *tested, ct_value *bound) {
@@ -81,6 +96,8 @@ static ct_value *count_by_test(ct_op *loop, int predicate, ct_value *tested, ct_
     induction v;
     int64_t stride;
     if (!find_induction(loop, i, &v) || (tested != v.arg && tested != v.next)) continue;
+    if (!ct_is(v.step, CT_OP_CONSTANT) && tested == v.next)
+      return count_strides(loop, &v, predicate, bound);
     if (!ct_int_value(v.step, &stride) || __builtin_mul_overflow(stride, v.scale, &stride) ||
         !stride || stride == INT64_MIN || !ends_in_time(&v, predicate, stride) ||
         (is_narrowed && stride != 1 && stride != -1))
@@ -88,7 +105,7 @@ static ct_value *count_by_test(ct_op *loop, int predicate, ct_value *tested, ct_
     ct_builder b = ct_builder_before(loop);
     ct_value *first = tested == v.arg ? v.init : value_after(&b, &v, ct_index(&b, 1));
     if (is_narrowed) first = ct_resize(&b, first, bound->type, true);
-    return count_trips(&b, predicate, first, bound, stride);
+    return count_trips(&b, predicate, first, bound, stride > 0, ct_index(&b, llabs(stride)));
   }
   return NULL;
 }
