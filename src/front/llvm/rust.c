@@ -68,6 +68,13 @@ bool ct_is_precompiled_rust(LLVMValueRef function) {
   return !LLVMIsDeclaration(function) && ct_has_prefix(ct_name_of(function), "_RN");
 }
 
+bool ct_has_rust(LLVMModuleRef program) {
+  CT_EACH_LLVM_FUNCTION(f, program) {
+    if (ct_is_precompiled_rust(f)) return true;
+  }
+  return false;
+}
+
 void ct_spare_rust_library(LLVMModuleRef program, bool all_of_it) {
   static const char *const attributes[] = {"optnone", "noinline"};
   static const char *const opposites[] = {"alwaysinline", "optsize", "minsize"};

@@ -9,6 +9,7 @@
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include "front/llvm/fortran/descriptors.h"
 #include "front/llvm/parallel.h"
 #include "front/llvm/work.h"
 
@@ -17,24 +18,27 @@
 // its small arrays to become values, which need neither shadows nor tapes.
 #define WRITE_OUT_SHORT_LOOPS \
   "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=7>"
-#define FUNCTION_PASSES                                                             \
-  "function(sroa<modify-cfg>,early-cse<memssa>,correlated-propagation,"             \
-  "simplifycfg," COMBINE                                                            \
-  ",tailcallelim,simplifycfg,loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-" \
-  "allowspeculation>,"                                                              \
-  "loop-rotate,licm<allowspeculation>),simplifycfg," COMBINE                        \
-  ",loop(indvars,loop-deletion)," WRITE_OUT_SHORT_LOOPS                             \
-  ","                                                                               \
-  "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE                     \
-  ",correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),"   \
+#define FUNCTION_PASSES(THREAD)                                                         \
+  "function(sroa<modify-cfg>,early-cse<memssa>," THREAD                                 \
+  "correlated-propagation,simplifycfg," COMBINE "," THREAD                              \
+  "tailcallelim,simplifycfg,"                                                           \
+  "loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate," \
+  "licm<allowspeculation>),simplifycfg," COMBINE                                        \
+  ",loop(indvars,loop-deletion)," WRITE_OUT_SHORT_LOOPS                                 \
+  ",sroa<modify-cfg>,gvn<no-pre;no-load-pre>,sccp,bdce," COMBINE "," THREAD             \
+  "correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),"        \
   "simplifycfg," COMBINE ")"
+#define PIPELINE(THREAD)                                                                    \
+  "inferattrs,function(lower-expect,simplifycfg,sroa<modify-cfg>,early-cse),always-inline," \
+  "function(sroa<modify-cfg>),ipsccp,function(" COMBINE                                     \
+  ",simplifycfg),"                                                                          \
+  "cgscc(devirt<4>(inline,function-attrs," FUNCTION_PASSES(THREAD) ",function-attrs))"
 
-static const char optimize[] =
-    "inferattrs,function(lower-expect,simplifycfg,sroa<modify-cfg>,early-cse),always-inline,"
-    "function(sroa<modify-cfg>),ipsccp,"
-    "function(" COMBINE
-    ",simplifycfg),"
-    "cgscc(devirt<4>(inline,function-attrs," FUNCTION_PASSES ",function-attrs))";
+static const char optimize[] = PIPELINE("");
+// Rust's loops test an Option that a branch has just made, and show only once that jump is
+// threaded.
+static const char optimize_rust[] = PIPELINE("jump-threading,");
+static const char after_retyping[] = FUNCTION_PASSES("jump-threading,");
 static const char finish[] = "function(lower-expect,lower-constant-intrinsics,lower-switch)";
 
 // Inlining here lets small objects become values, which the memory analysis need not follow.
@@ -141,6 +145,7 @@ static void prepare_body(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef 
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
       next = LLVMGetNextInstruction(i);
       if (ct_is_call(i)) prepare_call(job, b, i);
+      else if (LLVMIsATruncInst(i)) ct_trust_narrowed_extent(b, i);
       else ct_tag_access(job->arena, i);
     }
     for (LLVMValueRef i = LLVMGetFirstInstruction(block), next; i; i = next) {
@@ -199,9 +204,12 @@ static void prepare(const ct_llvm_job *job) {
   CT_EACH(i, job->wishes.rules) protect(job, &job->wishes.rules.items[i]);
 }
 
-static ct_status run(const ct_llvm_job *job, const char *passes, LLVMTargetMachineRef machine) {
+// On the work module, if `function` is null.
+static ct_status run(const ct_llvm_job *job, LLVMValueRef function, const char *passes,
+                     LLVMTargetMachineRef machine) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(job->work, passes, machine, options);
+  LLVMErrorRef error = function ? LLVMRunPassesOnFunction(function, passes, machine, options)
+                                : LLVMRunPasses(job->work, passes, machine, options);
   LLVMDisposePassBuilderOptions(options);
   if (!error) return CT_OK;
   char *message = LLVMGetErrorMessage(error);
@@ -212,11 +220,13 @@ static ct_status run(const ct_llvm_job *job, const char *passes, LLVMTargetMachi
 
 ct_status ct_simplify_work(ct_llvm_job *job, LLVMTargetMachineRef machine, bool optimizes) {
   prepare(job);
-  if (optimizes) CT_TRY(run(job, optimize, machine));
+  bool has_rust = optimizes && ct_has_rust(job->program);
+  if (optimizes) CT_TRY(run(job, NULL, has_rust ? optimize_rust : optimize, machine));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
+    if (has_rust && ct_retype_addresses(f)) CT_TRY(run(job, f, after_retyping, machine));
     if (ct_is_worker(f)) ct_lower_atomics(job, f);
   }
-  CT_TRY(run(job, finish, machine));
+  CT_TRY(run(job, NULL, finish, machine));
   CT_EACH_LLVM_FUNCTION(f, job->work) {
     for (size_t i = 0; i < CT_COUNT(settings); i++)
       LLVMRemoveStringAttributeAtIndex(f, LLVMAttributeFunctionIndex, settings[i][0],

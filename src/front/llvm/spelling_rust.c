@@ -69,7 +69,8 @@ ct_status ct_read_rust_request(ct_reader *r, ct_ask *ask) {
   CT_EACH(i, lanes) {
     LLVMValueRef lane_marker = LLVMGetCalledValue(lanes.items[i]);
     ct_replace_call(r, lanes.items[i], NULL);
-    ct_replace_call(r, lane_marker, NULL);
+    ct_replace_call(r, lane_marker, function);
   }
+  LLVMReplaceAllUsesWith(marker, function);  // rustc assumes of each that it is not null
   return CT_OK;
 }

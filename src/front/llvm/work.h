@@ -62,6 +62,7 @@ const ct_llvm_rule *ct_rule_of(const ct_llvm_job *job, LLVMValueRef subject);
 bool ct_is_differentiable_runtime(LLVMValueRef function);
 
 // rust.c
+bool ct_has_rust(LLVMModuleRef program);
 bool ct_is_precompiled_rust(LLVMValueRef function);
 // The library is optimized already. This keeps LLVM from spending time on its parts for tests and
 // backtraces, or on all of it.
@@ -74,6 +75,7 @@ const char *ct_unmangled_allocator(LLVMValueRef function);
 // The offset of `function` in the table of a trait object, if `constant` is such a table; else -1.
 int64_t ct_rust_slot(LLVMValueRef constant, LLVMValueRef function);
 
+bool ct_retype_addresses(LLVMValueRef function);      // addresses.c; false if there are none
 void ct_lower_computed_gotos(LLVMValueRef function);  // labels.c
 
 // placeholders.c: stubs of BLAS routines lose their bodies in the work module.

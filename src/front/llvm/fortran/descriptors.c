@@ -28,6 +28,28 @@ bool ct_is_descriptor_type(LLVMTypeRef type) {
   return true;
 }
 
+static bool is_extent(LLVMValueRef value) {
+  enum { OPERANDS = 5 };  // the descriptor, zero, its dimensions, which of them, and which field
+  LLVMValueRef place = LLVMIsALoadInst(value) ? LLVMGetOperand(value, 0) : NULL;
+  if (!LLVMIsAGetElementPtrInst(place) || LLVMGetNumOperands(place) != OPERANDS ||
+      !ct_is_descriptor_type(LLVMGetGEPSourceElementType(place)))
+    return false;
+  LLVMValueRef field = LLVMIsAConstantInt(LLVMGetOperand(place, OPERANDS - 1));
+  return field && LLVMConstIntGetZExtValue(field) == 1;
+}
+
+void ct_trust_narrowed_extent(LLVMBuilderRef b, LLVMValueRef cast) {
+  static const char name[] = "llvm.assume";
+  LLVMValueRef extent = LLVMGetOperand(cast, 0);
+  if (!is_extent(extent) || LLVMGetIntTypeWidth(LLVMTypeOf(cast)) != 32) return;
+  LLVMPositionBuilderBefore(b, cast);
+  LLVMValueRef limit = LLVMConstInt(LLVMTypeOf(extent), INT32_MAX, false);
+  LLVMValueRef fits = LLVMBuildICmp(b, LLVMIntULE, extent, limit, "");
+  LLVMValueRef assume = LLVMGetIntrinsicDeclaration(
+      ct_module_holding(cast), LLVMLookupIntrinsicID(name, sizeof name - 1), NULL, 0);
+  LLVMBuildCall2(b, LLVMGlobalGetValueType(assume), assume, &fits, 1, "");
+}
+
 LLVMValueRef ct_describe_array(LLVMBuilderRef b, LLVMValueRef base, const ct_type *element,
                                unsigned rank, const LLVMValueRef *extents) {
   enum { VERSION = 20240719, CODE_OF_BYTE = 7, CODE_OF_HALF = 25 };

@@ -27,6 +27,10 @@ typedef struct {
 bool ct_is_descriptor_type(LLVMTypeRef type);
 ct_descriptor_form ct_form_of_descriptor(LLVMModuleRef module, LLVMValueRef pointer);
 
+// SIZE has the default kind, and Fortran requires that the extent fit. This tells LLVM so, if
+// `cast` narrows one, so that a loop up to it is seen to cover its array.
+void ct_trust_narrowed_extent(LLVMBuilderRef b, LLVMValueRef cast);
+
 // The descriptor, as a value, of a contiguous array of numbers.
 LLVMValueRef ct_describe_array(LLVMBuilderRef b, LLVMValueRef base, const ct_type *element,
                                unsigned rank, const LLVMValueRef *extents);

@@ -125,6 +125,9 @@ static LLVMValueRef build_wrapper(request *q) {
   CT_EACH(i, q->operands)
     LLVMSetOperand(call, (unsigned)i, rebuild(q, wrapper, (unsigned)i, &next));
   LLVMInsertIntoBuilder(r->builder, call);
+  LLVMAddCallSiteAttribute(
+      call, LLVMAttributeFunctionIndex,
+      LLVMCreateEnumAttribute(r->context, ct_attribute_kind("alwaysinline"), 0));
   LLVMInstructionSetDebugLoc(call, LLVMGetCurrentDebugLocation2(r->builder));
   if (ct_count_members(result)) LLVMBuildRet(r->builder, call);
   else LLVMBuildRetVoid(r->builder);
