@@ -6,7 +6,7 @@
 #define PART __attribute__((always_inline)) void
 enum { CHARACTER_CATEGORY = 4, DERIVED_CATEGORY = 6 };
 
-void FLANG(unknown_type)(const derived_type *type, char *object, const char *is_in_array) {
+void FLANG(unknown_type)(const derived_type *type, const char *object, const char *is_in_array) {
   (void)type, (void)object, (void)is_in_array;
   cotan_fail("error: a derivative met a derived type from a file that cotan did not compile");
 }
@@ -88,7 +88,7 @@ PART FLANG(finalize_component)(const component *c, char *object, const char *is_
   if (v.base) finalize(&v);
 }
 
-PART FLANG(destroy_object)(const derived_type *type, char *object, const char *is_in_array) {
+PART FLANG(destroy_object)(const derived_type *type, const char *object, const char *is_in_array) {
   (void)type, (void)object, (void)is_in_array;
 }
 
@@ -103,7 +103,7 @@ PART FLANG(destroy_component)(const component *c, char *object, const char *is_i
   descriptor_in(c, object)->base = NULL;
 }
 
-PART FLANG(clone_object)(const derived_type *type, char *object, const char *is_in_array) {
+PART FLANG(clone_object)(const derived_type *type, const char *object, const char *is_in_array) {
   (void)type, (void)object, (void)is_in_array;
 }
 

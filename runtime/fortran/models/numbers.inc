@@ -23,7 +23,7 @@ INLINE T N(norm)(const view *v, lines l, int64_t first) {
   }
   if (largest == 0 || !isfinite(largest)) return largest;
   for (int64_t i = 0; i < l.extent; i++) sum += (AT(i) / largest) * (AT(i) / largest);
-  return largest * _Generic(sum, float: __builtin_sqrtf(sum), default: __builtin_sqrt(sum));
+  return largest * _Generic(sum, float: sqrtf, default: sqrt)(sum);
 }
 
 // The first of equal elements gets the derivative, as in the loops that flang writes out.
@@ -45,7 +45,7 @@ INLINE T N(reduce)(reduction kind, const view *v, const view *mask, lines l, int
   if (kind == LARGEST || kind == SMALLEST)
     return N(extreme)(kind == LARGEST ? 1 : -1, v, mask, l, first);
 #endif
-  T total = kind == PRODUCT;
+  T total = kind == PRODUCT ? 1 : 0;
   for (int64_t i = 0; i < l.extent; i++)
     if (selects(mask, first + i * l.step)) total = kind == PRODUCT ? total * AT(i) : total + AT(i);
   return total;
@@ -69,8 +69,10 @@ INLINE T N(dot)(view x, view y) {
   T sum = 0;
   for (int64_t i = 0; i < x.dimensions[0].extent; i++) {
     T left = N(number_at)(&x, x.base + i * x.dimensions[0].stride);
-    sum += (IS_REAL ? left : (T)__builtin_conj(left)) *
-           N(number_at)(&y, y.base + i * y.dimensions[0].stride);
+#if !IS_REAL
+    __imag__ left = -__imag__ left;
+#endif
+    sum += left * N(number_at)(&y, y.base + i * y.dimensions[0].stride);
   }
   return sum;
 }

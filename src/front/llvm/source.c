@@ -81,7 +81,7 @@ static void tidy_rust_name(char *name) {
   hash[-1] = 0;
   for (const char *from = name; *from;) {
     size_t i = 0;
-    while (i < CT_COUNT(escapes) && strncmp(from, escapes[i] + 1, strlen(escapes[i] + 1)) != 0) i++;
+    while (i < CT_COUNT(escapes) && strstr(from, escapes[i] + 1) != from) i++;
     if (i < CT_COUNT(escapes)) *to++ = *escapes[i];
     else *to++ = (char)(*from == '.' ? ':' : *from);
     from += i < CT_COUNT(escapes) ? strlen(escapes[i] + 1) : 1;

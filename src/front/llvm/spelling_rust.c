@@ -45,7 +45,8 @@ static void add_arguments(ct_reader *r, ct_ask *ask, ct_llvm_values lanes, uint6
 // The function gives one float, whose seed or tangents are in `row`, or nothing.
 static void add_result(ct_reader *r, ct_ask *ask, LLVMValueRef row) {
   if (!ct_leaf_is_float(ask->result)) return;
-  ct_scalar result = {.activity = LLVMIsNull(row) ? 'c' : ask->mode == CT_FORWARD ? 'd' : 'a'};
+  ct_scalar result = {.activity = 'c'};
+  if (!LLVMIsNull(row)) result.activity = (char)(ask->mode == CT_FORWARD ? 'd' : 'a');
   for (unsigned lane = 0; result.activity == 'a' && lane < ask->width; lane++)
     CT_PUSH(r->arena, &result.lanes, ct_load_leaf(r, row, (ct_leaf){ask->result, 0}));
   CT_PUSH(r->arena, &ask->results, result);

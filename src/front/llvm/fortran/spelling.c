@@ -247,9 +247,10 @@ static ct_status find_call(request *q, ct_llvm_values calls, size_t at) {
   ct_reader *r = q->r;
   LLVMValueRef marker = calls.items[at], procedure = ct_procedure_behind(LLVMGetOperand(marker, 0));
   const ct_loc *loc = ct_llvm_location(r->arena, marker);
-  while (++at < calls.len && ct_marker_of_call(calls.items[at]).kind != CT_FORTRAN_REQUEST &&
-         ct_marker_of_call(calls.items[at]).kind != CT_FORTRAN_DUP) {
+  for (at++; at < calls.len; at++) {
     LLVMValueRef call = calls.items[at];
+    ct_marker_kind kind = ct_marker_of_call(call).kind;
+    if (kind == CT_FORTRAN_REQUEST || kind == CT_FORTRAN_DUP) break;
     if (!is_call_of(r, call, procedure)) continue;
     q->ask.call = call;
     q->ask.loc = q->shadows.loc = ct_llvm_location(r->arena, call);
