@@ -1,4 +1,4 @@
-"""Checks the sources with clang-format, ruff, mypy and clang-tidy; --fix formats them."""
+"""Runs clang-format, clang-tidy, ruff, mypy, rustfmt and clippy on the sources; --fix formats."""
 
 import argparse
 import os
@@ -91,6 +91,24 @@ def is_tidy(source: Path, build: str) -> bool:
     return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS, *mpi_flags())
 
 
+def crates_of(files: list[Path]) -> list[Path]:
+    sources = [file for file in files if file.suffix == ".rs" and "target" not in file.parts]
+    manifests = ([folder / "Cargo.toml" for folder in source.parents] for source in sources)
+    return sorted({next(filter(Path.exists, candidates)) for candidates in manifests})
+
+
+def check_crates(manifests: list[Path], build: str, fix: bool) -> list[bool]:
+    os.environ["PATH"] = f"{ROOT}/.tools/rust/bin{os.pathsep}{os.environ['PATH']}"
+    if manifests and not (shutil.which("cargo-fmt") and shutil.which("cargo-clippy")):
+        print("skipped: Rust, for lack of rustfmt or clippy")
+        return []
+    mode = [] if fix else ["--check"]
+    results = [passes("cargo", "fmt", *mode, "--manifest-path", path) for path in manifests]
+    clippy = ["cargo", "clippy", "-q", "--offline", "--all-targets", "--all-features"]
+    clippy += ["--target-dir", f"{build}/clippy", "--manifest-path"]
+    return results + [passes(*clippy, path, "--", "-Dwarnings") for path in manifests if not fix]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", default="build")
@@ -102,7 +120,7 @@ def main() -> int:
     sources = [file for file in files if file.suffix in (".c", ".cpp", ".h", ".hpp", ".js")]
     scripts = [file for file in files if is_script(file)]
 
-    results = []
+    results = check_crates(crates_of(files), args.build, args.fix)
     if sources:
         mode = ["-i"] if args.fix else ["--dry-run", "--Werror"]
         results.append(passes("clang-format", *mode, *sources))

@@ -24,6 +24,7 @@ model_packages="transformers==5.27.1 timm==1.0.32
                 onnx==1.21.0 onnxruntime==1.32.0 onnxscript==0.7.2"
 iree_packages="iree-base-compiler==3.14.0 iree-base-runtime==3.14.0"
 cuda_packages="nvidia-cuda-nvcc==13.0.88 nvidia-cuda-runtime==13.0.96"
+rust_package=rust=1.95
 ruff_version=0.14.0
 mypy_version=1.18.2
 
@@ -138,6 +139,19 @@ cuda_install() {
   ln -sfn "$tools"/venv/lib/python3*/site-packages/nvidia/cu13 "$tools/cuda"
 }
 
+# Debian's Rust is too old, and the newest may have an LLVM that is too new.
+rust_install() {
+  ! have cargo || [ "$(rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p')" != 22 ] || {
+    [ "$1" != lint ] || cargo clippy -V >/dev/null 2>&1 || rustup component add clippy rustfmt ||
+      say "cannot install clippy and rustfmt; Rust will not be checked"
+    return 0
+  }
+  [ ! -e "$tools/rust/bin/cargo" ] || return 0
+  say "installing from conda-forge, into .tools/rust: $rust_package"
+  conda_create "$tools/rust" "$rust_package" ||
+    say "cannot install Rust; the tests that need it will be skipped"
+}
+
 # Tests that need one of these are skipped by name without it.
 install_optional() {
   for tool in "$@"; do
@@ -161,7 +175,7 @@ install_for() {
     conda_install
   else
     apt_install $llvm $others || fail "cannot install: $(missing $llvm $others)"
-    [ "$1" != test ] || install_optional mlir-22-tools
+    [ "$1" != test ] || install_optional mlir-22-tools flang-22
     [ "$1" = build ] || install_optional libomp-22-dev
   fi
   apt_install libonnx-dev libprotobuf-c-dev protobuf-c-compiler ||
@@ -172,6 +186,7 @@ install_for() {
     libc6-dev-arm64-cross libgcc-12-dev-arm64-cross libamdhip64-dev
   [ "$1" != test ] || install_optional zsh fish groff-base
   [ "$1" = build ] || cuda_install
+  [ "$1" = build ] || rust_install "$1"
   [ "$1" != lint ] || [ -x "$tools/venv/bin/ruff" ] || pip_install "ruff==$ruff_version"
   [ "$1" != lint ] || [ -x "$tools/venv/bin/mypy" ] || pip_install "mypy==$mypy_version"
 }

@@ -28,6 +28,7 @@ path = os.pathsep.join(
     [str(build / "bin"), str(llvm / "bin"), str(llvm / "libexec/llvm"), os.environ["PATH"]]
 )
 path += os.pathsep + str(tests.parent / ".tools/cuda/bin")
+path = str(tests.parent / ".tools/rust/bin") + os.pathsep + path
 ptxas = shutil.which("ptxas", path=path)
 cuda_include = Path(ptxas or "/usr/bin/ptxas").resolve().parent.parent / "include"
 config.environment.update(PATH=path, COTAN_VERIFY="1")

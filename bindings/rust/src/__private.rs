@@ -15,6 +15,27 @@ extern "C" {
     /// Gives a pointer to call with the shadows of the request's first arguments.
     #[link_name = "__cotan_rust_shadows__build_with_cotan_cargo"]
     pub fn shadows(request: *const (), lane: usize) -> *const ();
+    fn __cotan_stop_f32(x: f32) -> f32;
+    fn __cotan_stop_f64(x: f64) -> f64;
+}
+
+pub trait Float {
+    #[must_use]
+    fn stopped(self) -> Self;
+}
+
+impl Float for f32 {
+    #[inline]
+    fn stopped(self) -> Self {
+        unsafe { __cotan_stop_f32(self) }
+    }
+}
+
+impl Float for f64 {
+    #[inline]
+    fn stopped(self) -> Self {
+        unsafe { __cotan_stop_f64(self) }
+    }
 }
 
 /// The start of an adjoint or a tangent.

@@ -20,5 +20,12 @@ extern crate alloc;
 
 pub use cotan_macros::{autodiff_forward, autodiff_reverse};
 
+/// The value of `x`, an `f32` or an `f64`, with a derivative of zero.
+#[inline]
+#[must_use]
+pub fn stop_gradient<T: __private::Float>(x: T) -> T {
+    x.stopped()
+}
+
 #[doc(hidden)]
 pub mod __private;

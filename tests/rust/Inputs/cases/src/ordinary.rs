@@ -2,7 +2,7 @@
 
 use cotan::{autodiff_forward, autodiff_reverse};
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 const AT: [f64; 6] = [0.7, -1.3, 0.4, 1.9, -0.6, 1.1];
@@ -121,13 +121,19 @@ case!(hash_maps, |x| {
 });
 
 case!(other_collections, |x| {
-    let ordered: BTreeMap<usize, f64> = x.iter().enumerate().map(|(i, v)| (7 - i, v * v)).collect();
-    let mut queue: VecDeque<f64> = ordered.into_values().collect();
+    let mut queue: VecDeque<f64> = x.iter().map(|v| v * v).collect();
     let shared = Rc::new(RefCell::new(0.0));
     while let Some(v) = queue.pop_front() {
         *Rc::clone(&shared).borrow_mut() += v * queue.back().unwrap_or(&2.0);
     }
     shared.take()
+});
+
+#[cfg(feature = "slow")]
+case!(ordered_maps, |x| {
+    let ordered: std::collections::BTreeMap<usize, f64> =
+        x.iter().enumerate().map(|(i, v)| (7 - i, v * v)).collect();
+    ordered.into_values().fold(0.0, |sum, v| 0.5 * sum + v)
 });
 
 case!(printing, |x| {

@@ -154,3 +154,13 @@ fn slope(x: f64) -> f64 {
 fn second_order() {
     assert_eq!(curvature(3.0, 1.0), 12.0);
 }
+
+#[autodiff_reverse(d_frozen, Active, Active)]
+fn frozen(x: f64) -> f64 {
+    x * cotan::stop_gradient(x)
+}
+
+#[test]
+fn stopped_gradients() {
+    assert_eq!(d_frozen(3.0, 1.0), (9.0, 3.0));
+}
