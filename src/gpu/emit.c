@@ -86,13 +86,13 @@ LLVMValueRef ct_assemble_word(ct_emitter *e, const ct_op *pin, LLVMValueRef word
   LLVMTypeRef i32 = ct_emit_type(e, &ct_i32), params[] = {i32, i32};
   LLVMTypeRef type = LLVMFunctionType(i32, params, count, false);
   LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints),
-                                       false, false, LLVMInlineAsmDialectATT, false);
+                                       pin->imm != 0, false, LLVMInlineAsmDialectATT, false);
   LLVMValueRef args[] = {word, NULL};
   if (count > 1)
     args[1] = LLVMBuildIntCast2(e->builder, ct_emitted_operand(e, pin, 1), i32, false, "");
   LLVMValueRef call = LLVMBuildCall2(e->builder, type, code, args, count, "");
   static const char *const promises[] = {"nounwind", "willreturn", "memory"};  // of none
-  for (size_t i = 0; i < CT_COUNT(promises); i++)
+  for (size_t i = 0; !pin->imm && i < CT_COUNT(promises); i++)
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, ct_plain_attribute(e, promises[i]));
   return call;
 }

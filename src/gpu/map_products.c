@@ -220,6 +220,15 @@ static ct_op *open_depth_loop(const plan *p, ct_builder *b) {
   return ct_open_loop(b, begin, end, ct_consti(b, &ct_i32, slab_depth(p)), NULL);
 }
 
+// Where a round stands outside a loop, AMD's back end would put its multiplications off until the
+// sums are stored, and spill all the factors that wait for them.
+static void hold_sums(ct_tile *t, ct_builder *b) {
+  EACH_SUM(t, i, j) {
+    t->sums[i][j] = ct_pin(b, t->sums[i][j], NULL);
+    t->sums[i][j]->op->imm = 1;
+  }
+}
+
 static void build_loop(plan *p, ct_builder *b) {
   ct_tile *t = &p->tile;
   ct_value *zero = ct_zero(b, p->product.sum);
@@ -231,6 +240,7 @@ static void build_loop(plan *p, ct_builder *b) {
   fill_slabs(p, &inside, loop->regions[0]->args.items[0]);
   ct_build(&inside, CT_OP_BARRIER, 0, NULL);
   ct_multiply_slabs(t, &inside);
+  if (p->s.mapper->gpu->vendor == CT_AMD) hold_sums(t, &inside);
   ct_build(&inside, CT_OP_BARRIER, 0, NULL);
   ct_op *end = ct_build(&inside, CT_OP_YIELD, 0, NULL);
   EACH_SUM(t, i, j) {

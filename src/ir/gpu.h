@@ -99,8 +99,8 @@ static inline size_t ct_mma_factors(const ct_op *mma) {  // 6 or 3: the register
   return mma->operands.len - mma->results.len;
 }
 
-// PIN: T [, integer] -> T. Its first operand, but no compiler may know that, so what is computed
-// from it stays where it is. `varying`, which may be null, keeps it inside a loop.
+// PIN: T [, integer] -> T. Its first operand, but no compiler may know that, so its users stay where
+// they are; with `imm` 1, so does the operand. `varying`, which may be null, keeps it in a loop.
 ct_value *ct_pin(ct_builder *b, ct_value *value, ct_value *varying);
 // FENCE, which ct_build makes: no instruction is scheduled across it, where a target can say so.
 

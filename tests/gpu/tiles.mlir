@@ -21,3 +21,11 @@ func.func @large(%a: tensor<3452x2044xf16>, %b: tensor<2044x1024xf16>, %c: tenso
 // RUN: %{compare} %S/products.mlir %t --only odd --tolerance 1e-3 -- --target cuda:sm_80 --tf32 2>&1 | FileCheck %s --check-prefix=BANKS
 // BANKS: launch cotan_product{{.*}} block=256
 // BANKS-NOT: bank_conflicts={{[1-9]}}
+
+// LLVM writes a loop of four rounds out. Each round must still multiply before the next one loads.
+// RUN: cotan build %s --entry short --target hip:gfx906 --remat off --remarks -o %t 2>&1 | FileCheck %s --check-prefix=USAGE
+func.func @short(%a: tensor<128x64xf32>, %b: tensor<64x784xf32>) -> tensor<128x784xf32> {
+  %zero = arith.constant dense<0.0> : tensor<128x784xf32>
+  %r = linalg.matmul ins(%a, %b : tensor<128x64xf32>, tensor<64x784xf32>) outs(%zero : tensor<128x784xf32>) -> tensor<128x784xf32>
+  return %r : tensor<128x784xf32>
+}
