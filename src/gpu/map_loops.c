@@ -59,7 +59,7 @@ static void make_scratch_local(const ct_block *body) {
   if (mark->code != CT_OP_TAPE_MARK || !release || release->code != CT_OP_TAPE_RELEASE) return;
   CT_EACH_NESTED(op, body) {
     bool is_fixed = op->code == CT_OP_TAPE_ALLOC && op->block == body &&
-                    ct_size_or(ct_operand(op, 0), CT_LARGE_LOCAL) < CT_LARGE_LOCAL / THREADS;
+                    ct_size_or(ct_operand(op, 0), CT_LARGE_LOCAL) * THREADS < CT_LARGE_LOCAL;
     bool is_other =
         op->code == CT_OP_TAPE_ALLOC || op->code == CT_OP_CALL || op->code == CT_OP_FREE;
     if (is_other && !is_fixed) return;

@@ -48,7 +48,7 @@ static double cost_of_step(const ct_site *s, unsigned axis) {
 
 ct_axes ct_axes_by_stride(const ct_site *s, const ct_op *access, unsigned axes) {
   ct_axes list = {0};
-  double keys[CT_MAX_RANK];
+  double keys[CT_MAX_RANK] = {0};
   CT_EACH_AXIS(axis, axes)
   keys[axis] = access ? stride_along(s, access, axis) : cost_of_step(s, axis);
   for (unsigned slowest; axes; axes &= ~(1U << slowest)) {

@@ -8,7 +8,7 @@
 #include "gpu/site.h"
 #include "gpu/tile.h"
 
-enum { SUMS = 2, ARRAYS, MOST_ELEMENTS = 8 };
+enum { SUMS = 2, ARRAYS = 3, MOST_ELEMENTS = 8 };
 
 // Sizes and strides are the host's, and count elements.
 typedef struct {

@@ -125,7 +125,7 @@ static void add_all_but_loop(ct_plan *p, const ct_block *block, ct_access_vec *o
 
 // Walks away from the loop until it meets a barrier. Tells whether it went round another loop.
 static bool survey(ct_plan *p, bool goes_back, ct_access_vec *out) {
-  bool went_round = false;
+  bool went_round = false, is_kernel = p->loop->block->func->gpu.is_kernel;
   for (const ct_op *from = p->loop; from; from = from->block->parent) {
     for (ct_op *op = goes_back ? from->prev : from->next; op;
          op = goes_back ? op->prev : op->next) {
@@ -136,7 +136,7 @@ static bool survey(ct_plan *p, bool goes_back, ct_access_vec *out) {
     add_all_but_loop(p, from->block, out);
     went_round = true;
   }
-  if (!p->loop->block->func->gpu.is_kernel) CT_PUSH(p->arena, out, (ct_access){.writes = true});
+  if (!is_kernel) CT_PUSH(p->arena, out, (ct_access){.writes = true});
   return went_round;
 }
 

@@ -21,7 +21,7 @@ static bool evaluate(prover *v, const ct_value *value, ct_datum *out);
 
 static bool compute(prover *v, const ct_op *op, ct_datum *out) {
   ct_form form = ct_ops[op->code].form;
-  ct_datum x[3];
+  ct_datum x[3] = {0};
   if (form < CT_FORM_INT_BINARY || form > CT_FORM_OFFSET || ct_result(op)->type->kind == CT_FLOAT ||
       ct_result(op)->type->bits > 64 || ct_operand(op, 0)->type->bits > 64)
     return false;

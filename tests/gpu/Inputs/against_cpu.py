@@ -1,6 +1,7 @@
 """Runs MLIR functions or a model for a GPU and for the CPU on the same random inputs, and compares.
 
-    against_cpu.py FILE FOLDER [--only F] [--value] [--tolerance T] [--pipelines N] -- OPTIONS [-- ...]
+    against_cpu.py FILE FOLDER [--only F] [--value] [--tolerance T] [--pipelines N]
+                   -- OPTIONS [-- OPTIONS]...
 
 Each public function runs with its gradient by all floats, once for each set of options. A comment
 `// sizes: 3 4` ahead of it gives its dynamic sizes in order. Integers are from 0 to 4. A

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 UNARY = """exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh
-    atanh cbrt sqrt floor ceil trunc round roundeven erf erfc""".split()
+    atanh cbrt sqrt floor ceil trunc round roundeven erf erfc"""
 BINARY = {"math.powf": "pow", "math.atan2": "atan2", "arith.remf": "fmod"}
-FUNCTIONS = {f"math.{name}": name for name in UNARY} | BINARY
+FUNCTIONS = {f"math.{name}": name for name in UNARY.split()} | BINARY
 MOST_ULPS = 4
 LIBM = ctypes.CDLL("libm.so.6")
 

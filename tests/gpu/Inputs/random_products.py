@@ -7,7 +7,8 @@ SIZES = [1, 7, 8, 9, 16, 31, 33, 40, 64, 65, 127, 130]
 DEPTHS = [1, 4, 5, 16, 31, 32, 33, 48, 97, 160, 530]
 TEXT = """// sizes: {sizes}
 func.func @product{number}(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
-  %r = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel", "parallel", "reduction"]}}
+  %r = linalg.generic {{indexing_maps = [{maps}],
+                        iterator_types = ["parallel", "parallel", "reduction"]}}
       ins(%a, %b : {a}, {b}) outs(%c : {c}) {{
   ^bb0(%x: {factor}, %y: {factor}, %s: {total}):
     %u = {widen} %x : {factor} to {total}
@@ -26,8 +27,9 @@ def product(rng, number):
     size = {"i": rng.choice(SIZES), "j": rng.choice(SIZES), "k": rng.choice(DEPTHS)}
     unknown = [axis for axis in size if rng.random() < 0.25]
     layouts = [rng.sample(axes, 2) for axes in ("ik", "kj", "ij")]
+    shown = {axis: "?" if axis in unknown else size[axis] for axis in size}
     a, b, c = (
-        f"tensor<{''.join('?x' if axis in unknown else f'{size[axis]}x' for axis in axes)}{element}>"
+        f"tensor<{shown[axes[0]]}x{shown[axes[1]]}x{element}>"
         for axes, element in zip(layouts, [factor, factor, total], strict=True)
     )
     return TEXT.format(
