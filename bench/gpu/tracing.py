@@ -58,11 +58,11 @@ class Kernel:
         return (1, count, points) if self.in_planes else (points // TILE, count, TILE)
 
     def gradient(self) -> str:
-        t, n = self.type, self.inputs
+        t, n, sets = self.type, self.inputs, self.array(self.constants, "?x")
         kinds = ["active"] * n + ["const"] * self.constants
         names = [f"%x{i}" for i in range(n)] + [f"%k{i}" for i in range(self.constants)]
         lines = [
-            f"%k{i} = memref.load %k[%set, %tile, %c{i}, %lane] : {self.array(self.constants, '?x')}"
+            f"%k{i} = memref.load %k[%set, %tile, %c{i}, %lane] : {sets}"
             for i in range(self.constants)
         ]
         lines.append(

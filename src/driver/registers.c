@@ -84,7 +84,8 @@ static const char *changes_in(const search *s, const version *v) {
                 ct_in_file(report->before, CT_VECTOR), ct_in_file(report->after, CT_VECTOR),
                 recomputed_in(s, report), report->met_work_limit ? " (at the limit on work)" : "");
   if (report->regions_reordered)
-    text = ct_format(s->arena, "%s, kept %u new orders", text, report->regions_reordered);
+    text = ct_format(s->arena, "%s, kept %u new order%s", text, report->regions_reordered,
+                     report->regions_reordered > 1 ? "s" : "");
   if (!report->regions_restored) return text;
   return ct_format(s->arena, "%s, undid %u that may spill more", text, report->regions_restored);
 }
