@@ -82,7 +82,7 @@ static int64_t place_of(const ct_emitter *e, const ct_value *argument) {
 
 // LLVM takes it for the same zero only between two fences, where it can then join the loads.
 static LLVMValueRef hidden_zero(ct_emitter *e, const ct_op *pin) {
-  const ct_op *fence = pin;
+  const ct_op *fence = pin->prev;
   while (fence && fence->code != CT_OP_FENCE) fence = fence->prev;
   const char *text = ct_format(e->arena, "; %d", fence ? (int)fence->imm : 0);
   LLVMValueRef zero =

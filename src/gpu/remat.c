@@ -49,10 +49,11 @@ static bool can_anchor(const rewriter *r, const ct_life *life) {
 
 // A recent value that changes with each iteration of the loops round the site.
 static ct_value *find_anchor(const rewriter *r) {
+  const ct_block *home = r->site->op->block;
   unsigned steps = 0;
   for (const ct_op *op = r->site->op; op && steps < NEAR;
        op = op->prev ? op->prev : op->block->parent) {
-    if (op != r->site->op && ct_encloses(op->block, r->site->op->block) && op->results.len) {
+    if (op != r->site->op && ct_encloses(op->block, home) && op->results.len) {
       const ct_life *life = life_of(r, ct_result(op));
       if (life && life->born < r->site->index && can_anchor(r, life)) return life->value;
       steps += life && life->size;
@@ -61,7 +62,7 @@ static ct_value *find_anchor(const rewriter *r) {
         op != r->site->op)
       break;
   }
-  for (const ct_block *block = r->site->op->block; block->parent; block = ct_outer(block))
+  for (const ct_block *block = home; block->parent; block = ct_outer(block))
     if (block->args.len) return block->args.items[0];
   return NULL;
 }
