@@ -9,6 +9,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
+#include "driver/cycles.h"
 #include "front/llvm/work.h"
 
 typedef struct {
@@ -89,8 +90,7 @@ static const char *pipeline_text(ct_arena *arena, LLVMModuleRef program, int lev
       {"sanitize_thread", "tsan-module,function(tsan)"},
   };
   bool counts = LLVMGetNamedFunction(program, "llvm.instrprof.increment");
-  const char *text =
-      ct_format(arena, "globaldce,%sdefault<O%d>", counts ? "instrprof," : "", level);
+  const char *text = ct_format(arena, "%sdefault<O%d>", counts ? "instrprof," : "", level);
   for (size_t i = 0; i < CT_COUNT(sanitizers); i++) {
     const char *done = ct_format(arena, "no%s", sanitizers[i].attribute);
     if (any_function_has(program, sanitizers[i].attribute) &&
@@ -152,7 +152,13 @@ ct_status ct_optimize_program(LLVMModuleRef program, bool has_derivatives, ct_di
   if (has_derivatives) set_llvm_option("-vectorizer-min-trip-count=0");
   LLVMPassBuilderOptionsRef options = options_create(t);
   const char *passes = pipeline_text(diag->arena, program, t.level);
+  LLVMConsumeError(LLVMRunPasses(program, "globaldce", machine, options));
+  LLVMValueRef pins = has_derivatives ? ct_pin_cycles(program) : NULL;
   LLVMErrorRef error = LLVMRunPasses(program, passes, machine, options);
+  if (pins) {
+    LLVMDeleteGlobal(pins);
+    LLVMConsumeError(LLVMRunPasses(program, "globaldce", machine, options));
+  }
   LLVMDisposePassBuilderOptions(options);
   LLVMDisposeTargetMachine(machine);
   if (!error) return CT_OK;
