@@ -50,7 +50,7 @@ static ct_datum made_up(ct_arena *arena, const ct_type *type, const ct_port *por
   }
   t->elements = CT_NEW_ARRAY(arena, ct_datum, t->count);
   for (size_t i = 0; i < t->count; i++) {
-    int number = (int)below(seed, 5) - 1;
+    int number = (int)below(seed, 5) - !port->is_unsigned;  // -1 would be a huge count
     t->elements[i] = type->element->kind == CT_FLOAT
                          ? ct_real_datum(type->element, number)
                          : (ct_datum){(ct_bits)number & ct_mask(type->element->bits), 0};
