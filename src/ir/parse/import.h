@@ -153,6 +153,8 @@ void ct_end_locals(ct_importer *im);
 // dialects/gpu_modules.c: before the symbols are declared, and after all are defined.
 ct_text_op_vec ct_open_gpu_modules(ct_reader *r, ct_text_op_vec ops);
 void ct_settle_kernels(ct_importer *im);
+// For an atomic update that was read as a plain one: the loops round `block` lose their threads.
+void ct_note_host_atomic(ct_importer *im, const ct_block *block, const ct_text_op *atomic);
 
 // facts.c
 void ct_import_facts(ct_import *it, ct_op *op);

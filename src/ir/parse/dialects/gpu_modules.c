@@ -181,6 +181,26 @@ static void expect_no_host_atomics(ct_importer *im, ct_map *seen, const ct_func 
   im->r->depth--;
 }
 
+// Marks the callers of functions with such updates likewise, and gives whether any was new.
+static bool spread_host_atomics(ct_importer *im, ct_func *func) {
+  bool had_one = ct_map_get(&im->host_atomics, (uintptr_t)func);
+  for (const ct_block *block = func->body; block; block = block->next) {
+    for (ct_op *op = block->first; op; op = ct_walk_next(block, op)) {
+      bool is_call = op->code == CT_OP_CALL && op->symbol;
+      const ct_text_op *atomic =
+          is_call ? ct_map_get(&im->host_atomics, (uintptr_t)op->symbol) : NULL;
+      if (atomic) ct_note_host_atomic(im, op->block, atomic);
+    }
+  }
+  return !had_one && ct_map_get(&im->host_atomics, (uintptr_t)func);
+}
+
+void ct_note_host_atomic(ct_importer *im, const ct_block *block, const ct_text_op *atomic) {
+  ct_map_put(im->r->arena, &im->host_atomics, (uintptr_t)block->func, (void *)atomic);
+  for (ct_op *outer = block->parent; outer; outer = outer->block->parent)
+    outer->flags &= ~(unsigned)CT_THREADED;
+}
+
 void ct_settle_kernels(ct_importer *im) {
   ct_map seen = {0};
   CT_EACH(i, im->launches) {
@@ -188,5 +208,10 @@ void ct_settle_kernels(ct_importer *im) {
     if (!kernel->gpu.block[0]) settle_block(im, kernel);
     settle_dynamic_memory(im, im->launches.items[i]);
     expect_no_host_atomics(im, &seen, kernel);
+  }
+  for (bool spreads = im->host_atomics.len; spreads;) {
+    spreads = false;
+    CT_EACH(i, im->r->module->symbols)
+      spreads |= spread_host_atomics(im, im->r->module->symbols.items[i]);
   }
 }

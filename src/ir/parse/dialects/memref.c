@@ -203,12 +203,11 @@ void ct_lower_store(ct_import *it) {
   store(it, value, type, address);
 }
 
-// On the host, no two iterations of the file's loops ever run at once, so an atomic update is a
-// plain one.
+// Outside kernels an atomic update is a plain one, and the loops round it run in order on the host.
 static void note_plain_update(ct_import *it) {
   if (it->im->context.is_on_device)
     ct_reject(it, "is not supported in a kernel; use memref.atomic_rmw");
-  ct_map_put(it->arena, &it->im->host_atomics, (uintptr_t)it->b.block->func, (void *)it->text);
+  ct_note_host_atomic(it->im, it->b.block, it->text);
 }
 
 static void lower_atomic_rmw(ct_import *it) {
