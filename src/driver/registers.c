@@ -63,7 +63,7 @@ static unsigned registers_of(const search *s, const version *v) {
 
 static const char *measures_of(const search *s, const version *v) {
   return ct_format(s->arena, "%u registers, %u bytes of spills, occupancy %u", registers_of(s, v),
-                   v->binary.spilled_bytes, v->binary.occupancy);
+                   ct_spilled_bytes(&v->binary), v->binary.occupancy);
 }
 
 static const char *recomputed_in(const search *s, const ct_pressure_report *report) {
@@ -95,21 +95,9 @@ static void note(search *s, const version *trial, const char *outcome) {
                         trial->kernel->gpu.registers, changes_in(s, trial), outcome);
 }
 
-// Null if it is better than the best so far, and so than the original.
-static const char *why_rejected(const search *s, const ct_gpu_binary *trial) {
-  const ct_gpu_binary *best = &s->best.binary;
-  if (trial->spilled_bytes > best->spilled_bytes) return "it spills more";
-  bool removes_spills = best->spilled_bytes && 4 * trial->spilled_bytes <= best->spilled_bytes;
-  if (trial->occupancy < best->occupancy && !(removes_spills && trial->occupancy))
-    return "it loses occupancy";
-  bool gains = trial->spilled_bytes < best->spilled_bytes || trial->occupancy > best->occupancy;
-  return gains ? NULL : "it gains nothing";
-}
-
 static ct_status measure(search *s, version *trial) {
   CT_TRY(ct_compile_gpu_kernel(s->arena, trial->kernel, s->tools, &trial->binary));
-  const char *reason =
-      trial->binary.is_measured ? why_rejected(s, &trial->binary) : "it is not measured";
+  const char *reason = ct_why_no_better(&trial->binary, &s->best.binary);
   note(s, trial,
        ct_format(s->arena, "%s; %s%s", measures_of(s, trial),
                  reason ? "rejected, since " : "accepted", reason ? reason : ""));
@@ -124,7 +112,7 @@ static version new_trial(const search *s, goal g) {
 }
 
 static bool is_met(const search *s, goal g) {
-  return !s->best.binary.spilled_bytes && s->best.binary.occupancy >= g.occupancy;
+  return !ct_spilled_bytes(&s->best.binary) && s->best.binary.occupancy >= g.occupancy;
 }
 
 // On some GPUs scalars limit the waves too.
@@ -181,7 +169,7 @@ static bool is_hopeless(const search *s, const ct_pressure_report *report, goal 
   unsigned before = ct_in_file(report->reordered, CT_VECTOR),
            after = ct_in_file(report->after, CT_VECTOR);
   unsigned measured = registers_of(s, &s->original);
-  if (s->best.binary.spilled_bytes) return false;
+  if (ct_spilled_bytes(&s->best.binary)) return false;
   return after * (measured < before ? measured : before) > g.registers * before;
 }
 
@@ -247,7 +235,7 @@ static ct_status remove_spills(search *s) {
   const unsigned steps[] = {same, lower, 1};
   size_t count = s->original.kernel->gpu.block[0] ? CT_COUNT(steps) : 1;
   bool is_capped = s->original.kernel->gpu.registers;
-  for (size_t i = 0; i < count && s->best.binary.spilled_bytes; i++) {
+  for (size_t i = 0; i < count && ct_spilled_bytes(&s->best.binary); i++) {
     goal g = goal_of(s, steps[i], is_capped ? MOST_WORK_ON_REQUEST : MOST_WORK);
     if (g.registers > tried) CT_TRY(pursue(s, g));
     tried = g.registers;
@@ -257,7 +245,7 @@ static ct_status remove_spills(search *s) {
 
 static ct_status raise_occupancy(search *s, goal g) {
   const ct_gpu_binary *best = &s->best.binary;
-  bool is_open = !best->spilled_bytes && best->occupancy >= s->original.binary.occupancy;
+  bool is_open = !ct_spilled_bytes(best) && best->occupancy >= s->original.binary.occupancy;
   return is_open && g.registers && !is_met(s, g) ? pursue(s, g) : CT_OK;
 }
 

@@ -154,7 +154,8 @@ static ct_status assemble(const compilation *c) {
   const char *report = NULL;
   CT_TRY(convert(c, command, c->out->ptx, strlen(c->out->ptx), &report));
   c->out->usage.registers.vector = number_before(report, " registers");
-  c->out->spilled_bytes = number_before(report, " bytes spill stores");
+  c->out->spills = (ct_spills){.vector = number_before(report, " bytes spill stores"),
+                               .reloaded = number_before(report, " bytes spill loads")};
   c->out->is_measured = c->out->usage.registers.vector > 0;
   return CT_OK;
 }
@@ -183,7 +184,8 @@ static ct_status link_code_object(const compilation *c) {
   unsigned accumulators = noted(out, ".agpr_count");
   out->usage.registers = (ct_registers){noted(out, ".vgpr_count") - accumulators,
                                         noted(out, ".sgpr_count"), accumulators};
-  out->spilled_bytes = 4 * (noted(out, ".vgpr_spill_count") + noted(out, ".sgpr_spill_count"));
+  out->spills = (ct_spills){.vector = 4 * noted(out, ".vgpr_spill_count"),
+                            .scalar = 4 * noted(out, ".sgpr_spill_count")};
   out->is_measured = true;
   return CT_OK;
 }
@@ -207,6 +209,19 @@ ct_status ct_compile_gpu_kernel(ct_arena *arena, const ct_func *kernel, const ct
   else if (tools->ptxas) CT_TRY(assemble(&c));
   if (out->is_measured) out->occupancy = ct_occupancy(c.gpu, out->usage);
   return CT_OK;
+}
+
+const char *ct_why_no_better(const ct_gpu_binary *trial, const ct_gpu_binary *best) {
+  if (!trial->is_measured) return "it is not measured";
+  unsigned spilled = ct_spilled_bytes(trial), before = ct_spilled_bytes(best);
+  if (spilled > before) return "it spills more";
+  if (trial->spills.vector > best->spills.vector) return "it spills more vector registers";
+  if (trial->spills.scalar > best->spills.scalar) return "it spills more scalar registers";
+  if (trial->spills.reloaded > best->spills.reloaded) return "it loads its spills more often";
+  bool removes_spills = before && !spilled;
+  if (trial->occupancy < best->occupancy && !(removes_spills && trial->occupancy))
+    return "it loses occupancy";
+  return spilled < before || trial->occupancy > best->occupancy ? NULL : "it gains nothing";
 }
 
 const char *ct_find_ptxas(ct_arena *arena) {

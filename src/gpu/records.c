@@ -102,9 +102,9 @@ static json_t *version_of(const ct_gpu *gpu, const ct_func *kernel, const ct_gpu
   ct_liveness l = ct_find_liveness(arena, gpu, kernel);
   json_t *version = json_pack("{s:o,s:o,s:o,s:I,s:o}", "registers",
                               measure(binary, ct_thread_registers(gpu, binary->usage.registers)),
-                              "spilled_bytes", measure(binary, binary->spilled_bytes), "occupancy",
-                              measure(binary, binary->occupancy), "ops", (json_int_t)l.points.len,
-                              "pressure", pressure_of(&l));
+                              "spilled_bytes", measure(binary, ct_spilled_bytes(binary)),
+                              "occupancy", measure(binary, binary->occupancy), "ops",
+                              (json_int_t)l.points.len, "pressure", pressure_of(&l));
   ct_arena_destroy(arena);
   return version;
 }
