@@ -31,9 +31,9 @@ class Comparison:
 
     def fault(self) -> str | None:
         old, new = self.off.usage, self.on.usage
-        if new.spills > old.spills:
+        if any(after > before for before, after in zip(old.kinds, new.kinds, strict=True)):
             return "it spills more"
-        if new.occupancy < old.occupancy and not (old.spills and 4 * new.spills <= old.spills):
+        if new.occupancy < old.occupancy and not (old.spills and not new.spills):
             return "it loses occupancy"
         if new.spills == old.spills and new.occupancy == old.occupancy:
             return None if self.on.binary == self.off.binary else "it changed for nothing"
