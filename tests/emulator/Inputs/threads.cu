@@ -49,6 +49,22 @@ KERNEL(histogram) {
   __syncthreads();
   x[INDEX] = (int)sums[THREAD % 4] + (10000 * (int)largest[THREAD % 3]);
 }
+// Three elements are written, and four are loaded.
+template <int LAST>
+__attribute__((device)) static int sum_of_widened(int *three, int value) {
+  int v[4];
+  for (int i = 0; i < 3; i++) three[i] = value + i;
+  asm volatile("ld.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v[0]), "=r"(v[1]), "=r"(v[2]), "=r"(v[3])
+               : "l"(three)
+               : "memory");
+  return v[0] + v[1] + v[LAST];
+}
+KERNEL(unused_padding) {
+  __attribute__((aligned(16))) int own[4];
+  SHARED __attribute__((aligned(16))) int tile[64][4];
+  x[INDEX] = sum_of_widened<2>(own, x[INDEX]) + sum_of_widened<2>(tile[THREAD], 10);
+}
 KERNEL(neighbouring_bytes) { ((char *)x)[INDEX] = 1; }
 KERNEL(atomics_of_all_blocks) { ATOMIC(add, &x[THREAD % 2], 2); }
 
@@ -99,6 +115,10 @@ KERNEL(fresh_local) {
   int own[8];
   own[x[INDEX] % 8] = x[INDEX];
   x[INDEX] = own[THREAD % 4];
+}
+KERNEL(used_padding) {
+  __attribute__((aligned(16))) int own[4];
+  x[INDEX] = sum_of_widened<3>(own, x[INDEX]);
 }
 KERNEL(past_the_end) { fresh[INDEX + 1] = 0; }
 KERNEL(before_the_start) { fresh[INDEX - 1] = 0; }

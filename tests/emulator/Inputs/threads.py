@@ -19,6 +19,7 @@ WANTED = {
     + 1000000 * (segment + 3),
     "polls": 8 + 100 * (warp == 32) + 1000 * np.where(block, 6, 64) + 100000 * (warp + 31),
     "histogram": 16 * (block + 30 + i % 4) + 10000 * (block + np.array([63, 61, 62])[i % 64 % 3]),
+    "unused_padding": 3 * i + 36,
     "neighbouring_bytes": np.where(i < 32, 0x01010101, i),
     "atomics_of_all_blocks": i + 128 * (i < 2),
 }

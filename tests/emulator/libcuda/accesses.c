@@ -72,25 +72,50 @@ HOT place checked_place(const warp *w, unsigned lane, uint64_t at, space named, 
   return p;
 }
 
-static uint8_t *local_bytes(const warp *w, unsigned lane, uint64_t at, unsigned size, bool writes) {
+static uint8_t *local_bytes(const warp *w, unsigned lane, uint64_t at, unsigned size) {
   size_t limit = w->run->kernel->local_size, offset = at - window_start(LOCAL_WINDOW);
   if (offset + size > limit || offset % size)
     fault(w, lane, "%s: %u bytes at byte %zu of local memory, which has %zu",
           offset % size ? "misaligned" : "out of bounds", size, offset, limit);
-  size_t start = ((w->first_thread + lane) * limit) + offset;
-  if (writes) memset(w->run->local_is_set + start, 1, size);
+  return w->run->local + ((w->first_thread + lane) * limit) + offset;
+}
+
+static void check_local(const warp *w, unsigned lane, const uint8_t *bytes, unsigned size,
+                        access_kind kind) {
+  size_t start = (size_t)(bytes - w->run->local);
+  if (kind == WRITE || kind == ATOMIC_WRITE) memset(w->run->local_is_set + start, 1, size);
   else if (memchr(w->run->local_is_set + start, 0, size))
-    fault(w, lane, "uninitialized memory: read at byte %zu of local memory", offset);
-  return w->run->local + start;
+    fault(w, lane, "uninitialized memory: read at byte %zu of local memory",
+          start % w->run->kernel->local_size);
+}
+
+HOT bool is_local(const details *d, uint64_t at) {
+  return window_of(at) == LOCAL_WINDOW && d->at.space != GLOBAL;
 }
 
 HOT uint8_t *touch(moment m, const details *d, unsigned lane, unsigned size, access_kind kind) {
   const warp *w = m.warp;
   uint64_t at = address_in(w, &d->at, lane);
-  if (window_of(at) == LOCAL_WINDOW && d->at.space != GLOBAL)
-    return local_bytes(w, lane, at, size, kind == WRITE || kind == ATOMIC_WRITE);
+  if (is_local(d, at)) {
+    uint8_t *bytes = local_bytes(w, lane, at, size);
+    check_local(w, lane, bytes, size, kind);
+    return bytes;
+  }
   place p = checked_place(w, lane, at, d->at.space, size, size, d->may_overhang);
   check_access(m, p, size, kind, lane, w->first_thread + lane, d->may_overhang);
+  return p.region->bytes + p.offset;
+}
+
+// The whole vector must be in bounds and aligned, but its padding counts as not read.
+static uint8_t *touch_padded(moment m, const details *d, unsigned lane, access_kind kind) {
+  const warp *w = m.warp;
+  unsigned element = types[d->type].size, size = element * d->count;
+  details part = *d;
+  for (unsigned i = 0; i < d->count; i++, part.at.offset += element)
+    if (!(d->padding >> i & 1)) touch(m, &part, lane, element, kind);
+  uint64_t at = address_in(w, &d->at, lane);
+  if (is_local(d, at)) return local_bytes(w, lane, at, size);
+  place p = checked_place(w, lane, at, d->at.space, size, size, false);
   return p.region->bytes + p.offset;
 }
 
@@ -137,7 +162,10 @@ HOT void transfer(warp *w, const details *more, lane_mask active, access_kind ki
   moment m = moment_of(w);
   uint8_t *bytes[LANES];
   count_conflicts(w, &d.at, element.size * d.count, active);
-  EACH_LANE(lane, active) bytes[lane] = touch(m, &d, lane, element.size * d.count, kind);
+  EACH_LANE(lane, active) {
+    bytes[lane] = d.padding ? touch_padded(m, more, lane, kind)
+                            : touch(m, &d, lane, element.size * d.count, kind);
+  }
   bool writes = kind == WRITE || kind == ATOMIC_WRITE;
   for (size_t i = 0; i < d.count; i++) {
     size_t offset = i * element.size;

@@ -188,6 +188,7 @@ static void read_kernel(reader *r) {
   read_block(r);
   emit(r, EXIT);
   relax_swap_loops(k);
+  find_padding(r);
   k->local_size = (k->local_size + 15) / 16 * 16;
   if (k->static_shared > DEFAULT_SHARED) refuse(r, "%s has too much static shared memory", k->name);
   k->dynamic_shared_limit = DEFAULT_SHARED - k->static_shared;

@@ -297,3 +297,25 @@ bool decode_collective(reader *r) {
   else return false;
   return true;
 }
+
+static bool is_load(const instruction *in) { return in->kind == EFFECT && in->effect == load; }
+
+// LLVM widens a load of three elements to four, and the fourth may never have been written.
+void find_padding(reader *r) {
+  const kernel *k = r->kernel;
+  bool *is_read = CT_NEW_ARRAY(r->scratch, bool, k->frame_size / LANES);
+  CT_EACH(i, k->code) {
+    const instruction *in = &k->code.items[i];
+    const details *d = in->more;
+    const slot sources[] = {in->a, in->b, in->c, in->e, d ? d->at.base : 0, d ? d->from.base : 0};
+    for (size_t j = 0; j < CT_COUNT(sources); j++) is_read[sources[j] / LANES] = true;
+    if (!d || is_load(in)) continue;
+    for (size_t j = 0; j < CT_COUNT(d->values); j++) is_read[d->values[j] / LANES] = true;
+  }
+  CT_EACH(i, k->code) {
+    details *d = k->code.items[i].more;
+    if (!d || !is_load(&k->code.items[i]) || d->count == 1) continue;
+    for (unsigned j = 0; j < d->count; j++)
+      if (!is_read[d->values[j] / LANES]) d->padding |= 1U << j;
+  }
+}

@@ -60,6 +60,7 @@ typedef struct {
   unsigned count;
   bool is_wide;  // the lanes of `values`
   slot values[16];
+  unsigned padding;  // a bit for each element of a vector load whose register nothing reads
   unsigned variant;
   const operation *update;
   unsigned **targets;

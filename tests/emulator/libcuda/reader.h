@@ -87,6 +87,7 @@ variable read_variable(reader *r, type *element);
 
 // statements.c
 void read_block(reader *r);
+void find_padding(reader *r);  // once the kernel is read
 void refuse_statement(reader *r) __attribute__((noreturn));
 bool take(reader *r, const char *part);
 int take_any(reader *r,
