@@ -1,7 +1,8 @@
 //! What the generated functions call. Nothing here is for use outside them.
 
-use alloc::{boxed::Box, vec::Vec};
-use core::mem::{needs_drop, size_of_val, zeroed};
+pub mod shadows;
+
+use core::mem::{discriminant, needs_drop, zeroed};
 
 // These are defined nowhere: cotan replaces them at the link. A plain linker prints their names.
 extern "C" {
@@ -38,6 +39,11 @@ impl Float for f64 {
     }
 }
 
+/// Whether some bits are no valid `T`, as with an enum, a `bool` or a reference at any depth.
+const fn has_niche<T>() -> bool {
+    size_of::<Option<T>>() == size_of::<T>()
+}
+
 /// The start of an adjoint or a tangent.
 ///
 /// # Safety
@@ -48,110 +54,27 @@ impl Float for f64 {
 pub unsafe fn zero<T>() -> T {
     const {
         assert!(
-            !needs_drop::<T>(),
-            "an Active value or a Dual result must consist of numbers; pass others by reference"
+            !needs_drop::<T>() && !has_niche::<T>(),
+            "an Active value or a Dual result must consist of numbers, with no enum, bool, \
+             reference or Vec; pass others by reference, with a shadow"
         );
     }
     unsafe { zeroed() }
 }
 
-#[cold]
-#[track_caller]
-fn too_short(name: &str, needed: usize, given: usize) -> ! {
-    panic!("the shadow of `{name}` is too short: it has {given} elements, and needs {needed}");
+/// The start of the adjoint of `value`. An enum that has used up its niche, as `Option<&f64>` has,
+/// shows only here.
+///
+/// # Safety
+///
+/// As for [`zero`].
+#[inline(always)]
+#[must_use]
+pub unsafe fn zero_like<T>(value: &T, name: &str) -> T {
+    let start = unsafe { zero() };
+    assert!(
+        discriminant(value) == discriminant(&start),
+        "`{name}` is an enum, and cannot be Active; pass it by reference, with a shadow"
+    );
+    start
 }
-
-/// A type whose lengths can be compared, at every depth.
-pub trait Lengths {
-    /// The first length that `shadow` falls short of, and its own.
-    fn shortfall(&self, _shadow: &Self) -> Option<(usize, usize)> {
-        None
-    }
-}
-
-impl Lengths for f32 {}
-impl Lengths for f64 {}
-
-fn compare(needed: usize, given: usize) -> Option<(usize, usize)> {
-    (given < needed).then_some((needed, given))
-}
-
-impl<T: Lengths> Lengths for [T] {
-    fn shortfall(&self, shadow: &Self) -> Option<(usize, usize)> {
-        let outer = compare(self.len(), shadow.len());
-        if !needs_drop::<T>() && size_of::<T>() <= size_of::<f64>() {
-            return outer;
-        }
-        outer.or_else(|| self.iter().zip(shadow).find_map(|(a, b)| a.shortfall(b)))
-    }
-}
-
-impl<T: Lengths, const N: usize> Lengths for [T; N] {
-    fn shortfall(&self, shadow: &Self) -> Option<(usize, usize)> {
-        self[..].shortfall(shadow)
-    }
-}
-
-impl<T: Lengths> Lengths for Vec<T> {
-    fn shortfall(&self, shadow: &Self) -> Option<(usize, usize)> {
-        self[..].shortfall(shadow)
-    }
-}
-
-macro_rules! lengths_of_target {
-    ($($pointer:ty),*) => {$(
-        impl<T: Lengths + ?Sized> Lengths for $pointer {
-            fn shortfall(&self, shadow: &Self) -> Option<(usize, usize)> {
-                (**self).shortfall(shadow)
-            }
-        }
-    )*};
-}
-lengths_of_target!(&T, &mut T, Box<T>);
-
-/// A value and its shadow. `(&&&Pair(..)).check(..)` finds the most thorough check that applies,
-/// since a method that needs fewer dereferences wins.
-pub struct Pair<'a, T: ?Sized>(pub &'a T, pub &'a T);
-
-macro_rules! check {
-    ($name:ident, [$($generics:tt)*] $target:ty, |$pair:ident| $shortfall:expr) => {
-        pub trait $name {
-            #[track_caller]
-            fn check(&self, name: &str);
-        }
-        impl<$($generics)*> $name for $target {
-            #[inline]
-            fn check(&self, name: &str) {
-                let $pair = self;
-                if let Some((needed, given)) = $shortfall {
-                    too_short(name, needed, given);
-                }
-            }
-        }
-    };
-}
-check!(CheckAll, [T: Lengths + ?Sized] &&Pair<'_, T>, |p| p.0.shortfall(p.1));
-check!(CheckSlice, [T] &Pair<'_, [T]>, |p| compare(p.0.len(), p.1.len()));
-check!(CheckVec, [T] &Pair<'_, Vec<T>>, |p| compare(p.0.len(), p.1.len()));
-check!(CheckBytes, [T: ?Sized] Pair<'_, T>, |p| compare(size_of_val(p.0), size_of_val(p.1)));
-
-/// A function may push into the spare capacity of a `Vec`, and its shadow must have that room too.
-pub struct Growing<'a, T: ?Sized>(pub &'a T, pub &'a mut T);
-
-pub trait MatchCapacity {
-    fn match_capacity(self);
-}
-impl<T> MatchCapacity for Growing<'_, Vec<T>> {
-    fn match_capacity(self) {
-        let length = self.1.len();
-        self.1.reserve_exact(self.0.capacity().saturating_sub(length));
-        self.1.shrink_to(self.0.capacity());
-        let spare = self.1.spare_capacity_mut();
-        unsafe { spare.as_mut_ptr().write_bytes(0, spare.len()) };
-    }
-}
-
-pub trait HasNoCapacity: Sized {
-    fn match_capacity(self) {}
-}
-impl<T: ?Sized> HasNoCapacity for &Growing<'_, T> {}

@@ -5,8 +5,9 @@
 //! packs them into registers. `src/front/llvm/spelling_rust.c` reads the request.
 
 use crate::request::{Activity, Mode, Request};
+use crate::shape::{is_float, target, walk};
 use crate::signature::{Function, Parameter, Passing};
-use crate::tokens::{code, list, mentions};
+use crate::tokens::{code, list, mentions, ungrouped};
 use proc_macro::TokenStream;
 
 /// One argument of the root.
@@ -37,10 +38,6 @@ fn address(place: &TokenStream) -> TokenStream {
     code("&raw mut $0", &[place])
 }
 
-fn is_float(ty: &TokenStream) -> bool {
-    matches!(ty.to_string().as_str(), "f32" | "f64")
-}
-
 impl Builder<'_> {
     fn lanes(&self, stem: &str) -> Vec<TokenStream> {
         (0..self.request.width).map(|lane| local(stem, lane)).collect()
@@ -58,19 +55,20 @@ impl Builder<'_> {
         }
     }
 
-    fn check_shadow(&mut self, parameter: &Parameter, shadow: &TokenStream) {
+    fn fit_shadows(&mut self, parameter: &Parameter, slot: &Slot) {
         let sides = match parameter.passing {
             Passing::Pointer => return,
-            Passing::Value => "&$0, &$1",
-            Passing::Shared | Passing::Mutable => "&*$0, &*$1",
+            Passing::Value => "$0, $1, true",
+            Passing::Shared => "&raw const *$0, &raw const *$1, false",
+            Passing::Mutable => "&raw mut *$0, &raw mut *$1, true",
         };
-        let parts = [&parameter.name, shadow];
-        self.statement(
-            &format!("(&&&__cotan::Pair({sides})).check(::core::stringify!($0));"),
-            &parts,
+        let ty = ungrouped(&parameter.ty.clone().into_iter().collect::<Vec<_>>());
+        let steps = walk(target(&ty).unwrap_or(&ty));
+        let template = format!(
+            "let cotan_pair = __cotan::shadows::pair({sides}, ::core::stringify!($2)); let _ = $3;"
         );
-        if parameter.passing == Passing::Mutable {
-            self.statement("__cotan::Growing(&*$0, &mut *$1).match_capacity();", &parts);
+        for shadow in &slot.shadows {
+            self.statement(&template, &[&slot.value, shadow, &parameter.name, &steps]);
         }
     }
 
@@ -90,7 +88,8 @@ impl Builder<'_> {
             Activity::Const | Activity::ActiveOnly => {}
             Activity::Active => {
                 for lane in &lanes {
-                    self.statement("let mut $0: $1 = __cotan::zero();", &[lane, &parameter.ty]);
+                    let start = "let mut $0 = __cotan::zero_like(&$1, ::core::stringify!($1));";
+                    self.statement(start, &[lane, &parameter.name]);
                 }
                 slot.shadows = lanes.iter().map(address).collect();
                 self.results.push(Self::gather(&parameter.ty, &lanes));
@@ -107,6 +106,9 @@ impl Builder<'_> {
         } else {
             self.arguments.push(slot.name.clone());
         }
+        if matches!(activity, Activity::Shadowed | Activity::ShadowedOnly) {
+            self.fit_shadows(parameter, &slot);
+        }
         self.slots.push(slot);
     }
 
@@ -114,7 +116,6 @@ impl Builder<'_> {
         let is_reverse = self.request.mode == Mode::Reverse;
         let ty = if is_reverse { &parameter.mutable_ty } else { &parameter.ty };
         self.parameters.push(code("$0: $1", &[lane, ty]));
-        self.check_shadow(parameter, lane);
         if parameter.passing == Passing::Value {
             return self.lend(lane, lane);
         }
@@ -271,8 +272,9 @@ pub fn generate(function: &Function, request: &Request) -> TokenStream {
          $1 $2 {} fn $3 $4($5) -> $6 $7 {{
              $8
              unsafe {{
-                 use ::cotan::__private::{{self as __cotan, HasNoCapacity as _, MatchCapacity as _}};
-                 use __cotan::{{CheckAll as _, CheckBytes as _, CheckSlice as _, CheckVec as _}};
+                 use ::cotan::__private as __cotan;
+                 use __cotan::shadows::{{
+                     FitClone as _, FitContainer as _, FitSized as _, FitUnsized as _}};
                  $9 $10 $11
              }}
          }}",

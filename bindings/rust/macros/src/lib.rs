@@ -2,6 +2,7 @@
 
 mod derivative;
 mod request;
+mod shape;
 mod signature;
 mod tokens;
 

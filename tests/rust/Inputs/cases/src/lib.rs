@@ -1,4 +1,5 @@
 #![cfg(test)]
 
 mod ordinary;
+mod shadows;
 mod signatures;
