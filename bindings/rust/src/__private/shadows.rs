@@ -201,13 +201,6 @@ pub trait FitSized {
 impl<T, const I: usize> FitSized for &Pair<T, I> {
     fn fit(&self, _: impl Fn(Pair<()>) -> bool) -> bool {
         self.check_variant();
-        assert!(
-            !self.may_grow(),
-            "`{}` is mutable and its `{}` owns memory, so that type must be Clone (by a bound, if \
-             it is generic): cotan clones it and its shadow to give them the same capacity",
-            self.name,
-            core::any::type_name::<T>()
-        );
         has_niche::<T>()
     }
 }

@@ -41,9 +41,10 @@ fn append(log: &mut Unique, k: f64) {
 }
 
 #[test]
-fn hidden_capacity() {
-    let unique = |capacity| Unique(Vec::with_capacity(capacity));
-    panics("must be Clone", || d_append(&mut unique(4), &mut unique(0), 3.0, 1.0));
+fn mutable_without_clone() {
+    let (mut log, mut d_log) = (Unique(vec![1.0]), Unique(vec![0.5]));
+    d_append(&mut log, &mut d_log, 3.0, 2.0);
+    assert_eq!((log.0, d_log.0), (vec![1.0, 3.0], vec![0.5, 2.0]));
 }
 
 struct Point(f64);
