@@ -10,7 +10,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { MAX_RANK = 7 };
+enum { MAX_RANK = 7, VERSION = 20240719 };
 #define AT_DIMENSION(n, rank, ...) \
   if ((n) < (rank)) {              \
     enum { k = (n) };              \
@@ -132,10 +132,16 @@ INLINE int64_t length_for(int code, int64_t otherwise) {
   return code == COMPLEX64 ? 16 : otherwise;
 }
 
+// Stops the program, unknown to the compiler. It would refuse a procedure that always comes here as
+// one that never returns, and not say why. Without a file, `why` is the whole message.
+void cotan_opaque_refuse(const char *file, int line, const char *why);
+
 INLINE view view_of(const descriptor *d, unsigned form) {
   view v = {d->base, length_for(CODE_IN(form), d->length), form & KNOWN ? (int)form & 15 : d->rank,
             .code = CODE_IN(form) ? CODE_IN(form) : d->code};
-  if (v.rank > MAX_RANK) cotan_fail("error: a derivative met an array of more than 7 dimensions");
+  const char *too_many = "error: a derivative met an array of more than 7 dimensions";
+  if (v.rank > MAX_RANK && form & KNOWN) cotan_opaque_refuse(NULL, 0, too_many);
+  else if (v.rank > MAX_RANK) cotan_fail(too_many);
   v.has_addendum = form & KNOWN ? form & ADDENDUM : !CODE_IN(form) && d->has_addendum & 1;
   if (v.has_addendum) v.type = *type_in(d, v.rank);
   EACH_DIMENSION(v.rank, v.dimensions[k] = d->dimensions[k]);
@@ -188,6 +194,10 @@ _Noreturn void cotan_opaque_stop(const char *file, int line, const char *why);
 void cotan_opaque_seal(char *memory, int64_t bytes);
 void cotan_opaque_copy(char *to, const char *from, int64_t bytes);
 void cotan_opaque_check_pair(const descriptor *variable, const descriptor *shadow, const char *why);
+void cotan_opaque_check_shadows(const descriptor *a, const descriptor *b, const char *why);
+// Stops if the `bytes` at `place` overlap the variable. With 0 bytes, `place` is a descriptor.
+void cotan_opaque_keep_apart(const descriptor *variable, char *place, int64_t bytes,
+                             const char *why);
 bool cotan_opaque_is_within(const descriptor *variable, const char *pointer,
                             const descriptor *part);
 

@@ -37,6 +37,32 @@ contains
     ! CHECK-DAG: refusals.F90:[[@LINE+1]]:{{.*}} error: the seed or tangent must have the type and kind
     y = f(x)
   end subroutine
+
+  subroutine with_two_calls()
+    call cotan_dup(x, dx)
+    call cotan_grad(f)
+    ! CHECK-DAG: refusals.F90:[[@LINE+1]]:{{.*}} error: this statement calls {{.*}} twice
+    y = f([f(x)])
+    call cotan_dup(x, dx)
+    call cotan_grad(f)
+    ! CHECK-DAG: refusals.F90:[[@LINE+1]]:{{.*}} error: this statement calls {{.*}} twice
+    y = f(x) + &
+        f(x)
+  end subroutine
+
+  function doubled(v)
+    real, intent(in) :: v(:)
+    real, allocatable :: doubled(:)
+    doubled = 2*v
+  end function
+
+  subroutine with_an_allocatable_result()
+    real :: z(2)
+    call cotan_dup(x, dx)
+    call cotan_grad(doubled, [1.0, 1.0])
+    ! CHECK-DAG: refusals.F90:[[@LINE+1]]:{{.*}} error: the result of {{.*}} is allocatable
+    z = doubled(x)
+  end subroutine
 end module
 
 program refusals

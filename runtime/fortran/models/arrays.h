@@ -47,7 +47,6 @@ INLINE int64_t length_of_kind(int category, int kind) {
 
 // Writes all of the descriptor but its attribute.
 INLINE void describe(descriptor *d, const view *v, bool has_addendum) {
-  enum { VERSION = 20240719 };
   d->base = v->base;
   d->length = v->length;
   d->version = VERSION;

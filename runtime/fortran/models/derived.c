@@ -77,7 +77,9 @@ PART FLANG(finalize_object)(const derived_type *type, char *object, const char *
   uint32_t all = type->special_set,
            which = !is_in_array && (all & SCALAR) ? SCALAR : all & ELEMENTAL;
   if (which != SCALAR && ((all & ANY_RANK) || (is_in_array && all >= 2 * SCALAR)))
-    cotan_fail("error: a derivative met a FINAL procedure that takes an array; make it elemental");
+    cotan_opaque_refuse(
+        NULL, 0,
+        "error: a derivative met a FINAL procedure that takes an array; make it elemental");
   if (which) type->specials.items[__builtin_popcount(all & (which - 1))].procedure(object);
 }
 

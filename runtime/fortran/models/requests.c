@@ -49,6 +49,14 @@ HELPER(find)(const descriptor *variable, const char *pointer, const descriptor *
   return is_within ? (void *)why : NULL;
 }
 
+HELPER(check_shadows)(const descriptor *a, const descriptor *b, const char *why) {
+  return cotan_opaque_check_shadows(a, b, why), NULL;
+}
+
+HELPER(keep_apart)(const descriptor *variable, char *place, int64_t bytes, const char *why) {
+  return cotan_opaque_keep_apart(variable, place, bytes, why), NULL;
+}
+
 INLINE view packed_like(view v, char *memory, int64_t bytes, const char *why) {
   if (count_of(&v) * v.length != bytes) cotan_fail(why);
   make_contiguous(&v);

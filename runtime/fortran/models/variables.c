@@ -48,9 +48,9 @@ INLINE void assign_variable(forms known, descriptor *to, const descriptor *from,
                             int line, unsigned how) {
   const derived_type *type = VIEW(to, 0).type;
   if (type && !type->has_no_defined_assignment)
-    cotan_opaque_stop(file, line,
-                      "cannot differentiate this assignment, since a component has a defined "
-                      "assignment; assign the components one by one");
+    cotan_opaque_refuse(file, line,
+                        "cannot differentiate this assignment, since a component has a defined "
+                        "assignment; assign the components one by one");
   assign(known, to, from, how | FINALIZES);
 }
 

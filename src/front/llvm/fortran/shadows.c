@@ -39,15 +39,14 @@ static LLVMValueRef same_place(ct_reader *r, LLVMValueRef shadow, LLVMValueRef o
   return LLVMBuildGEP2(r->builder, byte, shadow, &offset, 1, "");
 }
 
-// Of a local or global whose size is fixed; else null.
-static LLVMTypeRef type_of_object(LLVMValueRef root) {
+LLVMTypeRef ct_type_of_object(LLVMValueRef root) {
   if (LLVMIsAGlobalVariable(root)) return LLVMGlobalGetValueType(root);
   LLVMValueRef count = LLVMIsAAllocaInst(root) ? LLVMIsAConstantInt(LLVMGetOperand(root, 0)) : NULL;
   return count && LLVMConstIntGetZExtValue(count) == 1 ? LLVMGetAllocatedType(root) : NULL;
 }
 
 static uint64_t size_of_object(const ct_reader *r, LLVMValueRef root) {
-  return type_of_object(root) ? LLVMABISizeOfType(r->layout, type_of_object(root)) : 0;
+  return ct_type_of_object(root) ? LLVMABISizeOfType(r->layout, ct_type_of_object(root)) : 0;
 }
 
 static LLVMValueRef new_room(ct_shadows *s, uint64_t size) {
@@ -101,7 +100,7 @@ static bool is_whole_object(const ct_shadows *s, const ct_pair *pair) {
 static void open_pair(ct_shadows *s, ct_pair *pair) {
   ct_reader *r = s->r;
   LLVMValueRef root = pair->data.root, place = LLVMConstNull(pointer_type(r));
-  bool lies_in_object = type_of_object(root) && !ct_count_loads(&pair->data, 0);
+  bool lies_in_object = ct_type_of_object(root) && !ct_count_loads(&pair->data, 0);
   bool is_whole = lies_in_object && !room_of(s, root) && is_whole_object(s, pair);
   pair->is_in_room = lies_in_object && !is_whole &&
                      (room_of(s, root) || is_shared(pair) || ct_offset_after(&pair->data, 0) >= 0);
@@ -164,19 +163,34 @@ static ct_status check_pair(const ct_shadows *s, const ct_ask *ask, LLVMValueRef
   return CT_OK;
 }
 
+// Literals, which forward mode allows, may share their memory.
+static void keep_shadows_apart(ct_shadows *s, LLVMValueRef mark) {
+  ct_reader *r = s->r;
+  LLVMValueRef shadow = LLVMGetOperand(mark, 1);
+  LLVMValueRef root = ct_designate_loaded(r->module, shadow, 0, -1).root;
+  if (LLVMIsAGlobalVariable(root) && LLVMIsGlobalConstant(root)) return;
+  CT_EACH(i, s->pairs) {
+    CT_CALL_HELPER(r, "check_shadows", LLVMGetOperand(s->pairs.items[i].mark, 1), shadow,
+                   ct_message_at(r, ct_llvm_location(r->arena, mark),
+                                 "the shadow of this cotan_dup overlaps that of an earlier one; "
+                                 "give each variable a shadow of its own"));
+  }
+}
+
 ct_status ct_open_shadows(ct_shadows *s, ct_llvm_values marks, ct_ask *ask) {
   CT_EACH(i, marks) {
     ct_pair pair = {.mark = marks.items[i]};
     CT_TRY(check_pair(s, ask, pair.mark));
+    keep_shadows_apart(s, pair.mark);
     pair.data = ct_designate_loaded(s->r->module, variable_of(&pair), 0, -1);
     CT_PUSH(s->r->arena, &s->pairs, pair);
-    if (type_of_object(pair.data.root) && is_held(&pair, 0)) make_room_for(s, pair.data.root);
+    if (ct_type_of_object(pair.data.root) && is_held(&pair, 0)) make_room_for(s, pair.data.root);
   }
   CT_EACH(i, s->pairs) {
     ct_pair *pair = &s->pairs.items[i];
     LLVMValueRef root = pair->data.root;
     open_pair(s, pair);
-    if (type_of_object(root) && is_held(pair, 0)) hold(s, room_of(s, root), pair, 0);
+    if (ct_type_of_object(root) && is_held(pair, 0)) hold(s, room_of(s, root), pair, 0);
     if (!is_shared(pair)) continue;
     if (ct_count_loads(&pair->data, 0) && !is_held(pair, 0)) return refuse_part(s, pair);
     name_global(s, ask, root);
@@ -196,7 +210,7 @@ static LLVMValueRef twin_by_path(ct_shadows *s, argument a);
 // A local into which the caller has put pointers, such as those to the variables of a host.
 static void fill_holder(ct_shadows *s, LLVMValueRef local) {
   ct_reader *r = s->r;
-  LLVMTypeRef type = type_of_object(local);
+  LLVMTypeRef type = ct_type_of_object(local);
   if (!LLVMIsAAllocaInst(local) || ct_count_leaves(type, NULL) > MAX_HOLDER_LEAVES) return;
   ct_leaves leaves = ct_leaves_of(r, type);
   CT_EACH(i, leaves) {
@@ -205,23 +219,33 @@ static void fill_holder(ct_shadows *s, LLVMValueRef local) {
     ct_designator held = ct_designate_loaded(r->module, local, (int64_t)offset, -1);
     if (held.root == local) continue;
     LLVMValueRef twin = twin_by_path(s, (argument){load_pointer(r, local, offset), .path = held});
+    if (!held.count && ct_type_of_object(held.root))
+      ct_guard_argument(s, held.root, NULL, NULL, twin != NULL);
     if (twin) ct_store_leaf(r, make_room_for(s, local), offset, twin);
   }
 }
 
 static LLVMValueRef twin_in_object(ct_shadows *s, argument a) {
   LLVMValueRef root = a.path.root;
-  if (!type_of_object(root) || ct_count_loads(&a.path, 0)) return NULL;
+  if (!ct_type_of_object(root) || ct_count_loads(&a.path, 0)) return NULL;
   if (!room_of(s, root)) fill_holder(s, root);
   if (!room_of(s, root)) return NULL;
+  bool has_constant_part = false;
   CT_EACH(i, s->pairs) {
     ct_pair *pair = &s->pairs.items[i];
     if (pair->data.root != root) continue;
     if (ct_count_loads(&pair->data, 0) && !is_held(pair, 0)) continue;
+    has_constant_part |= pair->is_in_room;
     pair->is_used |= !ct_count_loads(&pair->data, 0) ||
                      ct_offset_after(&a.path, 0) <= ct_offset_after(&pair->data, 0);
   }
-  return same_place(s->r, room_of(s, root), root, a.pointer);
+  LLVMValueRef twin = same_place(s->r, room_of(s, root), root, a.pointer);
+  if (!a.may_be_copy || !has_constant_part) return twin;
+  // A copy of the constant part is its own shadow. Any other copy has stopped the program.
+  LLVMBuilderRef b = s->r->builder;
+  LLVMValueRef at = LLVMBuildPtrDiff2(b, LLVMInt8TypeInContext(s->r->context), a.pointer, root, "");
+  LLVMValueRef size = ct_word(s->r, size_of_object(s->r, root));
+  return LLVMBuildSelect(b, LLVMBuildICmp(b, LLVMIntULT, at, size, ""), twin, a.pointer, "");
 }
 
 // If it is not `sure` to lie in the pair's variable, then `otherwise` is its twin.

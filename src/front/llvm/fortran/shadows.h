@@ -29,6 +29,16 @@ ct_status ct_open_shadows(ct_shadows *s, ct_llvm_values marks, ct_ask *ask);
 LLVMValueRef ct_twin_of(ct_shadows *s, LLVMValueRef pointer, LLVMValueRef descriptor);
 ct_status ct_close_shadows(ct_shadows *s, const ct_ask *ask);
 
+// overlaps.c: checks that stop the program if a variable of a pair would count as constant.
+// `between` are the instructions from the request to its call.
+void ct_guard_reads(ct_shadows *s, ct_llvm_values between, LLVMValueRef call);
+// `descriptor` is the one that `pointer` came from, and `dummy` the callee's parameter; or null.
+void ct_guard_argument(ct_shadows *s, LLVMValueRef pointer, LLVMValueRef descriptor,
+                       LLVMValueRef dummy, bool has_twin);
+void ct_guard_globals(ct_shadows *s, LLVMValueRef function);
+
+// Of a local or global whose size is fixed; else null.
+LLVMTypeRef ct_type_of_object(LLVMValueRef root);
 // Calls cotan_fortran_NAME, which gives a pointer.
 LLVMValueRef ct_call_helper(ct_reader *r, const char *name, LLVMValueRef *args, size_t count);
 #define CT_CALL_HELPER(r, name, ...)                     \

@@ -56,6 +56,18 @@ static bool is_temporary_descriptor(LLVMValueRef value) {
          !ct_stored_integer(value, CT_DESCRIPTOR_ATTRIBUTE);
 }
 
+// For the operand that is being added.
+static LLVMValueRef guarded_twin(request *q, LLVMValueRef pointer, LLVMValueRef descriptor) {
+  LLVMValueRef twin = ct_twin_of(&q->shadows, pointer, descriptor), dummy = NULL;
+  LLVMValueRef callee = LLVMIsAFunction(q->ask.function);
+  if (callee && !descriptor && q->operands.len < LLVMCountParams(callee))
+    dummy = LLVMGetParam(callee, (unsigned)q->operands.len);
+  LLVMValueRef stored = descriptor ? ct_sole_write_to(descriptor, 0).value : NULL;
+  ct_guard_argument(&q->shadows, stored && ct_type_of_object(stored) ? stored : pointer, descriptor,
+                    dummy, twin != NULL);
+  return twin;
+}
+
 static void add_descriptor(request *q, operand *o, LLVMValueRef descriptor) {
   *o = (operand){LLVMGetAllocatedType(descriptor), .is_descriptor = true};
   ct_leaves leaves = ct_leaves_of(q->r, o->type);
@@ -66,7 +78,7 @@ static void add_descriptor(request *q, operand *o, LLVMValueRef descriptor) {
       continue;
     }
     LLVMValueRef value = ct_load_leaf(q->r, descriptor, leaves.items[i]);
-    add_leaf(q, o, value, i ? NULL : ct_twin_of(&q->shadows, value, descriptor));
+    add_leaf(q, o, value, i ? NULL : guarded_twin(q, value, descriptor));
   }
 }
 
@@ -75,7 +87,7 @@ static void add_by_value(request *q, operand *o, LLVMValueRef value) {
   ct_llvm_values values = {0};
   ct_split_leaves(q->r->arena, q->r->builder, value, &values);
   bool may_vary = LLVMIsALoadInst(value) && ct_count_leaves(o->type, ct_leaf_is_float);
-  LLVMValueRef twin = may_vary ? ct_twin_of(&q->shadows, LLVMGetOperand(value, 0), NULL) : NULL;
+  LLVMValueRef twin = may_vary ? guarded_twin(q, LLVMGetOperand(value, 0), NULL) : NULL;
   CT_EACH(i, leaves) {
     bool varies = twin && ct_leaf_is_float(leaves.items[i].type);
     add_leaf(q, o, values.items[i],
@@ -89,7 +101,7 @@ static void add_operand(request *q, unsigned position) {
   if (!position && q->result_twin) add_leaf(q, &o, value, q->result_twin);
   else if (is_fixed(value)) ct_split_leaves(q->r->arena, q->r->builder, value, &o.leaves);
   else if (is_temporary_descriptor(value)) add_descriptor(q, &o, value);
-  else if (ct_leaf_is_pointer(o.type)) add_leaf(q, &o, value, ct_twin_of(&q->shadows, value, NULL));
+  else if (ct_leaf_is_pointer(o.type)) add_leaf(q, &o, value, guarded_twin(q, value, NULL));
   else add_by_value(q, &o, value);
   CT_PUSH(q->r->arena, &q->operands, o);
 }
@@ -165,11 +177,29 @@ static ct_status open_result_in_memory(request *q) {
   return CT_OK;
 }
 
+static bool is_written(LLVMValueRef pointer) {
+  for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (LLVMIsAStoreInst(user) || (LLVMIsAMemCpyInst(user) && LLVMGetOperand(user, 0) == pointer) ||
+        (LLVMIsAGetElementPtrInst(user) && is_written(user)))
+      return true;
+  }
+  return false;
+}
+
+// An allocatable or pointer result: a descriptor that nothing but the call sets.
+static bool returns_descriptor(LLVMValueRef call) {
+  LLVMValueRef first = LLVMGetNumArgOperands(call) ? LLVMGetOperand(call, 0) : NULL;
+  return LLVMIsAAllocaInst(first) && ct_is_descriptor_type(LLVMGetAllocatedType(first)) &&
+         !is_written(first);
+}
+
 static ct_status open_result(request *q) {
   ct_reader *r = q->r;
   LLVMTypeRef type = LLVMTypeOf(q->ask.call);
   LLVMValueRef callee = LLVMIsAFunction(q->ask.function);
-  if (!ct_count_members(type) && (callee ? ct_llvm_returns_in_memory(callee) : q->row != NULL))
+  bool is_in_memory = callee ? ct_llvm_returns_in_memory(callee) : q->row != NULL;
+  if (!ct_count_members(type) && (is_in_memory || returns_descriptor(q->ask.call)))
     return open_result_in_memory(q);
   uint64_t floats = ct_count_leaves(type, ct_leaf_is_float);
   if (!q->row && floats > 1 && q->ask.mode == CT_REVERSE)
@@ -243,18 +273,39 @@ static bool is_call_of(ct_reader *r, LLVMValueRef call, LLVMValueRef procedure) 
          ct_shared_steps(&called, &named, &surely) == (int)named.count;
 }
 
+static bool is_statement_of_ours(LLVMValueRef call) {
+  ct_marker_kind kind = ct_marker_of_call(call).kind;
+  return kind == CT_FORTRAN_REQUEST || kind == CT_FORTRAN_DUP;
+}
+
+// flang gives all calls of a statement its position.
+static ct_status check_sole_call(request *q, ct_llvm_values calls, size_t at) {
+  LLVMValueRef first = calls.items[at];
+  for (at++; at < calls.len && !is_statement_of_ours(calls.items[at]); at++) {
+    LLVMValueRef call = calls.items[at];
+    if (LLVMGetDebugLocLine(first) && LLVMGetDebugLocLine(call) == LLVMGetDebugLocLine(first) &&
+        LLVMGetDebugLocColumn(call) == LLVMGetDebugLocColumn(first) &&
+        is_call_of(q->r, call, q->ask.function))
+      return ct_refuse(q->r, q->ask.loc,
+                       "this statement calls %s twice, and a request is for one call; put the "
+                       "expression in a function, and differentiate that",
+                       q->ask.name);
+  }
+  return CT_OK;
+}
+
 static ct_status find_call(request *q, ct_llvm_values calls, size_t at) {
   ct_reader *r = q->r;
   LLVMValueRef marker = calls.items[at], procedure = ct_procedure_behind(LLVMGetOperand(marker, 0));
   const ct_loc *loc = ct_llvm_location(r->arena, marker);
   for (at++; at < calls.len; at++) {
     LLVMValueRef call = calls.items[at];
-    ct_marker_kind kind = ct_marker_of_call(call).kind;
-    if (kind == CT_FORTRAN_REQUEST || kind == CT_FORTRAN_DUP) break;
+    if (is_statement_of_ours(call)) break;
     if (!is_call_of(r, call, procedure)) continue;
     q->ask.call = call;
     q->ask.loc = q->shadows.loc = ct_llvm_location(r->arena, call);
-    return ct_ask_about(r, &q->ask, procedure, call);
+    CT_TRY(ct_ask_about(r, &q->ask, procedure, call));
+    return check_sole_call(q, calls, at);
   }
   return ct_refuse(r, loc, "no call of this procedure follows; put one just after this statement");
 }
@@ -276,6 +327,19 @@ static ct_status check_marks(request *q, ct_llvm_values marks, LLVMValueRef mark
   return CT_OK;
 }
 
+// The instructions that lie between the two, and run only after the first.
+static ct_llvm_values between(ct_reader *r, LLVMValueRef first, LLVMValueRef last) {
+  ct_llvm_values found = {0};
+  LLVMBasicBlockRef start = LLVMGetInstructionParent(first);
+  for (LLVMBasicBlockRef b = start; b; b = LLVMGetNextBasicBlock(b)) {
+    if (b != start && ct_can_bypass(r, start, b)) continue;
+    LLVMValueRef v = b == start ? LLVMGetNextInstruction(first) : LLVMGetFirstInstruction(b);
+    for (; v && v != last; v = LLVMGetNextInstruction(v)) CT_PUSH(r->arena, &found, v);
+    if (v) break;
+  }
+  return found;
+}
+
 static ct_status read_request(ct_reader *r, ct_llvm_values calls, size_t at, ct_llvm_values marks) {
   LLVMValueRef marker = calls.items[at], row = LLVMGetOperand(marker, 1);
   request q = {r,
@@ -284,10 +348,13 @@ static ct_status read_request(ct_reader *r, ct_llvm_values calls, size_t at, ct_
                .row = LLVMIsNull(row) ? NULL : row};
   CT_TRY(find_call(&q, calls, at));
   CT_TRY(check_marks(&q, marks, marker));
+  ct_llvm_values ahead = between(r, marker, q.ask.call);
   LLVMPositionBuilderBefore(r->builder, q.ask.call);
   CT_TRY(open_result(&q));
   CT_TRY(ct_open_shadows(&q.shadows, marks, &q.ask));
+  ct_guard_reads(&q.shadows, ahead, q.ask.call);
   for (int i = 0; i < LLVMGetNumOperands(q.ask.call); i++) add_operand(&q, (unsigned)i);
+  ct_guard_globals(&q.shadows, q.ask.function);
   const char *name = q.ask.name;
   LLVMValueRef wrapper = build_wrapper(&q);
   CT_TRY(ct_ask_about(r, &q.ask, wrapper, wrapper));
