@@ -21,11 +21,12 @@ static DLTensor tensors[MOST_TENSORS];  // the result, and then the inputs
 static size_t input_count;
 static void *library;
 
-static void require(bool holds, const char *message) {
-  if (holds) return;
+static _Noreturn void fail(const char *message) {
   (void)fprintf(stderr, "caller: %s\n", message);
   exit(1);
 }
+
+#define REQUIRE(holds, message) ((holds) ? (void)0 : fail(message))
 
 static size_t bytes_of(const DLTensor *t) {
   size_t bytes = t->dtype.bits / 8;
@@ -36,9 +37,9 @@ static size_t bytes_of(const DLTensor *t) {
 // Of version 1, with float32 or int64.
 static void read_npy(const char *path, size_t i) {
   int fd = open(path, O_RDONLY);
-  require(fd >= 0, path);
+  REQUIRE(fd >= 0, path);
   char *file = mmap(NULL, (size_t)lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0);
-  require(file != MAP_FAILED, path);
+  REQUIRE(file != MAP_FAILED, path);
   close(fd);
   size_t start = 10 + (size_t)(unsigned char)file[8];
   bool is_real = memmem(file, start, "<f4", 3);
@@ -64,7 +65,7 @@ static struct {
 #define COTAN(name, result, ...) ((result (*)(__VA_ARGS__))dlsym(library, "model_" name))
 
 static void check_cotan(int status) {
-  if (status) require(false, COTAN("error", const char *, void)());
+  if (status) REQUIRE(false, COTAN("error", const char *, void)());
 }
 
 static void open_cotan(const char *function, const char *weights, int threads) {
@@ -97,7 +98,7 @@ static struct {
 #define ORT(position, ...) ((void *(*)(__VA_ARGS__))ort.api[position])
 
 static void check_ort(void *status) {
-  if (status) require(false, ORT(MESSAGE, void *)(status));
+  if (status) REQUIRE(false, ORT(MESSAGE, void *)(status));
 }
 
 static void open_ort(const char *model, int threads) {
@@ -161,15 +162,17 @@ static void save(const char *name, const char *path) {
   if (strcmp(name, "result0") != 0)
     t = COTAN("output", const DLTensor *, void *, const char *)(cotan.instance, name);
   FILE *out = fopen(path, "wb");
-  require(t && out && fwrite(t->data, bytes_of(t), 1, out) && !fclose(out), name);
+  REQUIRE(out, path);
+  bool is_written = t && fwrite(t->data, bytes_of(t), 1, out);
+  REQUIRE(!fclose(out) && is_written, name);
 }
 
 int main(int argc, char **argv) {
   enum { KIND = 1, LIBRARY, MODEL, THREADS, FILES };
-  require(argc > FILES && argc <= FILES + MOST_TENSORS, "see bench/zoo/caller.c for its arguments");
+  REQUIRE(argc > FILES && argc <= FILES + MOST_TENSORS, "see bench/zoo/caller.c for its arguments");
   input_count = (size_t)argc - FILES - 1;
   for (size_t i = 0; i <= input_count; i++) read_npy(argv[FILES + i], i);
-  if (!(library = dlopen(argv[LIBRARY], RTLD_NOW))) require(false, dlerror());
+  if (!(library = dlopen(argv[LIBRARY], RTLD_NOW))) REQUIRE(false, dlerror());
   int threads = (int)strtol(argv[THREADS], NULL, 10);
   void (*run)(void) = strcmp(argv[KIND], "ort") ? run_cotan : run_ort;
   if (run == run_ort) open_ort(argv[MODEL], threads);

@@ -149,7 +149,7 @@ static void derive(deriver *d, ct_op *op) {
     (is_forward ? push_part : pull_part)(d, op);
     return;
   }
-  EACH_LANE(d)(is_forward ? ct_push_tangent : ct_pull_adjoint)(&d->sweep, &d->b, op);
+  EACH_LANE(d) (is_forward ? ct_push_tangent : ct_pull_adjoint)(&d->sweep, &d->b, op);
 }
 
 // Each argument becomes a value of its own, since the caller may pass one twice.

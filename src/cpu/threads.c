@@ -72,6 +72,7 @@ static ct_func *add_task(const ct_op *loop) {
 
 static void fill_task(sharer *s, const ct_op *loop) {
   const ct_block *body = loop->regions[0];
+  ct_opcode end = ct_is_dead_end(body) ? CT_OP_UNREACHABLE : CT_OP_RETURN;
   ct_value *lower = fetch(s, ct_operand(loop, 0)), *step = fetch(s, ct_operand(loop, 2));
   ct_value *offset = ct_binary(&s->inside, CT_OP_MULI, s->inside.block->args.items[1], step);
   ct_map_value(&s->fetched, body->args.items[0], ct_binary(&s->inside, CT_OP_ADDI, lower, offset));
@@ -82,7 +83,7 @@ static void fill_task(sharer *s, const ct_op *loop) {
   }
   for (const ct_op *op = body->first; op != body->last; op = op->next)
     ct_clone(&s->inside, op, &s->fetched);
-  ct_build(&s->inside, ct_is_dead_end(body) ? CT_OP_UNREACHABLE : CT_OP_RETURN, 0, NULL);
+  ct_build(&s->inside, end, 0, NULL);
   CT_EACH_NESTED(op, s->inside.block) op->flags &= ~(unsigned)CT_THREADED;
 }
 

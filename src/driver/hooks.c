@@ -44,8 +44,9 @@ static void record_options(LLVMModuleRef module) {
   if (!options || LLVMGetNamedMetadataNumOperands(module, "llvm.commandline")) return;
   LLVMContextRef context = LLVMGetModuleContext(module);
   LLVMMetadataRef text = LLVMMDStringInContext2(context, options, strlen(options));
-  LLVMAddNamedMetadataOperand(module, "llvm.commandline",
-                              LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &text, 1)));
+  LLVMAddNamedMetadataOperand(
+      module, "llvm.commandline",
+      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &text, 1)));
 }
 
 bool ct_before_snapshot(LLVMModuleRef file) {

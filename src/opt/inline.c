@@ -33,7 +33,8 @@ void ct_inline_call(ct_op *call, ct_op *before, ct_mapping *replaced) {
   CT_EACH(i, body->args) ct_map_value(&values, body->args.items[i], ct_operand(call, i));
   bool grows_stack = false;
   CT_EACH_NESTED(op, body) grows_stack |= op->code == CT_OP_ALLOCA && !is_fixed_alloca(op, call);
-  ct_builder b = ct_builder_before(before), top = ct_builder_before(ct_stack_home(call->block)->first);
+  ct_builder b = ct_builder_before(before),
+             top = ct_builder_before(ct_stack_home(call->block)->first);
   ct_value *stack = NULL;
   if (grows_stack) stack = ct_add_result(ct_build(&b, CT_OP_STACK_SAVE, 0, NULL), &ct_ptr);
   for (ct_op *op = body->first; op != body->last; op = op->next) {

@@ -410,14 +410,16 @@ static bool can_pause(const body *y) {
 static void write_gradient_in_halves(body *y) {
   const ct_package *p = y->p;
   ct_positions by = p->by[CT_GRAD];
-  outcome o = sweep(&y->b, p->entry.func, CT_REVERSE_BEGIN, by, p->seeded, y->arguments.items, NULL);
+  outcome o =
+      sweep(&y->b, p->entry.func, CT_REVERSE_BEGIN, by, p->seeded, y->arguments.items, NULL);
   ct_value *tape = ct_add_result(y->b.block->last, &ct_ptr);
   write_outputs(y, o);
   ct_mark_pause(&y->b, (int64_t)p->library.symbol_count);
   y->next_slot = y->first_seed;
   read_seeds(y);
   read_places(y);
-  o = sweep(&y->b, p->entry.func, CT_REVERSE_END, by, p->seeded, y->arguments.items, y->seeds.items);
+  o = sweep(&y->b, p->entry.func, CT_REVERSE_END, by, p->seeded, y->arguments.items,
+            y->seeds.items);
   ct_add_operand(y->b.block->last, tape);
   write_derivatives(y, o.derivatives);
 }

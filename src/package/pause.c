@@ -31,7 +31,7 @@ static void add_resumer(const ct_op *marker, ct_func *rest) {
 }
 
 static void cut_at(ct_op *marker) {
-  for (ct_op *op = marker; op; op = op->prev)
+  for (ct_op *op = marker->prev; op; op = op->prev)
     if (op->code == CT_OP_ALLOCA) op->code = CT_OP_TAPE_ALLOC;
   ct_op *call = ct_split_after(marker);
   add_resumer(marker, call->symbol);

@@ -4,13 +4,23 @@
 
 #include "machine.h"
 
-#define RESULTS(X)                                                                               \
-  X(SUCCESS, 0)                                                                                  \
-  X(ERROR_INVALID_VALUE, 1)                                                                      \
-  X(ERROR_OUT_OF_MEMORY, 2) X(ERROR_NOT_INITIALIZED, 3) X(ERROR_NO_DEVICE, 100)                  \
-      X(ERROR_INVALID_DEVICE, 101) X(ERROR_INVALID_IMAGE, 200) X(ERROR_INVALID_CONTEXT, 201)     \
-          X(ERROR_NO_BINARY_FOR_GPU, 209) X(ERROR_INVALID_PTX, 218) X(ERROR_INVALID_HANDLE, 400) \
-              X(ERROR_NOT_FOUND, 500) X(ERROR_LAUNCH_FAILED, 719) X(ERROR_UNKNOWN, 999)
+// clang-format off
+#define RESULTS(X)                 \
+  X(SUCCESS, 0)                    \
+  X(ERROR_INVALID_VALUE, 1)        \
+  X(ERROR_OUT_OF_MEMORY, 2)        \
+  X(ERROR_NOT_INITIALIZED, 3)      \
+  X(ERROR_NO_DEVICE, 100)          \
+  X(ERROR_INVALID_DEVICE, 101)     \
+  X(ERROR_INVALID_IMAGE, 200)      \
+  X(ERROR_INVALID_CONTEXT, 201)    \
+  X(ERROR_NO_BINARY_FOR_GPU, 209)  \
+  X(ERROR_INVALID_PTX, 218)        \
+  X(ERROR_INVALID_HANDLE, 400)     \
+  X(ERROR_NOT_FOUND, 500)          \
+  X(ERROR_LAUNCH_FAILED, 719)      \
+  X(ERROR_UNKNOWN, 999)
+// clang-format on
 #define AS_ENUM(name, number) CUDA_##name = (number),
 typedef enum { RESULTS(AS_ENUM) } result;
 
