@@ -91,22 +91,33 @@ static void use_personality(ct_emitter *e, const ct_op *op, LLVMValueRef routine
                          "one of them without exceptions");
 }
 
-static LLVMValueRef catch_all(ct_emitter *e, const ct_op *op) {
-  LLVMTypeRef parts[] = {ct_emit_type(e, &ct_ptr), ct_emit_type(e, &ct_i32)};
-  const char name[] = "__gxx_personality_v0";
-  LLVMTypeRef routine = LLVMFunctionType(parts[1], NULL, 0, true);
-  use_personality(e, op, LLVMGetOrInsertFunction(e->target, name, strlen(name), routine));
-  LLVMTypeRef type = LLVMStructTypeInContext(e->context, parts, 2, false);
-  LLVMValueRef landing = LLVMBuildLandingPad(e->builder, type, NULL, 1, "");
-  LLVMAddClause(landing, LLVMConstNull(parts[0]));
-  return landing;
-}
-
 static LLVMValueRef pad_of(LLVMValueRef origin) {
   if (!origin || !LLVMIsAInvokeInst(origin)) return LLVMIsALandingPadInst(origin);
   LLVMValueRef pad = LLVMGetFirstInstruction(LLVMGetUnwindDest(origin));
   while (LLVMIsAPHINode(pad)) pad = LLVMGetNextInstruction(pad);
   return pad;
+}
+
+// Any language's routine can catch everything, so take one that the function or the program has.
+static LLVMValueRef any_personality(const ct_emitter *e) {
+  CT_EACH_NESTED(op, e->current.func->body) {
+    if (op->origin && (pad_of(op->origin) || LLVMIsAResumeInst(op->origin)))
+      return personality_of(op->origin);
+  }
+  const char name[] = "__gxx_personality_v0";
+  LLVMValueRef rust = LLVMGetNamedFunction(e->target, "rust_eh_personality");
+  if (rust && !LLVMGetNamedFunction(e->target, name)) return rust;
+  LLVMTypeRef type = LLVMFunctionType(ct_emit_type(e, &ct_i32), NULL, 0, true);
+  return LLVMGetOrInsertFunction(e->target, name, strlen(name), type);
+}
+
+static LLVMValueRef catch_all(ct_emitter *e, const ct_op *op) {
+  LLVMTypeRef parts[] = {ct_emit_type(e, &ct_ptr), ct_emit_type(e, &ct_i32)};
+  if (!LLVMHasPersonalityFn(e->current.function)) use_personality(e, op, any_personality(e));
+  LLVMTypeRef type = LLVMStructTypeInContext(e->context, parts, 2, false);
+  LLVMValueRef landing = LLVMBuildLandingPad(e->builder, type, NULL, 1, "");
+  LLVMAddClause(landing, LLVMConstNull(parts[0]));
+  return landing;
 }
 
 // It also catches what the original lets pass, since our code never resumes.
