@@ -43,6 +43,24 @@ ct_value *ct_dense_bytes(ct_builder *b, const ct_text_type *element, const ct_sh
   return ct_binary_imm(b, CT_OP_MULI, count, ct_element_bytes(element));
 }
 
+// Counted in floats, which do not wrap round.
+ct_value *ct_is_too_large(ct_builder *b, const ct_shape *shape) {
+  double most = 0x1p40;
+  ct_value *count = NULL;
+  for (unsigned i = 0; i < shape->rank; i++) {
+    int64_t known;
+    if (ct_int_value(shape->sizes[i], &known)) {
+      if (known <= 0) return ct_consti(b, &ct_i1, 0);
+      most /= (double)known;
+      continue;
+    }
+    ct_value *size = ct_cast(b, CT_OP_SITOFP, shape->sizes[i], &ct_f64);
+    count = count ? ct_binary(b, CT_OP_MULF, count, size) : size;
+  }
+  if (!count) return ct_consti(b, &ct_i1, most <= 1);
+  return ct_compare(b, CT_F_OGE, count, ct_constf(b, &ct_f64, most));
+}
+
 // The outermost place on the way to `b` where both values are known.
 static ct_builder hoisted(const ct_builder *b, const ct_value *x, const ct_value *y) {
   ct_builder place = *b;
@@ -117,6 +135,7 @@ bool ct_has_dense_layout(const ct_text_type *type) {
 
 ct_view ct_new_view(ct_builder *b, const ct_text_type *type, const ct_shape *shape,
                     ct_value *(*reserve)(ct_builder *, ct_value *)) {
+  ct_fail_when(b, ct_is_too_large(b, shape), "this memref has too many elements");
   ct_view view = ct_dense_view(b, type->element, NULL, shape);
   if (!ct_has_dense_layout(type)) return new_strided_view(b, type, view, reserve);
   view.pointer = reserve(b, ct_dense_bytes(b, type->element, shape));

@@ -20,6 +20,8 @@ void ct_pack_view(const ct_view *view, const ct_text_type *type, ct_value **part
 
 int64_t ct_element_bytes(const ct_text_type *element);
 ct_value *ct_dense_bytes(ct_builder *b, const ct_text_type *element, const ct_shape *shape);
+// An i1: there are 2^40 elements or more. The bytes of fewer cannot overflow.
+ct_value *ct_is_too_large(ct_builder *b, const ct_shape *shape);
 // Each step of the address is computed outside the loops that do not change it.
 ct_value *ct_view_address(ct_builder *b, const ct_view *view, ct_value *const *indices);
 ct_value *ct_view_buffer(ct_builder *b, const ct_view *view);  // where the offset counts from

@@ -1,6 +1,7 @@
 // buffers.c: the lifetimes and free lists of buffers.h.
 #include "tensor/buffers.h"
 
+#include "ir/view.h"
 #include "tensor/records.h"
 
 #include <string.h>
@@ -139,6 +140,7 @@ ct_buffer *ct_new_buffer(ct_bufferizer *z, ct_builder *b, const ct_value *tensor
   } else {
     // Even an empty one has an address of its own, since a shadow at the same address is an error.
     ct_value *bytes = ct_binary_imm(b, CT_OP_MAXSI, bytes_of(b, shape, tensor->type), 1);
+    bytes = ct_select(b, ct_is_too_large(b, shape), ct_index(b, INT64_MAX), bytes);
     buffer->pointer = ct_reserve(b, CT_OP_TAPE_ALLOC, bytes, ALIGNMENT);
   }
   ct_record_buffer(buffer, tensor, shape);
