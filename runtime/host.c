@@ -1,5 +1,5 @@
 // host.c: what the code of a built library asks of the instance that runs it.
-#include "library/code.h"
+#include "code.h"
 #include "runtime.h"
 
 static _Thread_local cotan_host *host;

@@ -1,5 +1,5 @@
 // workspace.c: the way into the code of a built library. Its workspace is a tape that belongs to an
-// instance, and stands in for the thread's own during a call. library/code.h has the contract.
+// instance, and stands in for the thread's own during a call. code.h has the contract.
 #include "runtime.h"
 
 typedef struct {

@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "../../include/cotan/library.h"
-#include "code.h"
+#include "../code.h"
 
 #ifndef COTAN_PRIVATE
 #define COTAN_PRIVATE

@@ -4,7 +4,7 @@
 // Its twin is the address moved by the distance to the shadow; zero stands for no distance. Whether
 // a mask keeps a float, drops it or breaks it is decided at run time, so blends work too.
 #include "ad/engine.h"
-#include "analysis/bits.h"
+#include "ir/bits.h"
 
 static const char scrambled[] =
     "cannot differentiate integer arithmetic on the bits of a floating-point number; use "

@@ -1,8 +1,8 @@
 // forward.c: give values their shadows, each right after the value itself.
 // In forward mode that is the whole derivative. In reverse mode only twins are shadows.
 #include "ad/engine.h"
-#include "analysis/bits.h"
-#include "analysis/parallel.h"
+#include "ir/bits.h"
+#include "ir/parallel.h"
 
 static ct_value *tangent_of(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *sum = NULL;

@@ -41,11 +41,10 @@ void ct_require_shape(ct_builder *b, ct_value *tensor, const ct_shape *shape);
 void ct_push_tangent(ct_sweep *s, ct_builder *b, const ct_op *op);
 void ct_pull_adjoint(ct_sweep *s, ct_builder *b, const ct_op *op);
 
-// kernel_rules.c. The second prepares a kernel for the rest, and may put one more ahead of it.
+// kernel_rules.c
 // For the last op of `b`, a kernel that adds: its result, summed in f32 if it is of 16-bit floats.
 ct_value *ct_widen_sum(ct_builder *b, ct_value *sum);
-bool ct_sums_products(const ct_op *kernel);
-void ct_prepare_kernel(ct_op *kernel);
+void ct_prepare_kernel(ct_op *kernel);  // for the next two; it may put one more ahead of it
 ct_value *ct_kernel_tangent(const ct_sweep *s, ct_builder *b, const ct_op *kernel);
 void ct_kernel_adjoints(ct_sweep *s, ct_builder *b, const ct_op *kernel);
 

@@ -6,11 +6,12 @@
 // This pays where there are products, as in a recurrent layer. Other loops are better left to the
 // scalar engine, which tapes single elements and sets checkpoints.
 #include "ad/graph.h"
+#include "analysis/affine.h"
 
 static bool holds_products(const ct_op *op) {
   CT_EACH_BLOCK(inner, op) {
     CT_EACH_NESTED(nested, inner) {
-      if (nested->code == CT_OP_KERNEL && ct_sums_products(nested)) return true;
+      if (nested->code == CT_OP_KERNEL && ct_is_contraction(nested)) return true;
     }
   }
   return false;

@@ -24,12 +24,6 @@ static bool is_extremum(const ct_op *kernel) {
   return kernel->imm == CT_MAX || kernel->imm == CT_MIN;
 }
 
-bool ct_sums_products(const ct_op *kernel) {
-  const ct_value *value = ct_operand(ct_kernel_put(kernel), 0);
-  if (kernel->imm != CT_ADD || !ct_is(value, CT_OP_MULF)) return false;
-  return !ct_is_map(kernel);
-}
-
 static void replicate(ct_arena *arena, ct_builder *b, const ct_op *kernel, replica *r) {
   ct_shape box = ct_kernel_box(kernel);
   const ct_op *put = ct_kernel_put(kernel);
@@ -186,7 +180,7 @@ ct_value *ct_kernel_tangent(const ct_sweep *s, ct_builder *b, const ct_op *kerne
   ct_value *ties = count_ties(s->arena, b, kernel),
            *tangent = ct_derivative_or_zero(s, b, ct_kernel_init(kernel));
   if (ties) tangent = where_init_ties(b, kernel, tangent, ties);
-  size_t each = ct_sums_products(kernel) ? 1 : sources.len;  // so that each stays a contraction
+  size_t each = ct_is_contraction(kernel) ? 1 : sources.len;  // so that each stays a contraction
   for (size_t first = 0; first < sources.len || !first; first += each ? each : 1) {
     replica r;
     replicate(s->arena, b, kernel, &r);
@@ -245,7 +239,7 @@ static void pull_source(ct_sweep *s, ct_builder *b, const ct_op *kernel, ct_valu
                             : ct_filled(b, ct_zero(b, source->type), &(ct_shape){0});
   replica r;
   replicate(s->arena, b, kernel, &r);
-  r.sweep.guards_products = !ct_sums_products(kernel);
+  r.sweep.guards_products = !ct_is_contraction(kernel);
   ct_value *seed =
       share_of(&r, kernel, ties, own_element(&r, ct_derivative_of(s, ct_result(kernel))));
   ct_value *own = ct_mapped(&r.values, source), *adjoint = source_adjoint(&r, own, seed);
@@ -258,7 +252,7 @@ static void pull_source(ct_sweep *s, ct_builder *b, const ct_op *kernel, ct_valu
   ct_value *total = ct_close_kernel(&r.k, so_far, CT_ADD, mask, adjoint,
                                     tensor ? own->op->operands.items + CT_AT_INDICES : NULL);
   reuse_result(&r, kernel);
-  if (!ct_sums_products(kernel)) total = ct_widen_sum(b, total);  // a product keeps its own types
+  if (!ct_is_contraction(kernel)) total = ct_widen_sum(b, total);  // a product keeps its own types
   if (tensor) ct_set_derivative(s, tensor, total);
   else ct_add_derivative(s, b, source, ct_extract(b, total, NULL));
 }

@@ -5,7 +5,7 @@
 // the analyses by phantoms: copies to and from a wire, which are erased before any rule runs. What
 // is received counts as varying and what is sent as useful, since the other rank may be so.
 #include "ad/engine.h"
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 
 // As in runtime/parallel/calls.h and events.h.
 enum { READS = 1, WRITES = 2, ALL_RANKS = 4 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "ad/engine.h"
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 
 static bool passes_frame(const ct_op *op) {
   return ct_calls(op, "cotan_tape_detach") || ct_calls(op, "cotan_tape_frame");

@@ -9,6 +9,7 @@
 #include "ad/ad.h"
 #include "ad/graph.h"
 #include "ad/records.h"
+#include "analysis/affine.h"
 #include "analysis/memory.h"
 #include "base/cut.h"
 
@@ -76,7 +77,7 @@ static double price_of(const candidate *x) {
   if (op->code != CT_OP_KERNEL || (x->is_exact && p.computes)) return CT_UNCUTTABLE;
   if (ct_is_map(op))
     return KERNEL_PRICE + (bytes_of(x->tensor) * (p.is_slow ? slow_map_price : map_price));
-  if (!ct_sums_products(op)) return CT_UNCUTTABLE;
+  if (!ct_is_contraction(op)) return CT_UNCUTTABLE;
   double points = 1;
   for (size_t i = 1; i < op->operands.len; i++) {
     int64_t size = GUESSED_SIZE;

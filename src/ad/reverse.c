@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "ad/engine.h"
-#include "analysis/bits.h"
 #include "analysis/loops.h"
-#include "analysis/parallel.h"
+#include "ir/bits.h"
+#include "ir/parallel.h"
 
 // The active values that `op` uses in its regions but does not define, with their adjoints set
 // aside.

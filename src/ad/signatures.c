@@ -5,7 +5,7 @@
 // is changed, so recursion needs nothing more. The root instead takes and gives what the request
 // says, and makes the environment.
 #include "ad/engine.h"
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 
 static void remember_ops(ct_ad *ad, ct_block *block) {
   if (ct_is_dead_end(block)) return;

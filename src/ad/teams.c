@@ -1,8 +1,8 @@
 // teams.c: what the engine must know of parallel regions. It derives their loops as any others, and
 // the reverse of a team is a team. cpu/teams.c then keeps their additions from colliding.
 #include "ad/engine.h"
-#include "analysis/parallel.h"
 #include "analysis/regions.h"
+#include "ir/parallel.h"
 
 typedef struct {
   ct_ad *ad;

@@ -8,8 +8,8 @@
 
 #include "ad/engine.h"
 #include "analysis/loops.h"
-#include "analysis/parallel.h"
 #include "analysis/sums.h"
+#include "ir/parallel.h"
 
 enum { FEWEST_TERMS = 8, FEWEST_FLAT_TERMS = 256 };
 

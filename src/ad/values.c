@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "ad/engine.h"
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 
 static size_t slot_of(const ct_ad *ad, const ct_value *v) {
   assert(v->id - ad->memory.first_id < ad->memory.id_count);

@@ -3,10 +3,10 @@
 // it (it varies) and it reaches an output (it is useful).
 #include <string.h>
 
-#include "analysis/bits.h"
-#include "analysis/parallel.h"
 #include "analysis/regions.h"
+#include "ir/bits.h"
 #include "ir/builder.h"
+#include "ir/parallel.h"
 
 enum { VARIES = CT_VARIES, USEFUL = CT_USEFUL };
 

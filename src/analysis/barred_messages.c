@@ -2,7 +2,8 @@
 // constants.
 #include <strings.h>
 
-#include "analysis/parallel.h"
+#include "analysis/regions.h"
+#include "ir/parallel.h"
 
 // In C or in Fortran. A name that ends in an underscore stands for all that start so.
 static bool calls_mpi(const ct_op *op, const char *name) {

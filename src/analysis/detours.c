@@ -4,9 +4,9 @@
 // and then printed to. Where the way back cannot be traced, as through a file's name, it warns.
 #include <string.h>
 
-#include "analysis/bits.h"
 #include "analysis/regions.h"
 #include "front/llvm/library.h"
+#include "ir/bits.h"
 
 enum { TEXT = 1, BYTES = 2, PIECES = 4 };
 

@@ -3,8 +3,8 @@
 // so a float may cross a function as a pointer, or a pointer as a float. Its derivative or its twin
 // would stay behind. Where the slots show that this may be so, the bytes travel as an integer too,
 // which is followed whatever it holds, and that is what gets stored.
-#include "analysis/bits.h"
 #include "analysis/regions.h"
+#include "ir/bits.h"
 #include "ir/builder.h"
 
 typedef struct {

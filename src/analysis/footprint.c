@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "analysis/parallel.h"
 #include "analysis/regions.h"
+#include "ir/parallel.h"
 
 unsigned ct_marks_of(const ct_footprint *f, const ct_value *pointer) {
   const ct_region *region = pointer ? ct_region_of(f->m, pointer) : NULL;

@@ -1,8 +1,8 @@
 // memory.c: the steps of the memory analysis in order, and the questions that it answers.
 #include <string.h>
 
-#include "analysis/bits.h"
 #include "analysis/regions.h"
+#include "ir/bits.h"
 
 ct_status ct_analyze_memory(ct_memory *m) {
   for (bool is_stale = true; is_stale;) {

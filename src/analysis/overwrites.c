@@ -5,9 +5,9 @@
 #include <limits.h>
 
 #include "analysis/loops.h"
-#include "analysis/parallel.h"
 #include "analysis/regions.h"
 #include "analysis/steps.h"
+#include "ir/parallel.h"
 
 typedef struct {
   ct_op *op;

@@ -3,9 +3,9 @@
 // our own free of doubt even when it shares a region with constant memory.
 #include <string.h>
 
-#include "analysis/bits.h"
 #include "analysis/regions.h"
 #include "front/llvm/library.h"
+#include "ir/bits.h"
 
 enum { EXACT_VISITS = 6, PATIENCE = 24, SPAN_DEPTH = 6 };
 

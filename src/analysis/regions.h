@@ -47,7 +47,8 @@ typedef struct {
   const ct_op *suspect;  // a write of floats that may or may not be read back
 } ct_detours;
 ct_detours ct_find_detours(const ct_flows *flows);
-const char *ct_blind_spot(const ct_flows *flows, const ct_op *op);  // why it is refused, or null
+const char *ct_blind_spot(const ct_flows *flows, const ct_op *op);   // why it is refused, or null
+const char *ct_object_to_message(const ct_op *op, bool is_reverse);  // the same
 
 void ct_find_regions(ct_memory *m);
 // True if it has changed the code, so that the regions must be found again.

@@ -3,7 +3,7 @@
 // Too few iterations stay scalar. So do those whose tapes would be too large together, which the
 // first iteration shows. What must go from one iteration to the next runs in scalar loops ahead of
 // the lanes and after them, and meets them in buffers as long as a strip.
-#include "ad/engine.h"
+#include "analysis/memory.h"
 #include "cpu/candidate.h"
 
 enum { STRIP = 256, LARGEST_TAPE = 1 << 23 };

@@ -2,8 +2,8 @@
 #ifndef CT_CPU_TEAMS_H
 #define CT_CPU_TEAMS_H
 
-#include "analysis/parallel.h"
 #include "ir/builder.h"
+#include "ir/parallel.h"
 
 ct_status ct_run_teams(ct_func *func);
 

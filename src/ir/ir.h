@@ -89,9 +89,9 @@ enum {
       1 << 26,  // the copy of a lockstep loop for short or rare runs, which should stay small
   CT_THREADED = 1 << 27,  // a FOR whose iterations may run on any thread, in any order
   CT_FIXED = 1 << 28,     // the TENSOR_AT of a weight that is not trained
-  // A FOR over the threads of a parallel region; analysis/teams.h has its meaning. `bits` is 1 if
-  // it
-  // visits them last to first.
+  // A FOR over the threads of a parallel region. It means what any loop means, and promises more:
+  // parallel.h says what.
+  // Its `bits` is 1 if it visits the threads last to first.
   CT_TEAM = 1 << 29,
   CT_UNSHARED = 1 << 30,  // an ACCUMULATE to memory that no other thread of a team sees
 };

@@ -1,5 +1,5 @@
 // inline.c: put a copy of a callee's ops in the place of a call. Takes structured IR.
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 #include "opt/opt.h"
 
 static const ct_loc *called_from(ct_arena *arena, const ct_loc *loc, const ct_loc *call) {

@@ -2,7 +2,7 @@
 #ifndef CT_OPT_PHASES_H
 #define CT_OPT_PHASES_H
 
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 #include "opt/opt.h"
 
 static inline bool ct_is_barrier(const ct_op *op) {

@@ -3,7 +3,7 @@
 // activity, and the planner sees across the call. Any other callee gets one copy.
 #include <string.h>
 
-#include "analysis/parallel.h"
+#include "ir/parallel.h"
 #include "opt/opt.h"
 
 enum { SMALL = 400, HUGE_SIZE = 1 << 28 };

@@ -1,6 +1,6 @@
 // teams.c: make each call of a parallel region's worker a loop over the members of its team, or one
 // for each stretch between barriers. Takes structured IR with raised loops.
-// front/llvm/parallel.h says what a worker is, and analysis/parallel.h what such a loop promises.
+// front/llvm/parallel.h says what a worker is, and ir/parallel.h what such a loop promises.
 #include "analysis/memory.h"
 #include "opt/phases.h"
 

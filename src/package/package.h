@@ -49,7 +49,7 @@ static inline bool ct_is_real(DLDataType t) { return t.code == kDLFloat || t.cod
 
 // ---- bodies.c ----
 
-// Adds a public function for each of the library's. runtime/library/code.h has their contract.
+// Adds a public function for each of the library's. runtime/code.h has their contract.
 void ct_build_bodies(ct_package *p);
 
 // ---- pause.c ----

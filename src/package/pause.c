@@ -1,5 +1,5 @@
 // pause.c: let the body of "grad" stop between its sweeps, and a second body go on from there.
-// runtime/library/code.h has the contract. The cut is made late, so the two calls run the very code
+// runtime/code.h has the contract. The cut is made late, so the two calls run the very code
 // that the one call runs, and reuse memory as it does.
 #include <string.h>
 

@@ -5,7 +5,7 @@
 // in the call, and its inputs are stored in its place.
 #include "package/prepare.h"
 
-#include "../../runtime/library/code.h"
+#include "../../runtime/code.h"
 #include "analysis/fixed.h"
 #include "analysis/kernels.h"
 #include "ir/alike.h"

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "ad/graph.h"
+#include "analysis/affine.h"
 #include "base/journal.h"
 
 static json_int_t name_of(const void *thing) { return (json_int_t)(intptr_t)thing; }
@@ -15,7 +15,7 @@ static const char *kind_of(const ct_op *kernel) {
                                       [CT_MUL] = "product",
                                       [CT_MAX] = "maximum",
                                       [CT_MIN] = "minimum"};
-  return ct_sums_products(kernel) ? "contraction" : kinds[kernel->imm];
+  return ct_is_contraction(kernel) ? "contraction" : kinds[kernel->imm];
 }
 
 static json_t *box_of(const ct_op *kernel) {

@@ -1,6 +1,6 @@
 // import_instructions.c: instructions other than calls and branches, lane by lane.
-#include "analysis/bits.h"
 #include "front/llvm/import.h"
+#include "ir/bits.h"
 
 static const ct_opcode same_ops[] = {
     [LLVMFNeg] = CT_OP_NEGF,          [LLVMAdd] = CT_OP_ADDI,

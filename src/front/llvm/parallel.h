@@ -7,8 +7,8 @@
 #ifndef CT_FRONT_LLVM_PARALLEL_H
 #define CT_FRONT_LLVM_PARALLEL_H
 
-#include "analysis/parallel.h"
 #include "front/llvm/work.h"
+#include "ir/parallel.h"
 
 #define CT_REFUSAL_ATTRIBUTE "cotan-refusal"
 

@@ -6,8 +6,8 @@
 // of those has the argument 1, and the second 0. Barriers are gone: each ends a loop.
 //
 // A call of MPI is an event, with calls ahead of it that name its buffers.
-#ifndef CT_ANALYSIS_PARALLEL_H
-#define CT_ANALYSIS_PARALLEL_H
+#ifndef CT_IR_PARALLEL_H
+#define CT_IR_PARALLEL_H
 
 #include <string.h>
 
@@ -43,7 +43,6 @@ static inline bool ct_is_messaging(const ct_op *op) { return ct_calls_any(op, "c
 static inline bool ct_is_phantom(const ct_op *op) {
   return op && op->code == CT_OP_IF && ct_calls(ct_operand(op, 0)->op, CT_PHANTOM);
 }
-const char *ct_object_to_message(const ct_op *op, bool is_reverse);  // or null
 
 // The innermost team round a block, or null.
 static inline ct_op *ct_team_of(const ct_block *block) {

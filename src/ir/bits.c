@@ -1,5 +1,5 @@
 // bits.c: the roles of integer ops.
-#include "analysis/bits.h"
+#include "ir/bits.h"
 
 enum { DEEPEST_SEARCH = 12, LEAST_SCALE = 1 << 20 };
 

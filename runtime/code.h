@@ -1,6 +1,6 @@
 // code.h: all that the wrapper of a library knows of its compiled code.
-#ifndef COTAN_LIBRARY_CODE_H
-#define COTAN_LIBRARY_CODE_H
+#ifndef COTAN_CODE_H
+#define COTAN_CODE_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -19,7 +19,7 @@ struct cotan_gpu;
 // What an instance does for the code that it runs.
 typedef struct cotan_host {
   const char *(*share)(struct cotan_host *host, const cotan_loop *loop);  // null, or a message
-  // For a GPU: runs a cotan_errand of offload.h. It too gives null or a message.
+  // For a GPU: runs a cotan_errand of library/offload.h. It gives the same.
   const char *(*errand)(struct cotan_gpu *gpu, size_t errand, void *at, void *other, size_t n);
   struct cotan_team *team;
   struct cotan_gpu *gpu;

@@ -1,6 +1,6 @@
 // bits.h: how an op treats the bits of an integer, which may be a float or a pointer in disguise.
-#ifndef CT_ANALYSIS_BITS_H
-#define CT_ANALYSIS_BITS_H
+#ifndef CT_IR_BITS_H
+#define CT_IR_BITS_H
 
 #include "ir/ir.h"
 
