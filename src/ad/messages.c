@@ -5,6 +5,7 @@
 // the analyses by phantoms: copies to and from a wire, which are erased before any rule runs. What
 // is received counts as varying and what is sent as useful, since the other rank may be so.
 #include "ad/engine.h"
+#include "base/text.h"
 #include "ir/parallel.h"
 
 // As in runtime/parallel/calls.h and events.h.
@@ -62,7 +63,7 @@ static bool is_handle_of(const ct_value *handle, const datatype *type) {
   if (type->fortran && ct_is_int(handle, (2 * type->fortran) + 1)) return true;
   if (ct_is(handle, CT_OP_PTRTOINT)) handle = ct_operand(handle->op, 0);
   const char *name = ct_is(handle, CT_OP_ADDRESS) ? handle->op->symbol->name : "";
-  return !strncmp(name, prefix, strlen(prefix)) && !strcmp(name + strlen(prefix), type->name);
+  return ct_has_prefix(name, prefix) && !strcmp(name + strlen(prefix), type->name);
 }
 
 static const datatype *datatype_of(const ct_op *buffer) {

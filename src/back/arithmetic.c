@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "back/emitter.h"
+#include "base/text.h"
 
 // clang-format off
 static const unsigned instructions[CT_OP_COUNT] = {
@@ -73,7 +74,7 @@ static LLVMValueRef constant(ct_emitter *e, const ct_op *op) {
 static const char *libm_suffix(const ct_emitter *e, const ct_type *type) {
   if (type->bits <= 32) return "f";
   if (type == &ct_f64) return "";
-  bool is_x86 = !strncmp(LLVMGetTarget(e->target), "x86", strlen("x86"));
+  bool is_x86 = ct_has_prefix(LLVMGetTarget(e->target), "x86");
   return type == &ct_f128 && is_x86 ? "f128" : "l";
 }
 

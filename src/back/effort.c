@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "back/emitter.h"
+#include "base/text.h"
 
 enum { MOST_ANALYZED_ACCESSES = 64, MOST_UNROLLED_LOOPS = 128, MOST_TABLE_OPS = 20000 };
 
@@ -57,7 +58,7 @@ void ct_spare_dependence_tests(const ct_emitter *e, const ct_op *loop) {
 }
 
 static bool is_table_function(const ct_symbol *symbol) {
-  return symbol->body && !strncmp(symbol->name, "cotan_table_", strlen("cotan_table_"));
+  return symbol->body && ct_has_prefix(symbol->name, "cotan_table_");
 }
 
 // The table of tracked memory is differentiated with the rest, and grows fourfold with each order.

@@ -6,6 +6,7 @@
 
 #include "back/emit.h"
 #include "front/llvm/aggregates.h"
+#include "front/llvm/values.h"
 
 typedef struct ct_lanes ct_lanes;
 
@@ -63,7 +64,6 @@ LLVMValueRef ct_call_named(ct_emitter *e, const char *name, LLVMTypeRef result, 
                            LLVMValueRef *args);
 LLVMValueRef ct_call_intrinsic(ct_emitter *e, const char *name, LLVMTypeRef overload, size_t count,
                                LLVMValueRef *args);
-unsigned ct_attribute_kind(const char *name);
 LLVMAttributeRef ct_plain_attribute(const ct_emitter *e, const char *name);
 
 // One op each, at the builder's position. The first two give its result, if it has one.

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "ir/gpu.h"
 #include "ir/print.h"
 #include "ir/verify.h"
@@ -142,7 +143,7 @@ static bool replace(ct_builder *b, const ct_op *op, ct_value **result) {
 static ct_status check_standard(const exporter *e, const ct_op *op) {
   ct_diag *diag = e->module->diag;
   const char *name = op->code == CT_OP_CALL && !op->symbol->body ? op->symbol->name : "";
-  if (!strncmp(name, "cotan_", strlen("cotan_")) && !op->symbol->declared &&
+  if (ct_has_prefix(name, "cotan_") && !op->symbol->declared &&
       !find_paragraph(e, name, strlen(name)))
     return ct_error(
         diag, op->loc,

@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "back/emitter.h"
-
-unsigned ct_attribute_kind(const char *name) {
-  return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
+#include "base/text.h"
 
 LLVMAttributeRef ct_plain_attribute(const ct_emitter *e, const char *name) {
   return LLVMCreateEnumAttribute(e->context, ct_attribute_kind(name), 0);
@@ -84,7 +81,7 @@ static bool can_define(ct_emitter *e, LLVMValueRef found, const ct_func *func) {
 }
 
 ct_status ct_declare_emitted(ct_emitter *e, const ct_func *func) {
-  if (!strncmp(func->name, "llvm.", strlen("llvm.")))
+  if (ct_has_prefix(func->name, "llvm."))
     return ct_error(e->module->diag, func->loc, "the name '%s' is LLVM's own; rename the function",
                     func->name);
   LLVMValueRef function = func->is_public ? find_named(e, func->name) : NULL;

@@ -57,7 +57,7 @@ static ct_status write_weights(const ct_job *job, const void *unused) {
 static bool links_common(const ct_job *job) {
   return !strcmp(job->options.wrapper_level, "O1") && !job->options.is_static &&
          !job->machine.is_foreign && !job->machine.gpu &&
-         !ct_starts_with(job->package.prefix, "cotan");
+         !ct_has_prefix(job->package.prefix, "cotan");
 }
 
 static pid_t start_wrapper(const ct_job *job) {

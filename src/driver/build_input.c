@@ -81,8 +81,8 @@ static ct_status import_files(ct_job *job) {
 static bool looks_like_numbers(const char *text) {
   char *end = NULL;
   (void)strtod(text, &end);
-  return (end != text && (!*end || *end == ',')) || ct_starts_with(text, "true") ||
-         ct_starts_with(text, "false");
+  return (end != text && (!*end || *end == ',')) || ct_has_prefix(text, "true") ||
+         ct_has_prefix(text, "false");
 }
 
 ct_status ct_read_given(const ct_job *job, ct_words texts, ct_given_vec *out) {

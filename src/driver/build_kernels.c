@@ -82,11 +82,6 @@ static void start_program(ct_job *job) {
   job->llvm.program = program;
 }
 
-static bool is_local(LLVMValueRef symbol) {
-  return LLVMGetLinkage(symbol) == LLVMInternalLinkage ||
-         LLVMGetLinkage(symbol) == LLVMPrivateLinkage;
-}
-
 static const char *const entrances[] = {"cotan_workspace_run", "cotan_workspace_close"};
 static const char *const conversions[] = {"truncsfhf2", "truncdfhf2",  "truncsfbf2",
                                           "truncdfbf2", "extendhfsf2", "extendhfdf2"};
@@ -118,7 +113,7 @@ static ct_status add_runtime(ct_job *job, bool with_conversions) {
     bool is_needed = ct_has_prefix(name, "cotan_workspace_") || !strcmp(name, HOST_ENTRANCE) ||
                      (with_conversions &&
                       (ct_has_prefix(name, "cotan_trunc") || ct_has_prefix(name, "cotan_extend")));
-    if (!LLVMIsDeclaration(f) && !is_local(f) && !is_needed)
+    if (!LLVMIsDeclaration(f) && !ct_has_local_linkage(f) && !is_needed)
       LLVMSetLinkage(f, LLVMLinkOnceODRLinkage);
   }
   if (!LLVMLinkModules2(job->llvm.program, runtime)) return CT_OK;
@@ -130,7 +125,7 @@ static void internalize(LLVMValueRef symbol) {
       LLVMGetLinkage(symbol) == LLVMAvailableExternallyLinkage)
     return;
   if (!LLVMIsAGlobalAlias(symbol)) LLVMSetComdat(symbol, NULL);
-  if (!is_local(symbol)) LLVMSetLinkage(symbol, LLVMInternalLinkage);
+  if (!ct_has_local_linkage(symbol)) LLVMSetLinkage(symbol, LLVMInternalLinkage);
 }
 
 // Code generation calls these by LLVM's names, after the optimizer has dropped what is unused.
@@ -153,7 +148,7 @@ static void keep_conversions(const ct_job *job) {
 
 static bool uses_host(const ct_module *module) {
   CT_EACH(i, module->symbols) {
-    if (ct_starts_with(module->symbols.items[i]->name, "cotan_host_")) return true;
+    if (ct_has_prefix(module->symbols.items[i]->name, "cotan_host_")) return true;
   }
   return false;
 }

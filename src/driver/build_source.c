@@ -19,7 +19,7 @@ ct_words ct_clang_for(const ct_job *job) {
 
 const char *ct_advice_on_target(const ct_job *job) {
   if (!job->machine.is_foreign) return "";
-  const char *kind = ct_starts_with(job->machine.triple, "aarch64") ? "arm64" : "amd64";
+  const char *kind = ct_has_prefix(job->machine.triple, "aarch64") ? "arm64" : "amd64";
   return ct_format(
       job->arena,
       "; this target needs its C library, on Debian libc6-dev-%s-cross and libgcc-12-dev-%s-cross, "
@@ -76,7 +76,7 @@ static ct_status compile_file(ct_job *job, const char *path, const char *bitcode
             ct_format(job->arena, "-fmacro-prefix-map=%.*s=", (int)(slash + 1 - path), path));
   CT_EACH(i, o->compile_flags) {
     const char *flag = o->compile_flags.items[i];
-    if (!ct_starts_with(flag, "--std=") || (strstr(flag, "++") != NULL) == is_cxx)
+    if (!ct_has_prefix(flag, "--std=") || (strstr(flag, "++") != NULL) == is_cxx)
       CT_PUSH(job->arena, &command, flag);
   }
   CT_PUSH(job->arena, &command, strchr("-@", *path) ? ct_format(job->arena, "./%s", path) : path);
@@ -100,7 +100,7 @@ static ct_status compile_fortran(ct_job *job, const char *path, const char *bitc
                "-fPIC", o->is_debug ? "-O0" : "-O2", "-o", object, "-module-dir",
                job->scratch_folder);
   CT_EACH(i, o->compile_flags) {
-    if (!ct_starts_with(o->compile_flags.items[i], "--std="))
+    if (!ct_has_prefix(o->compile_flags.items[i], "--std="))
       CT_PUSH(job->arena, &flang, o->compile_flags.items[i]);
   }
   CT_PUSH(job->arena, &flang, strchr("-@", *path) ? ct_format(job->arena, "./%s", path) : path);

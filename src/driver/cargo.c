@@ -25,7 +25,7 @@ static bool adds_our_crate(int argc, char **argv) {
   int verb = argc > 1 && argv[1][0] == '+' ? 2 : 1;
   bool is_named = false;
   for (int i = verb + 1; i < argc; i++) {
-    if (ct_starts_with(argv[i], "--path") || ct_starts_with(argv[i], "--git")) return false;
+    if (ct_has_prefix(argv[i], "--path") || ct_has_prefix(argv[i], "--git")) return false;
     is_named |= !strcmp(argv[i], "cotan");
   }
   return is_named && !strcmp(argv[verb], "add");
@@ -74,22 +74,22 @@ typedef struct {
 // Reads the option at `*i`, which may be "-C NAME" or "-CNAME". False if it is to be dropped.
 static bool read_option(unit *u, ct_words words, size_t *i) {
   const char *word = words.items[*i], *next = *i + 1 < words.len ? words.items[*i + 1] : "";
-  if (!strcmp(word, "--crate-name")) u->runs_in_build |= ct_starts_with(next, "build_script_");
-  if (ct_starts_with(word, "--emit=")) u->compiles = strstr(word, "link") != NULL;
+  if (!strcmp(word, "--crate-name")) u->runs_in_build |= ct_has_prefix(next, "build_script_");
+  if (ct_has_prefix(word, "--emit=")) u->compiles = strstr(word, "link") != NULL;
   if (!strcmp(word, "--test")) u->is_program = true;
   if (!strcmp(word, "--crate-type")) {
     u->runs_in_build |= !strcmp(next, "proc-macro");
     *(ct_is_one_of(next, "lib rlib") ? &u->is_library : &u->is_program) = true;
   }
   if (!strcmp(word, "--extern")) u->runs_in_build |= !strcmp(next, "proc_macro");
-  if (!ct_starts_with(word, "-C")) return true;
+  if (!ct_has_prefix(word, "-C")) return true;
   const char *option = word[2] ? word + 2 : next;
-  if (ct_starts_with(option, "opt-level=")) u->level = option + strlen("opt-level=");
-  if (ct_starts_with(option, "debuginfo="))
+  if (ct_has_prefix(option, "opt-level=")) u->level = option + strlen("opt-level=");
+  if (ct_has_prefix(option, "debuginfo="))
     u->has_lines = !ct_is_one_of(option, "debuginfo=0 debuginfo=none");
-  bool is_ours = !strcmp(option, "lto") || ct_starts_with(option, "lto=") ||
-                 ct_starts_with(option, "embed-bitcode") ||
-                 ct_starts_with(option, "linker-plugin-lto");
+  bool is_ours = !strcmp(option, "lto") || ct_has_prefix(option, "lto=") ||
+                 ct_has_prefix(option, "embed-bitcode") ||
+                 ct_has_prefix(option, "linker-plugin-lto");
   if (is_ours && !word[2]) ++*i;
   return !is_ours;
 }

@@ -45,7 +45,7 @@ static bool apply_own_flag(const ct_usage *usage, const char *word) {
   CT_EACH_OPTION(row, ct_cc_options, CT_CC) {
     const char *flag = ct_format(usage->arena, "--%s%s", row->name, row->value ? "=" : "");
     const char *value = variables[row->field].value;
-    if (value ? !strcmp(word, flag) : ct_starts_with(word, flag))
+    if (value ? !strcmp(word, flag) : ct_has_prefix(word, flag))
       return !setenv(variables[row->field].name, value ? value : word + strlen(flag), true);
   }
   ct_unknown_option(usage, word);
@@ -60,7 +60,7 @@ static bool take_argument(const ct_usage *usage, const char *argument, ct_words 
   ct_words words = {0}, others = {0};
   ct_add_expanded(arena, &words, argument);
   CT_EACH(i, words) {
-    if (!ct_starts_with(words.items[i], OWN_PREFIX)) CT_PUSH(arena, &others, words.items[i]);
+    if (!ct_has_prefix(words.items[i], OWN_PREFIX)) CT_PUSH(arena, &others, words.items[i]);
     else if (!apply_own_flag(usage, words.items[i])) return false;
   }
   ct_add_words(arena, seen, others.items, others.len);
@@ -73,12 +73,12 @@ static bool take_argument(const ct_usage *usage, const char *argument, ct_words 
 // Enzyme's options tune its plugin, and clang refuses them without it.
 static bool is_enzyme_option(const char *word, const char *next) {
   return !strcmp(word, "-mllvm") &&
-         (ct_starts_with(next, "-enzyme-") || ct_starts_with(next, "--enzyme-"));
+         (ct_has_prefix(next, "-enzyme-") || ct_has_prefix(next, "--enzyme-"));
 }
 
 static bool tunes_optimizer(const char *word) {
-  if (ct_starts_with(word, "-O")) return true;
-  return ct_starts_with(word, "-f") && (strstr(word, "vectorize") || strstr(word, "unroll-loops"));
+  if (ct_has_prefix(word, "-O")) return true;
+  return ct_has_prefix(word, "-f") && (strstr(word, "vectorize") || strstr(word, "unroll-loops"));
 }
 
 static facts read_facts(ct_arena *arena, ct_words words) {
@@ -89,7 +89,7 @@ static facts read_facts(ct_arena *arena, ct_words words) {
     else if (ct_is_one_of(word, "-Xclang -Xlinker -Xassembler -Xpreprocessor -mllvm")) i++;
     else if (ct_is_one_of(word, "-c -S -E --compile --assemble")) f.stops_before_link = true;
     else if (!strcmp(word, "-emit-llvm")) f.emits_ir = true;
-    else if (!strcmp(word, "-flto") || ct_starts_with(word, "-flto=")) f.whole_program = true;
+    else if (!strcmp(word, "-flto") || ct_has_prefix(word, "-flto=")) f.whole_program = true;
     else if (!strcmp(word, "-fno-lto")) f.whole_program = false;
     else if (ct_is_one_of(word, "-frecord-command-line -frecord-gcc-switches"))
       f.records_command = true;

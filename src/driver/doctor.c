@@ -97,7 +97,7 @@ static void examine_languages(doctor *d) {
   bool has_flang = WORKS(d, d->cotan, "fortran", "--version");
   bool has_module = ct_is_file(ct_installed(d->arena, "lib/cotan/fortran/cotan.mod"));
   if (has_flang && !has_module) d->said = "this cotan was built without flang";
-  bool is_debians = ct_starts_with(ct_llvm_tool(d->arena, "clang"), "/usr/lib/llvm-");
+  bool is_debians = ct_has_prefix(ct_llvm_tool(d->arena, "clang"), "/usr/lib/llvm-");
   judge(d, has_flang && has_module, "Fortran", first_line(d, d->said),
         ct_format(d->arena, "%s%s", is_debians ? "apt install flang-22" : "add flang to that LLVM",
                   has_module ? "" : ", and build cotan again"));

@@ -63,7 +63,7 @@ static ct_words command_for(const ct_job *job, language spoken, const char *outp
   }
   CT_EACH(i, o->compile_flags) {
     const char *flag = o->compile_flags.items[i];
-    if (!ct_starts_with(flag, "--std=") || spoken == (strstr(flag, "++") ? CXX : C))
+    if (!ct_has_prefix(flag, "--std=") || spoken == (strstr(flag, "++") ? CXX : C))
       CT_PUSH(job->arena, &command, flag);
   }
   if (spoken == FORTRAN) CT_ADD_WORDS(job->arena, &command, "-module-dir", job->scratch_folder);

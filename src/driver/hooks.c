@@ -61,7 +61,7 @@ bool ct_records_own_options(LLVMModuleRef module) {
   ct_arena *arena = ct_arena_create();
   ct_words lines = ct_recorded_commands(arena, module);
   bool own = lines.len > 0;
-  CT_EACH(i, lines) own &= ct_starts_with(lines.items[i], CT_OPTIONS_TAG);
+  CT_EACH(i, lines) own &= ct_has_prefix(lines.items[i], CT_OPTIONS_TAG);
   ct_arena_destroy(arena);
   return own;
 }

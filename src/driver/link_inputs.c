@@ -10,8 +10,8 @@ static const char *option_value(ct_words words, size_t *i, const char *brief, co
   const char *word = words.items[*i];
   if (!strcmp(word, brief) || !strcmp(word, full))
     return *i + 1 < words.len ? words.items[++*i] : NULL;
-  if (ct_starts_with(word, full) && word[strlen(full)] == '=') return word + strlen(full) + 1;
-  return ct_starts_with(word, brief) ? word + strlen(brief) : NULL;
+  if (ct_has_prefix(word, full) && word[strlen(full)] == '=') return word + strlen(full) + 1;
+  return ct_has_prefix(word, brief) ? word + strlen(brief) : NULL;
 }
 
 static ct_words library_folders(ct_arena *arena, ct_words arguments) {
@@ -136,7 +136,7 @@ static const char *advise_on_name(const char *name) {
       {"_ZNSt6thread", threads},
   };
   for (size_t i = 0; i < CT_COUNT(known); i++)
-    if (ct_starts_with(name, known[i].prefix)) return known[i].advice;
+    if (ct_has_prefix(name, known[i].prefix)) return known[i].advice;
   if (!is_in_language_library(name)) return NULL;
   return "It is part of the C or C++ library, and cotan knows no derivative for it: do that work "
          "in plain code.";

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "driver/cycles.h"
+#include "front/llvm/values.h"
 #include "front/llvm/work.h"
 
 typedef struct {
@@ -41,9 +42,9 @@ static tuning file_tuning(ct_words flags) {
   tuning t = {0};
   CT_EACH(i, flags) {
     const char *flag = flags.items[i];
-    bool off = ct_starts_with(flag, "-fno-");
-    if (ct_starts_with(flag, "-O")) t.level = level_of(flag);
-    if (!ct_starts_with(flag, "-f")) continue;
+    bool off = ct_has_prefix(flag, "-fno-");
+    if (ct_has_prefix(flag, "-O")) t.level = level_of(flag);
+    if (!ct_has_prefix(flag, "-f")) continue;
     const char *feature = flag + strlen(off ? "-fno-" : "-f");
     if (ct_is_one_of(feature, "vectorize tree-vectorize")) t.no_vectorize = off;
     if (ct_is_one_of(feature, "slp-vectorize tree-slp-vectorize")) t.no_slp = off;
@@ -73,7 +74,7 @@ bool ct_wants_vectors(ct_arena *arena, LLVMModuleRef program) {
 }
 
 static bool any_function_has(LLVMModuleRef program, const char *attribute) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(attribute, strlen(attribute));
+  unsigned kind = ct_attribute_kind(attribute);
   for (LLVMValueRef f = LLVMGetFirstFunction(program); f; f = LLVMGetNextFunction(f))
     if (LLVMGetEnumAttributeAtIndex(f, LLVMAttributeFunctionIndex, kind)) return true;
   return false;

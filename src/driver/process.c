@@ -16,20 +16,6 @@ void ct_add_words(ct_arena *arena, ct_words *words, const char *const *more, siz
   for (size_t i = 0; i < count; i++) CT_PUSH(arena, words, more[i]);
 }
 
-bool ct_starts_with(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-bool ct_is_one_of(const char *word, const char *choices) {
-  size_t length = strlen(word);
-  while (*choices) {
-    size_t span = strcspn(choices, " ");
-    if (span == length && !strncmp(choices, word, length)) return true;
-    choices += span + (choices[span] == ' ');
-  }
-  return false;
-}
-
 // Copies one word to `*out`, without its quoting, and returns the text after it.
 static const char *copy_word(const char *text, char **out) {
   char quote = 0;

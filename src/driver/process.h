@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/installed.h"
+#include "base/text.h"
 
 typedef CT_VEC(const char *) ct_words;
 
@@ -11,11 +12,6 @@ typedef CT_VEC(const char *) ct_words;
   ct_add_words(arena, words, (const char *[]){__VA_ARGS__}, \
                sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *))
 void ct_add_words(ct_arena *arena, ct_words *words, const char *const *more, size_t count);
-
-bool ct_starts_with(const char *text, const char *prefix);
-
-// `choices` has spaces between its words.
-bool ct_is_one_of(const char *word, const char *choices);
 
 // Splits at white space, with the quotes and backslashes of a response file.
 ct_words ct_split_words(ct_arena *arena, const char *text);

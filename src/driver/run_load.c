@@ -136,7 +136,7 @@ static ct_status load_input(ct_job *job, ct_loaded *l) {
 
 static int is_shared_library(const struct dirent *entry) {
   size_t length = strlen(entry->d_name);
-  return length > strlen("lib.so") && ct_starts_with(entry->d_name, "lib") &&
+  return length > strlen("lib.so") && ct_has_prefix(entry->d_name, "lib") &&
          !strcmp(entry->d_name + length - strlen(".so"), ".so");
 }
 
@@ -241,7 +241,7 @@ static ct_positions built_variables(const ct_loaded *l, ct_function_kind kind) {
   for (size_t i = 0; f && i < (kind == CT_JVP ? f->input_count : f->output_count); i++) {
     const cotan_port *port = kind == CT_JVP ? &f->inputs[i] : &f->outputs[i];
     if (port->role != (kind == CT_JVP ? COTAN_TANGENT : COTAN_DERIVATIVE) ||
-        !ct_starts_with(port->name, prefix))
+        !ct_has_prefix(port->name, prefix))
       continue;
     size_t k = 0;
     while (k < count && strcmp(variables[k].name, port->name + strlen(prefix)) != 0) k++;

@@ -84,7 +84,7 @@ static const ct_option *row_named(const ct_usage *usage, const char *name, size_
 // `*value` is what the word has after the option's name, or null. "-output" is a slip for
 // "--output", and not "-o utput".
 static const ct_option *find_row(const ct_usage *usage, const char *word, const char **value) {
-  bool is_long = word[1] == '-' || ct_starts_with(word, "-std=");
+  bool is_long = word[1] == '-' || ct_has_prefix(word, "-std=");
   const char *name = word + 1 + (word[1] == '-');
   size_t whole = strcspn(name, "="), length = is_long ? whole : 1;
   *value = name[length] ? name + length + is_long : NULL;

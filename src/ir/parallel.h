@@ -9,8 +9,7 @@
 #ifndef CT_IR_PARALLEL_H
 #define CT_IR_PARALLEL_H
 
-#include <string.h>
-
+#include "base/text.h"
 #include "ir/ir.h"
 
 // The markers of runtime/parallel/models/openmp.c, which only opt/teams.c meets.
@@ -37,7 +36,7 @@ static inline bool ct_calls(const ct_op *op, const char *name) {
   return op && op->code == CT_OP_CALL && !strcmp(op->symbol->name, name);
 }
 static inline bool ct_calls_any(const ct_op *op, const char *prefix) {
-  return op->code == CT_OP_CALL && !strncmp(op->symbol->name, prefix, strlen(prefix));
+  return op->code == CT_OP_CALL && ct_has_prefix(op->symbol->name, prefix);
 }
 static inline bool ct_is_messaging(const ct_op *op) { return ct_calls_any(op, "cotan_mpi_"); }
 static inline bool ct_is_phantom(const ct_op *op) {

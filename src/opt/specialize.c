@@ -3,6 +3,7 @@
 // activity, and the planner sees across the call. Any other callee gets one copy.
 #include <string.h>
 
+#include "base/text.h"
 #include "ir/parallel.h"
 #include "opt/opt.h"
 
@@ -84,7 +85,7 @@ static bool has_features(const ct_func *caller, const ct_func *callee) {
 // The table of tracked memory is tracked itself when it is differentiated, so each inlined copy
 // would multiply with every further order of derivative.
 static bool should_inline(const specializer *s, const ct_op *call) {
-  if (!strncmp(call->symbol->name, "cotan_table_", strlen("cotan_table_"))) return false;
+  if (ct_has_prefix(call->symbol->name, "cotan_table_")) return false;
   if (!has_features(call->block->func, call->symbol)) return false;
   const callee *c = ct_map_get(&s->callees, (uintptr_t)call->symbol);
   return !c->is_recursive && (c->calls == 1 || c->size <= SMALL) && !(call->flags & CT_CATCHES) &&

@@ -2,6 +2,7 @@
 // for each stretch between barriers. Takes structured IR with raised loops.
 // front/llvm/parallel.h says what a worker is, and ir/parallel.h what such a loop promises.
 #include "analysis/memory.h"
+#include "base/text.h"
 #include "opt/phases.h"
 
 static void replace(ct_mapping *replaced, ct_op *op, ct_value *value) {
@@ -108,9 +109,7 @@ static void lower_orphan(ct_mapping *replaced, ct_op *op) {
   replace(replaced, op, result);
 }
 
-static bool is_worker(const ct_func *func) {
-  return !strncmp(func->name, CT_WORKER_PREFIX, strlen(CT_WORKER_PREFIX));
-}
+static bool is_worker(const ct_func *func) { return ct_has_prefix(func->name, CT_WORKER_PREFIX); }
 
 // A worker's own regions come first, so that each marker belongs to the team that is at hand.
 static ct_status expand_all(ct_func *func) {

@@ -58,15 +58,6 @@ static const char *suffix_for(LLVMTypeRef type) {
   return NULL;
 }
 
-static LLVMValueRef call_intrinsic(LLVMBuilderRef b, const char *name, LLVMValueRef *args,
-                                   unsigned count) {
-  LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(b)));
-  LLVMTypeRef type = LLVMTypeOf(args[0]);
-  LLVMValueRef callee =
-      LLVMGetIntrinsicDeclaration(module, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
-  return LLVMBuildCall2(b, LLVMGlobalGetValueType(callee), callee, args, count, "");
-}
-
 static LLVMValueRef binary(LLVMBuilderRef b, const char *stem, LLVMValueRef x, LLVMValueRef y) {
   if (!strcmp(stem, "add")) return LLVMBuildFAdd(b, x, y, "");
   if (!strcmp(stem, "sub")) return LLVMBuildFSub(b, x, y, "");
@@ -89,8 +80,8 @@ static LLVMValueRef arithmetic(ct_arena *arena, LLVMBuilderRef b, const char *te
   LLVMValueRef x[MOST_SOURCES];
   unsigned count = read_sources(text + length, call, o, x);
   if (!strcmp(stem, "fmadd231"))
-    return count == 3 && x[2] ? call_intrinsic(b, "llvm.fma", x, 3) : NULL;
-  if (!strcmp(stem, "sqrt")) return count == 2 ? call_intrinsic(b, "llvm.sqrt", x, 1) : NULL;
+    return count == 3 && x[2] ? ct_call_overloaded(b, "llvm.fma", x, 3) : NULL;
+  if (!strcmp(stem, "sqrt")) return count == 2 ? ct_call_overloaded(b, "llvm.sqrt", x, 1) : NULL;
   return count == 2U + is_vex && x[1] ? binary(b, stem, x[1], x[0]) : NULL;
 }
 

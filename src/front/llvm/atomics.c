@@ -42,16 +42,8 @@ static void accumulate(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef at
   replace(atomic, NULL);
 }
 
-static LLVMValueRef extreme(const ct_llvm_job *job, LLVMBuilderRef b, const char *name,
-                            LLVMValueRef *arguments) {
-  LLVMTypeRef type = LLVMTypeOf(arguments[0]);
-  LLVMValueRef callee =
-      LLVMGetIntrinsicDeclaration(job->work, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
-  return LLVMBuildCall2(b, LLVMGlobalGetValueType(callee), callee, arguments, 2, "");
-}
-
 // Those on integers stay as they are.
-static void update(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef atomic) {
+static void update(LLVMBuilderRef b, LLVMValueRef atomic) {
   LLVMAtomicRMWBinOp how = LLVMGetAtomicRMWBinOp(atomic);
   if (kind_of(atomic) == LLVMIntegerTypeKind && how != LLVMAtomicRMWBinOpXchg) return;
   LLVMValueRef address = LLVMGetOperand(atomic, 0);
@@ -62,8 +54,8 @@ static void update(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef atomic
     case LLVMAtomicRMWBinOpXchg: fresh = x[1]; break;
     case LLVMAtomicRMWBinOpFAdd: fresh = LLVMBuildFAdd(b, x[0], x[1], ""); break;
     case LLVMAtomicRMWBinOpFSub: fresh = LLVMBuildFSub(b, x[0], x[1], ""); break;
-    case LLVMAtomicRMWBinOpFMax: fresh = extreme(job, b, "llvm.maxnum", x); break;
-    case LLVMAtomicRMWBinOpFMin: fresh = extreme(job, b, "llvm.minnum", x); break;
+    case LLVMAtomicRMWBinOpFMax: fresh = ct_call_overloaded(b, "llvm.maxnum", x, 2); break;
+    case LLVMAtomicRMWBinOpFMin: fresh = ct_call_overloaded(b, "llvm.minnum", x, 2); break;
     default: return;
   }
   LLVMBuildStore(b, fresh, address);
@@ -120,7 +112,7 @@ static void await(const ct_llvm_job *job, LLVMBuilderRef b, bool enters) {
 static void put_in_order(const ct_llvm_job *job, LLVMBuilderRef b, LLVMValueRef atomic) {
   LLVMValueRef next = LLVMGetNextInstruction(atomic);
   await(job, b, true);
-  if (LLVMIsAAtomicRMWInst(atomic)) update(job, b, atomic);
+  if (LLVMIsAAtomicRMWInst(atomic)) update(b, atomic);
   else if (LLVMIsAAtomicCmpXchgInst(atomic)) exchange(b, atomic);
   else LLVMSetOrdering(atomic, LLVMAtomicOrderingNotAtomic);
   LLVMPositionBuilderBefore(b, next);

@@ -17,7 +17,7 @@ static bool has_union(LLVMTypeRef type) {
   type = without_arrays(type);
   if (LLVMGetTypeKind(type) != LLVMStructTypeKind) return false;
   const char *name = LLVMGetStructName(type);
-  bool found = !name || !strncmp(name, "union.", strlen("union."));
+  bool found = !name || ct_has_prefix(name, "union.");
   for (unsigned i = 0; i < LLVMCountStructElementTypes(type); i++)
     found = found || has_union(LLVMStructGetTypeAtIndex(type, i));
   return found;

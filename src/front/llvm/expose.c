@@ -59,7 +59,7 @@ static LLVMValueRef constant_returned(LLVMValueRef function) {
 static LLVMValueRef same_value(LLVMValueRef value) {
   if (LLVMIsAGlobalAlias(value)) return LLVMAliasGetAliasee(value);
   if (LLVMIsAConstantStruct(value) || LLVMIsAConstantArray(value)) return LLVMGetOperand(value, 0);
-  if (ct_is_llvm_call(value)) return constant_returned(LLVMGetCalledValue(value));
+  if (ct_is_call(value)) return constant_returned(LLVMGetCalledValue(value));
   if (!LLVMIsALoadInst(value)) return NULL;
   LLVMValueRef global = LLVMIsAGlobalVariable(LLVMGetOperand(value, 0));
   return global && LLVMIsGlobalConstant(global) ? LLVMGetInitializer(global) : NULL;
@@ -97,12 +97,9 @@ static bool needs_its_caller(ct_reader *r, LLVMValueRef call) {
   return kind == CT_ENZYME_REQUEST && receives_enzyme_word(r, function_of(call), MAX_MARKER_DEPTH);
 }
 
-static unsigned kind_of(const char *attribute) {
-  return LLVMGetEnumAttributeKindForName(attribute, strlen(attribute));
-}
-
 static bool has(LLVMValueRef function, const char *attribute) {
-  return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind_of(attribute));
+  return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                     ct_attribute_kind(attribute));
 }
 
 // One that must be inlined is followed further, since it is not recursive.
@@ -178,8 +175,10 @@ static bool divert_all_checks(ct_reader *r, LLVMValueRef function) {
 static void promote_locals(ct_reader *r, LLVMValueRef function) {
   ct_param_pieces(r, function);  // SROA removes what they are read from
   if (has(function, "optnone")) {
-    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind_of("optnone"));
-    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind_of("noinline"));
+    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                   ct_attribute_kind("optnone"));
+    LLVMRemoveEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                                   ct_attribute_kind("noinline"));
   }
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   do {

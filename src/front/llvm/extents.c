@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "front/llvm/entry.h"
 
 enum { LONGEST_SPEC = 1000 };
@@ -69,7 +70,7 @@ static ct_status read_name(reader *r, const char *word, ct_size_rule *out) {
   }
   const char *defined = ct_format(r->arena, "-D%s=", word);
   for (size_t i = p ? 0 : r->flags.len; i-- > 0;)
-    if (!strncmp(r->flags.items[i], defined, strlen(defined)) &&
+    if (ct_has_prefix(r->flags.items[i], defined) &&
         read_number(r->flags.items[i] + strlen(defined), &out->offset))
       return CT_OK;
   size_t own = 0;

@@ -64,22 +64,13 @@ static const char *const enzyme_words[] = {
     "buffer",
 };
 
-static const char *name_of(LLVMValueRef value) {
-  size_t length = 0;
-  return LLVMGetValueName2(value, &length);
-}
-
 ct_marker ct_marker_of_function(LLVMValueRef function) {
-  const char *name = name_of(function);
+  const char *name = ct_name_of(function);
   for (size_t i = 0; i < CT_COUNT(markers); i++) {
     const char *at = strstr(name, markers[i].name);
     if (at && (at == name || LLVMIsDeclaration(function))) return markers[i];
   }
   return (ct_marker){0};
-}
-
-bool ct_is_llvm_call(LLVMValueRef value) {
-  return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value);
 }
 
 bool ct_is_sanitizer_check(LLVMValueRef user) {
@@ -90,13 +81,13 @@ bool ct_is_sanitizer_check(LLVMValueRef user) {
 }
 
 ct_marker ct_marker_of_call(LLVMValueRef value) {
-  if (!ct_is_llvm_call(value) || !LLVMIsAFunction(LLVMGetCalledValue(value))) return (ct_marker){0};
+  if (!ct_is_call(value) || !LLVMIsAFunction(LLVMGetCalledValue(value))) return (ct_marker){0};
   return ct_marker_of_function(LLVMGetCalledValue(value));
 }
 
 static const char *word_of_global(LLVMValueRef global) {
   static const char prefix[] = "enzyme_";
-  const char *name = name_of(global), *at = strstr(name, prefix);
+  const char *name = ct_name_of(global), *at = strstr(name, prefix);
   if (!at) return NULL;
   bool is_mangled = !strncmp(name, "_Z", 2) && isdigit((unsigned char)at[-1]);
   if (at != name && !is_mangled) return NULL;
@@ -118,7 +109,7 @@ ct_llvm_values ct_calls_of(ct_reader *r, LLVMValueRef callee) {
   ct_llvm_values calls = {0};
   for (LLVMUseRef use = LLVMGetFirstUse(callee); use; use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
-    if (ct_is_llvm_call(user) && LLVMGetOperandUse(user, LLVMGetNumOperands(user) - 1) == use)
+    if (ct_is_call(user) && LLVMGetOperandUse(user, LLVMGetNumOperands(user) - 1) == use)
       CT_PUSH(r->arena, &calls, user);
   }
   return calls;
@@ -153,7 +144,7 @@ void ct_replace_call(ct_reader *r, LLVMValueRef call, LLVMValueRef value) {
 }
 
 LLVMAttributeRef ct_abi_attribute(LLVMValueRef model, int position, const char *name) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+  unsigned kind = ct_attribute_kind(name);
   unsigned index = (unsigned)(position + 1);
   return LLVMIsAFunction(model) ? LLVMGetEnumAttributeAtIndex(model, index, kind)
                                 : LLVMGetCallSiteEnumAttribute(model, index, kind);

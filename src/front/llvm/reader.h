@@ -8,6 +8,7 @@
 #include <llvm-c/Target.h>
 
 #include "front/llvm/requests.h"
+#include "front/llvm/values.h"
 
 typedef struct {
   LLVMModuleRef module;
@@ -107,7 +108,6 @@ ct_marker ct_marker_of_call(LLVMValueRef value);  // of any value, in fact
 const char *ct_enzyme_word(LLVMValueRef value);
 // Whether a user of a pointer is one of the checks that -fsanitize=undefined adds.
 bool ct_is_sanitizer_check(LLVMValueRef user);
-bool ct_is_llvm_call(LLVMValueRef value);  // or an invoke
 ct_llvm_values ct_calls_of(ct_reader *r, LLVMValueRef callee);
 ct_llvm_values ct_calls_in(ct_reader *r, LLVMValueRef function);
 // Whether some path from the entry comes to `to` without passing `avoided`.

@@ -111,7 +111,7 @@ static bool read_global(ct_reader *r, LLVMValueRef global) {
   const char *name = LLVMGetValueName2(global, &length);
   while (i < CT_COUNT(spellings) && !strstr(name, spellings[i].name)) i++;
   if (i == CT_COUNT(spellings) || LLVMIsDeclaration(global)) return false;
-  if (!strncmp(name, "__const.", strlen("__const."))) return false;  // clang's copy for a local
+  if (ct_has_prefix(name, "__const.")) return false;  // clang's copy for a local
   kind what = spellings[i].kind;
   name = ct_llvm_display_name(r->arena, global);
   if (what == UNKNOWN)
@@ -136,7 +136,7 @@ static bool read_annotation(ct_reader *r, LLVMValueRef entry) {
     rule_for(r, subject)->is_inactive = true;
     return true;
   }
-  if (strncmp(text, like, strlen(like)) != 0) return false;
+  if (!ct_has_prefix(text, like)) return false;
   rule_for(r, subject)->like = text + strlen(like);
   return true;
 }

@@ -143,7 +143,7 @@ ct_llvm_values ct_calls_in(ct_reader *r, LLVMValueRef function) {
   ct_llvm_values calls = {0};
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     for (LLVMValueRef v = LLVMGetFirstInstruction(b); v; v = LLVMGetNextInstruction(v))
-      if (ct_is_llvm_call(v)) CT_PUSH(r->arena, &calls, v);
+      if (ct_is_call(v)) CT_PUSH(r->arena, &calls, v);
   return calls;
 }
 

@@ -15,8 +15,7 @@ typedef struct {
 typedef CT_VEC(sink) sink_vec;
 
 static bool is_request(LLVMValueRef value) {
-  return ct_is_llvm_call(value) &&
-         ct_marker_of_call(LLVMGetCalledValue(value)).kind == CT_COTAN_REQUEST;
+  return ct_is_call(value) && ct_marker_of_call(LLVMGetCalledValue(value)).kind == CT_COTAN_REQUEST;
 }
 
 static bool converts_float(LLVMValueRef v) { return LLVMIsAFPExtInst(v) || LLVMIsAFPTruncInst(v); }

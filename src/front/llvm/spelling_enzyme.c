@@ -5,13 +5,6 @@
 
 enum { MAX_WIDTH = 1024, MAX_ORIGINS = 4096 };
 
-static bool is_one_of(const char *word, const char *list) {
-  size_t length = strlen(word);
-  for (const char *at = strstr(list, word); at; at = strstr(at + 1, word))
-    if (at > list && at[-1] == ' ' && at[length] == ' ') return true;
-  return false;
-}
-
 // The first value that a phi or a select chooses among; -1 for any other value.
 static int first_choice(LLVMValueRef value) {
   if (LLVMIsASelectInst(value)) return 1;
@@ -33,7 +26,7 @@ static void add_written(ct_reader *r, LLVMValueRef address, ct_llvm_values *orig
 
 static void add_origins(ct_reader *r, LLVMValueRef value, ct_llvm_values *origins) {
   if (LLVMIsAAllocaInst(value) || LLVMIsAGlobalVariable(value)) add_written(r, value, origins);
-  if (!LLVMIsAUser(value) || ct_is_llvm_call(value)) return;
+  if (!LLVMIsAUser(value) || ct_is_call(value)) return;
   for (int i = 0; i < LLVMGetNumOperands(value); i++) {
     LLVMValueRef operand = LLVMGetOperand(value, (unsigned)i);
     if (ct_count_leaves(LLVMTypeOf(operand), ct_leaf_is_pointer))
@@ -101,9 +94,9 @@ static ct_status read_flag(ct_enzyme_call *e, const char *word) {
   e->drops_value |= !strcmp(word, "noret");
   e->has_constant_result |= !strcmp(word, "const_return");
   e->ask->doubts_shadows |= !strcmp(word, "runtime_activity");
-  if (is_one_of(word, " primal_return noret const_return runtime_activity ")) return CT_OK;
+  if (ct_is_one_of(word, "primal_return noret const_return runtime_activity")) return CT_OK;
   // These ask for what happens anyway.
-  if (is_one_of(word, " strong_zero not_overwritten ")) return CT_OK;
+  if (ct_is_one_of(word, "strong_zero not_overwritten")) return CT_OK;
   if (!strcmp(word, "active_return") && e->ask->mode != CT_FORWARD) return CT_OK;
   if (!strcmp(word, "dup_return") && e->ask->mode != CT_REVERSE) return CT_OK;
   return ct_refuse(e->r, e->ask->loc, "enzyme_%s is not supported; write the request without it",
@@ -120,10 +113,10 @@ static ct_status read_operands(ct_enzyme_call *e, unsigned first) {
       return ct_refuse(e->r, e->ask->loc,
                        "a marker of this request is chosen at run time; write one request for "
                        "each choice");
-    if (!word || is_one_of(word, " const dup dupnoneed dupv dupnoneedv out "))
+    if (!word || ct_is_one_of(word, "const dup dupnoneed dupv dupnoneedv out"))
       CT_PUSH(e->r->arena, &e->operands,
               (ct_enzyme_operand){value, word, ct_abi_type(call, i, "byval")});
-    else if (is_one_of(word, " width tape allocated ")) CT_TRY(read_valued_option(e, word, ++i));
+    else if (ct_is_one_of(word, "width tape allocated")) CT_TRY(read_valued_option(e, word, ++i));
     else CT_TRY(read_flag(e, word));
   }
   return CT_OK;

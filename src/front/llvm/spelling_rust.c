@@ -8,8 +8,7 @@
 enum { FUNCTION, WIDTH, ROW, UNNEEDED };
 
 static bool is_lane(LLVMValueRef value) {
-  return ct_is_llvm_call(value) &&
-         ct_marker_of_call(LLVMGetCalledValue(value)).kind == CT_RUST_SHADOWS;
+  return ct_is_call(value) && ct_marker_of_call(LLVMGetCalledValue(value)).kind == CT_RUST_SHADOWS;
 }
 
 // The marker of each lane takes the request's.

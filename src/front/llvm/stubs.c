@@ -64,8 +64,7 @@ static bool is_inherited(LLVMAttributeRef attribute) {
   if (LLVMIsStringAttribute(attribute)) return true;
   for (size_t i = 0; i < CT_COUNT(inherited_attributes); i++) {
     const char *name = inherited_attributes[i];
-    if (LLVMGetEnumAttributeKind(attribute) == LLVMGetEnumAttributeKindForName(name, strlen(name)))
-      return true;
+    if (LLVMGetEnumAttributeKind(attribute) == ct_attribute_kind(name)) return true;
   }
   return false;
 }
@@ -80,7 +79,7 @@ static LLVMTypeRef type_of_scalars(const ct_reader *r, type_vec params, type_vec
 static LLVMValueRef declare(ct_reader *r, const ct_ask *ask, const char *suffix, LLVMTypeRef type) {
   const char *stem =
       LLVMIsAFunction(ask->function) ? ct_llvm_name(r->arena, ask->function) : "indirect";
-  if (!strncmp(stem, "llvm.", strlen("llvm."))) stem += strlen("llvm.");
+  if (ct_has_prefix(stem, "llvm.")) stem += strlen("llvm.");
   LLVMValueRef function =
       LLVMAddFunction(r->module, ct_format(r->arena, "%s.%s", stem, suffix), type);
   unsigned count = LLVMGetAttributeCountAtIndex(patron(ask), LLVMAttributeFunctionIndex);

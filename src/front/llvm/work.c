@@ -31,11 +31,6 @@ static LLVMValueRef namesake(LLVMModuleRef module, LLVMValueRef symbol) {
   return found ? found : LLVMGetNamedGlobalIFunc(module, name, strlen(name));
 }
 
-static bool is_local(LLVMValueRef symbol) {
-  return LLVMGetLinkage(symbol) == LLVMInternalLinkage ||
-         LLVMGetLinkage(symbol) == LLVMPrivateLinkage;
-}
-
 // The bytes serve if `runtime` is null.
 static ct_status add_runtime(ct_llvm_job *job, LLVMModuleRef runtime, const unsigned char *bytes,
                              size_t size) {
@@ -55,7 +50,7 @@ static ct_status add_runtime(ct_llvm_job *job, LLVMModuleRef runtime, const unsi
   }
   LLVMSetTarget(runtime, LLVMGetTarget(job->program));
   CT_EACH_LLVM_FUNCTION(f, runtime) {
-    if (!LLVMIsDeclaration(f) && !is_local(f))
+    if (!LLVMIsDeclaration(f) && !ct_has_local_linkage(f))
       CT_PUSH(job->arena, &job->own_names, ct_llvm_name(job->arena, f));
   }
   if (!LLVMLinkModules2(job->program, runtime)) return CT_OK;
@@ -170,7 +165,7 @@ static void drop_copies(const ct_llvm_job *job) {
   ct_llvm_values symbols = all_symbols(job->arena, job->work);
   CT_EACH(i, symbols) {
     LLVMValueRef original =
-        is_local(symbols.items[i]) ? NULL : namesake(job->program, symbols.items[i]);
+        ct_has_local_linkage(symbols.items[i]) ? NULL : namesake(job->program, symbols.items[i]);
     if (original && !LLVMIsDeclaration(original)) ct_llvm_delete_body(symbols.items[i]);
   }
 }
@@ -185,7 +180,7 @@ ct_status ct_close_work(ct_llvm_job *job) {
   CT_VEC(local_symbol) locals = {0};
   ct_llvm_values symbols = all_symbols(job->arena, job->program);
   CT_EACH(i, symbols) {
-    if (!is_local(symbols.items[i])) continue;
+    if (!ct_has_local_linkage(symbols.items[i])) continue;
     CT_PUSH(job->arena, &locals,
             (local_symbol){symbols.items[i], LLVMGetLinkage(symbols.items[i])});
     LLVMSetLinkage(symbols.items[i], LLVMExternalLinkage);
@@ -220,7 +215,7 @@ static void lower_identity(LLVMValueRef marker) {
 static void lower_real(LLVMModuleRef program, LLVMValueRef marker, const char *name) {
   LLVMValueRef real = LLVMGetNamedFunction(program, name);
   if (!real) real = LLVMGetNamedGlobal(program, name);
-  if (real && !is_local(real)) {
+  if (real && !ct_has_local_linkage(real)) {
     LLVMReplaceAllUsesWith(marker, real);
     return;
   }

@@ -2,38 +2,12 @@
 #ifndef CT_FRONT_LLVM_WORK_H
 #define CT_FRONT_LLVM_WORK_H
 
-#include <llvm-c/Core.h>
-#include <string.h>
-
 #include "front/llvm/bridge.h"
 #include "front/llvm/front.h"
 #include "front/llvm/source.h"
+#include "front/llvm/values.h"
 
 #define CT_COMPARE_PREFIX "cotan.compare."
-
-#define CT_EACH_LLVM_FUNCTION(f, module) \
-  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; (f) = LLVMGetNextFunction(f))
-#define CT_EACH_LLVM_BLOCK(block, f)                               \
-  for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block; \
-       (block) = LLVMGetNextBasicBlock(block))
-#define CT_EACH_LLVM_INSTRUCTION(i, block) \
-  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; (i) = LLVMGetNextInstruction(i))
-
-// It lasts until the value is renamed or erased.
-static inline const char *ct_name_of(LLVMValueRef value) {
-  size_t length = 0;
-  return LLVMGetValueName2(value, &length);
-}
-
-static inline bool ct_has_prefix(const char *text, const char *prefix) {
-  return !strncmp(text, prefix, strlen(prefix));
-}
-
-static inline bool ct_is_call(LLVMValueRef v) { return LLVMIsACallInst(v) || LLVMIsAInvokeInst(v); }
-
-static inline unsigned ct_attribute_kind(const char *name) {
-  return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
 
 // Outside a derivative, each of these returns its first argument.
 static inline bool ct_is_identity_marker(LLVMValueRef function) {

@@ -34,7 +34,7 @@ static ct_value *add_parameter(ct_onnx_importer *im, ct_port port, ct_dtype dtyp
 
 static void add_initializer(model *m, const Onnx__TensorProto *proto) {
   ct_nn *n = m->im.n;
-  n->subject = ct_format(n->arena, "initializer '%s'", ct_onnx_shown(n, proto->name));
+  n->subject = ct_format(n->arena, "initializer '%s'", ct_shown(n->arena, proto->name));
   ct_onnx_stored t = ct_onnx_read_tensor(&m->im, proto);
   bool is_float = ct_nn_is_float(t.dtype), is_short = t.count <= LONGEST_CONSTANT;
   ct_tensor *constant = is_short ? ct_nn_constant(n, t.dtype, &t.shape, t.data) : NULL,
@@ -105,7 +105,7 @@ static void note_given(ct_onnx_importer *im, ct_tensor *x, const ct_given *given
 
 static void add_input(model *m, const Onnx__ValueInfoProto *info, const ct_given *given) {
   ct_nn *n = m->im.n;
-  n->subject = ct_format(n->arena, "input '%s'", ct_onnx_shown(n, info->name));
+  n->subject = ct_format(n->arena, "input '%s'", ct_shown(n->arena, info->name));
   const Onnx__TypeProto__Tensor *type = tensor_type_of(n, info);
   ct_dtype dtype = ct_onnx_dtype(n, type->elem_type);
   int64_t dims[CT_MAX_RANK];
@@ -154,7 +154,7 @@ static void add_outputs(ct_onnx_importer *im, const Onnx__GraphProto *graph,
   for (size_t i = 0; i < graph->n_output; i++) {
     const Onnx__ValueInfoProto *info = graph->output[i];
     ct_dtype dtype = outputs[i]->dtype;
-    n->subject = ct_format(n->arena, "output '%s'", ct_onnx_shown(n, info->name));
+    n->subject = ct_format(n->arena, "output '%s'", ct_shown(n->arena, info->name));
     int32_t declared =
         info->type && info->type->value_case ? tensor_type_of(n, info)->elem_type : 0;
     ct_nn_require(n, !declared || ct_onnx_dtype(n, declared) == dtype,

@@ -9,7 +9,7 @@
 
 #include "front/onnx/importer.h"
 
-enum { DEEPEST_MESSAGE = 100, LONGEST_SHOWN = 200 };
+enum { DEEPEST_MESSAGE = 100 };
 
 typedef struct {
   const uint8_t *at, *end;
@@ -77,13 +77,6 @@ void *ct_onnx_unpack_unknown(ct_nn *n, const ProtobufCMessageDescriptor *type,
   return ct_onnx_unpack(n, type, c.at, (size_t)(c.end - c.at));
 }
 
-const char *ct_onnx_shown(ct_nn *n, const char *name) {
-  char *text = ct_format(n->arena, "%.*s", LONGEST_SHOWN, name ? name : "");
-  for (char *c = text; *c; c++)
-    if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
-  return text;
-}
-
 ct_dtype ct_onnx_dtype(ct_nn *n, int64_t code) {
   static const int64_t codes[] = {[CT_F32] = 1,  [CT_U8] = 2,   [CT_I8] = 3,   [CT_U16] = 4,
                                   [CT_I16] = 5,  [CT_I32] = 6,  [CT_I64] = 7,  [CT_BOOL] = 9,
@@ -141,7 +134,7 @@ static bool lies_in(const char *path, const char *folder) {
 // A download cache keeps a model and its data as links into one other folder, so that counts too.
 static const char *external_path(const ct_onnx_importer *im, const char *location) {
   ct_nn *n = im->n;
-  const char *shown = ct_onnx_shown(n, location), *folder = folder_of(n->arena, im->source->path);
+  const char *shown = ct_shown(n->arena, location), *folder = folder_of(n->arena, im->source->path);
   char path[PATH_MAX], model[PATH_MAX];
   bool stays = *location != '/' && !strstr(ct_format(n->arena, "/%s/", location), "/../");
   ct_nn_require(n, !stays || realpath(ct_format(n->arena, "%s%s", folder, location), path),
@@ -174,12 +167,12 @@ static void *read_external(const ct_onnx_importer *im, const Onnx__TensorProto *
   ct_nn_require(n, external_number(n, proto, "length", size) == size,
                 "the length of its external data does not fit its shape");
   int file = open(external_path(im, location), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  ct_nn_require(n, file >= 0, "cannot open its external data '%s': %s", ct_onnx_shown(n, location),
-                strerror(errno));
+  ct_nn_require(n, file >= 0, "cannot open its external data '%s': %s",
+                ct_shown(n->arena, location), strerror(errno));
   void *data = read_range(n->arena, file, offset, size);
   (void)close(file);
   ct_nn_require(n, data, "its external data '%s' is too short: it needs %zu bytes at offset %llu",
-                ct_onnx_shown(n, location), size, (unsigned long long)offset);
+                ct_shown(n->arena, location), size, (unsigned long long)offset);
   return data;
 }
 

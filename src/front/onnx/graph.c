@@ -68,7 +68,7 @@ int64_t ct_onnx_opset(ct_nn *n, size_t count, Onnx__OperatorSetIdProto *const *i
 static const char *label_of(ct_nn *n, const Onnx__NodeProto *proto) {
   const char *label = proto->name;
   for (size_t i = 0; (!label || !*label) && i < proto->n_output; i++) label = proto->output[i];
-  return ct_onnx_shown(n, label);
+  return ct_shown(n->arena, label);
 }
 
 typedef struct {
@@ -115,7 +115,7 @@ static _Noreturn void refuse_gaps(const survey *s) {
     CT_EACH(k, g->nodes) {
       const char *part =
           k ? ct_format(n->arena, ", '%s'", g->nodes.items[k])
-            : ct_format(n->arena, "\n  %s, in node%s '%s'", ct_onnx_shown(n, g->name),
+            : ct_format(n->arena, "\n  %s, in node%s '%s'", ct_shown(n->arena, g->name),
                         g->nodes.len > 1 ? "s" : "", g->nodes.items[0]);
       while (*part) CT_PUSH(n->arena, &text, *part++);
     }
@@ -134,7 +134,7 @@ void ct_onnx_check_operators(ct_onnx_importer *im) {
     const char *name = full_name(n, function->domain, function->name);
     ct_nn_require(n, !ct_onnx_find(&im->functions, name),
                   "the function '%s' is overloaded, which is not supported",
-                  ct_onnx_shown(n, name));
+                  ct_shown(n->arena, name));
     ct_onnx_enter(n->arena, &im->functions, name, function);
   }
   survey s = {.im = im};
@@ -147,7 +147,7 @@ void ct_onnx_check_operators(ct_onnx_importer *im) {
 void ct_onnx_bind(ct_nn *n, ct_onnx_scope *scope, const char *name, ct_onnx_value value) {
   ct_nn_require(n, name && *name, "a value has no name");
   ct_nn_require(n, !ct_onnx_find(&scope->names, name), "the value '%s' is defined twice",
-                ct_onnx_shown(n, name));
+                ct_shown(n->arena, name));
   ct_onnx_value *kept = CT_NEW(n->arena, ct_onnx_value);
   *kept = value;
   ct_onnx_enter(n->arena, &scope->names, name, kept);
@@ -158,7 +158,7 @@ static ct_onnx_value value_of(ct_nn *n, const ct_onnx_scope *scope, const char *
     const ct_onnx_value *value = ct_onnx_find(&scope->names, name);
     if (value) return *value;
   }
-  ct_nn_refuse(n, "the value '%s' is used before anything defines it", ct_onnx_shown(n, name));
+  ct_nn_refuse(n, "the value '%s' is used before anything defines it", ct_shown(n->arena, name));
 }
 
 static void read_nodes(ct_onnx_importer *im, ct_onnx_scope *scope, size_t count,
@@ -186,7 +186,7 @@ static void apply_operator(node *o, const ct_onnx_operator *row) {
     (void)ct_onnx_attribute(o, ignored_attributes[i], 0);
   for (size_t i = 0; i < o->proto->n_attribute; i++)
     ct_nn_require(o->n, o->is_read[i], "its attribute '%s' is not supported",
-                  ct_onnx_shown(o->n, o->proto->attribute[i]->name));
+                  ct_shown(o->n->arena, o->proto->attribute[i]->name));
 }
 
 static const char *joined(ct_nn *n, size_t count, char *const *names) {
@@ -219,7 +219,7 @@ static void read_node(ct_onnx_importer *im, ct_onnx_scope *scope, const Onnx__No
   o.outputs = CT_NEW_ARRAY(n->arena, ct_onnx_value, o.output_count + 1);
   o.is_read = CT_NEW_ARRAY(n->arena, bool, proto->n_attribute);
   const char *name = full_name(n, proto->domain, proto->op_type);
-  n->subject = ct_format(n->arena, "node '%s' (%s)", label_of(n, proto), ct_onnx_shown(n, name));
+  n->subject = ct_format(n->arena, "node '%s' (%s)", label_of(n, proto), ct_shown(n->arena, name));
   ct_nn_require(n, ++im->node_count <= MOST_NODES, "the model expands to more than %d nodes",
                 MOST_NODES);
   if (n->module->diag->journal) list_node(n, proto, name);
@@ -260,7 +260,7 @@ ct_tensor **ct_onnx_read_graph(ct_onnx_importer *im, ct_onnx_scope *scope,
     outputs[i] = value_of(n, scope, graph->output[i]->name).tensor;
     ct_nn_require(n, outputs[i],
                   "the output '%s' of a graph is not a tensor, which is not supported",
-                  ct_onnx_shown(n, graph->output[i]->name));
+                  ct_shown(n->arena, graph->output[i]->name));
   }
   return outputs;
 }

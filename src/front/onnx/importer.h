@@ -7,6 +7,7 @@
 
 #include <onnx.pb-c.h>
 
+#include "base/text.h"
 #include "front/nn/operators.h"
 #include "front/source.h"
 
@@ -57,7 +58,6 @@ void *ct_onnx_unpack(ct_nn *n, const ProtobufCMessageDescriptor *type, const voi
 // A message in a field that is newer than the schema that cotan was built with; or null.
 void *ct_onnx_unpack_unknown(ct_nn *n, const ProtobufCMessageDescriptor *type,
                              const ProtobufCMessageUnknownField *field, uint32_t tag);
-const char *ct_onnx_shown(ct_nn *n, const char *name);  // fit for a message
 ct_dtype ct_onnx_dtype(ct_nn *n, int64_t code);
 
 typedef struct {

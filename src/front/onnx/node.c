@@ -43,7 +43,7 @@ int ct_onnx_choice(const node *o, const char *name, const char *const *words) {
   const char *text = ct_onnx_text(o, name, words[0]);
   for (int i = 0; words[i]; i++)
     if (!strcmp(text, words[i])) return i;
-  ct_nn_refuse(o->n, "the %s '%s' is not supported", name, ct_onnx_shown(o->n, text));
+  ct_nn_refuse(o->n, "the %s '%s' is not supported", name, ct_shown(o->n->arena, text));
 }
 
 ct_onnx_ints ct_onnx_ints_attribute(const node *o, const char *name) {
@@ -102,7 +102,7 @@ static ct_value_vec fixed_items(const node *o, size_t input, ct_dtype dtype) {
   ct_nn_require(
       o->n, are_constant(items),
       "the value of '%s' must be known when the model is compiled; make it an initializer",
-      ct_onnx_shown(o->n, o->proto->input[input]));
+      ct_shown(o->n->arena, o->proto->input[input]));
   return items;
 }
 

@@ -26,17 +26,17 @@ static content read_entry(ct_nn *n, const ct_archive *a, const char *path) {
   zip_stat_t about;
   const char *full = ct_format(n->arena, "%s%s", a->root, path);
   ct_nn_require(n, !zip_stat(a->zip, full, 0, &about), "the archive lacks %s",
-                ct_pt2_shown(n, path));
+                ct_shown(n->arena, path));
   uint64_t ratio = about.comp_method == ZIP_CM_STORE ? 1 : BEST_DEFLATION;
   ct_nn_require(n, about.comp_size <= a->size && about.size / ratio <= about.comp_size,
-                "the archive is damaged: it is too short to hold %s", ct_pt2_shown(n, path));
+                "the archive is damaged: it is too short to hold %s", ct_shown(n->arena, path));
   unsigned char *bytes = ct_alloc(n->arena, (about.size / 8) + 1, 8);
   zip_file_t *file = zip_fopen_index(a->zip, about.index, 0);
   // Reading past the end is what makes libzip compare the checksum.
   bool is_whole = file && zip_fread(file, bytes, about.size) == (zip_int64_t)about.size &&
                   !zip_fread(file, &(char){0}, 1);
   if (file) zip_fclose(file);
-  ct_nn_require(n, is_whole, "the archive is damaged: cannot read %s", ct_pt2_shown(n, path));
+  ct_nn_require(n, is_whole, "the archive is damaged: cannot read %s", ct_shown(n->arena, path));
   return (content){bytes, about.size};
 }
 
@@ -48,8 +48,8 @@ static json_t *read_json(ct_nn *n, const ct_archive *a, const char *path) {
   content text = read_entry(n, a, path);
   json_error_t error;
   json_t *json = json_loadb((const char *)text.bytes, text.size, 0, &error);
-  ct_nn_require(n, json, "the archive is damaged: %s is not JSON: %s", ct_pt2_shown(n, path),
-                ct_pt2_shown(n, error.text));
+  ct_nn_require(n, json, "the archive is damaged: %s is not JSON: %s", ct_shown(n->arena, path),
+                ct_shown(n->arena, error.text));
   return json;
 }
 
@@ -193,7 +193,8 @@ const void *ct_dense_elements(ct_nn *n, ct_archive *archive, const ct_stored *st
   const content *storage = storage_of(n, archive, stored->file);
   ct_nn_require(n, !overflows && last < storage->size / l.width,
                 "its shape %s needs more than the %zu bytes of %s",
-                ct_nn_shape_text(n, &stored->shape), storage->size, ct_pt2_shown(n, stored->file));
+                ct_nn_shape_text(n, &stored->shape), storage->size,
+                ct_shown(n->arena, stored->file));
   ct_nn_require(n, l.count <= (storage->size + MOST_REPEATED) / l.width,
                 "it repeats its elements too often to be stored densely");
   const unsigned char *first = storage->bytes + (offset * l.width);

@@ -38,7 +38,7 @@ void ct_refuse_unread(const ct_node *c) {
     for (size_t k = 0; k < CT_COUNT(harmless); k++)
       is_fine |= !strcmp(ct_argument_name(c, i), harmless[k]);
     ct_nn_require(nn_of(c), is_fine, "its argument '%s' is not supported",
-                  ct_pt2_shown(nn_of(c), ct_argument_name(c, i)));
+                  ct_shown(nn_of(c)->arena, ct_argument_name(c, i)));
   }
 }
 
@@ -52,20 +52,17 @@ static ct_value *literal(ct_nn *n, const json_t *json, bool is_real) {
   return ct_constf(&n->b, &ct_f64, word[0] == 'N' ? NAN : word[0] == '-' ? -INFINITY : INFINITY);
 }
 
-static bool starts(const char *text, const char *start) {
-  return !strncmp(text, start, strlen(start));
-}
-
 // `kind` is the tag of the item, or of the list that holds it.
 static ct_variable *item_of(const ct_scope *scope, const char *kind, const json_t *item) {
   ct_nn *n = scope->importer->n;
-  if (starts(kind, "as_tensor")) return ct_pt2_named(scope, ct_pt2_need_text(n, item, "name"));
-  if (starts(kind, "as_sym_") || starts(kind, "as_optional_"))
+  if (ct_has_prefix(kind, "as_tensor"))
+    return ct_pt2_named(scope, ct_pt2_need_text(n, item, "name"));
+  if (ct_has_prefix(kind, "as_sym_") || ct_has_prefix(kind, "as_optional_"))
     return ct_pt2_variable_of(scope, item);
   if (!strcmp(kind, "as_name") && json_is_string(item))
     return ct_pt2_named(scope, json_string_value(item));
-  bool is_real = starts(kind, "as_float");
-  if (!is_real && !starts(kind, "as_int") && !starts(kind, "as_bool")) return NULL;
+  bool is_real = ct_has_prefix(kind, "as_float");
+  if (!is_real && !ct_has_prefix(kind, "as_int") && !ct_has_prefix(kind, "as_bool")) return NULL;
   return ct_pt2_new_scalar(n, literal(n, item, is_real));
 }
 
@@ -93,7 +90,8 @@ ct_tensor *ct_pt2_read(ct_node *c, ct_variable *v) {
 }
 
 static _Noreturn void refuse_kind(const ct_node *c, const char *name, const char *wanted) {
-  ct_nn_refuse(nn_of(c), "it needs %s as its argument '%s'", wanted, ct_pt2_shown(nn_of(c), name));
+  ct_nn_refuse(nn_of(c), "it needs %s as its argument '%s'", wanted,
+               ct_shown(nn_of(c)->arena, name));
 }
 
 static ct_variable *find(ct_node *c, const char *name) {
@@ -239,10 +237,10 @@ int ct_arg_choice(ct_node *c, const char *name, const char *choices) {
   const char *word = ct_pt2_need_text(nn_of(c), argument, "as_string");
   for (int position = 0; *choices; position++) {
     size_t length = strcspn(choices, " ");
-    if (strlen(word) == length && starts(choices, word)) return position;
+    if (strlen(word) == length && ct_has_prefix(choices, word)) return position;
     choices += length + (choices[length] == ' ');
   }
-  ct_nn_refuse(nn_of(c), "%s=\"%s\" is not supported", name, ct_pt2_shown(nn_of(c), word));
+  ct_nn_refuse(nn_of(c), "%s=\"%s\" is not supported", name, ct_shown(nn_of(c)->arena, word));
 }
 
 unsigned ct_arg_axis(ct_node *c, const char *name, int64_t absent, unsigned rank) {

@@ -106,7 +106,7 @@ static ct_tensor *einsum(ct_nn *n, ct_node *c) {
     for (size_t i = 0; i < count; i++)
       factors[i] = ct_nn_cast(n, parts[choice >> i & 1].items[i], c->dtype);
     int turns = __builtin_popcount(choice);
-    ct_tensor *term = ct_nn_einsum(n, ct_pt2_shown(n, equation), count, factors);
+    ct_tensor *term = ct_nn_einsum(n, ct_shown(n->arena, equation), count, factors);
     term = times(n, term, turns & 2 ? -1 : 1);
     sums[turns & 1] = sums[turns & 1] ? add(n, sums[turns & 1], term) : term;
   }

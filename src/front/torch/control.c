@@ -174,7 +174,7 @@ static ct_tensor *item(ct_nn *n, ct_node *c) {
 static ct_tensor *assertion(ct_nn *n, ct_node *c) {
   const char *text = json_string_value(ct_get(ct_argument(c, "assert_msg"), "as_string"));
   ct_value *holds = truth_of(n, ct_pt2_variable_of(c->scope, positional(n, c, 0)));
-  ct_nn_check(n, holds, text ? ct_pt2_shown(n, text) : "an assertion of the model fails");
+  ct_nn_check(n, holds, text ? ct_shown(n->arena, text) : "an assertion of the model fails");
   return NULL;
 }
 

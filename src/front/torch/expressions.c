@@ -195,7 +195,7 @@ ct_nn_range ct_pt2_symbol_range(const ct_importer *importer, const char *name) {
   ct_nn_range found = {json_is_integer(least) ? json_integer_value(least) : INT64_MIN,
                        json_is_integer(most) ? json_integer_value(most) : INT64_MAX};
   ct_nn_require(importer->n, found.least <= found.most, "the file is damaged: %s has no values",
-                ct_pt2_shown(importer->n, name));
+                ct_shown(importer->n->arena, name));
   if (found.least == 2) found.least = 1;  // tracing takes sizes to be 2 or more; PyTorch allows 1
   return found;
 }

@@ -7,7 +7,7 @@ const json_t *ct_pt2_need(ct_nn *n, const json_t *object, const char *key, json_
   const json_t *field = ct_get(object, key);
   ct_nn_require(n, field && json_typeof(field) == type,
                 "the file is damaged: '%s' is missing, or is not what it should be",
-                ct_pt2_shown(n, key));
+                ct_shown(n->arena, key));
   return field;
 }
 
@@ -20,13 +20,6 @@ const char *ct_pt2_tag(ct_nn *n, const json_t *object, const json_t **held) {
   void *only = json_object_iter((json_t *)object);
   *held = json_object_iter_value(only);
   return json_object_iter_key(only);
-}
-
-const char *ct_pt2_shown(ct_nn *n, const char *text) {
-  char *copy = ct_copy_text(n->arena, text, strnlen(text, 300));
-  for (char *c = copy; *c; c++)
-    if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
-  return copy;
 }
 
 ct_dtype ct_pt2_dtype_of(ct_nn *n, const json_t *meta) {
@@ -60,7 +53,7 @@ const ct_loc *ct_pt2_source_of(ct_nn *n, const json_t *node) {
     frame += strlen(opening);
     size_t length = strcspn(frame, "\"\n");
     if (strncmp(frame + length, closing, strlen(closing)) != 0) continue;
-    const char *file = ct_pt2_shown(n, ct_copy_text(n->arena, frame, length));
+    const char *file = ct_shown(n->arena, ct_copy_text(n->arena, frame, length));
     bool is_own = strstr(file, "-packages/torch/") || file[0] == '<';
     if (is_own && is_users) continue;
     if (!found) found = CT_NEW(n->arena, ct_loc);

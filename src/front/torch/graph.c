@@ -101,11 +101,11 @@ static const char *name_in(const json_t *json) {
 static const char *name_of(ct_nn *n, const json_t *node) {
   const char *name = json_string_value(ct_get(node, "name"));
   if (!name) name = name_in(json_array_get(ct_get(node, "outputs"), 0));
-  return ct_pt2_shown(n, name ? name : "");
+  return ct_shown(n->arena, name ? name : "");
 }
 
 static const char *operator_name(ct_nn *n, const char *target) {
-  return ct_pt2_shown(n, after(target, "torch.ops.") ? after(target, "torch.ops.") : target);
+  return ct_shown(n->arena, after(target, "torch.ops.") ? after(target, "torch.ops.") : target);
 }
 
 typedef struct {
@@ -162,10 +162,10 @@ ct_variable *ct_pt2_named(const ct_scope *scope, const char *name) {
   ct_nn *n = scope->importer->n;
   ct_variable *v = (ct_variable *)get(&scope->variables, name);
   ct_nn_require(n, v, "the file is damaged: '%s' is used before it is defined",
-                ct_pt2_shown(n, name));
+                ct_shown(n->arena, name));
   ct_nn_require(n, v->tensor || v->scalar,
                 "'%s' is a by-product of PyTorch's kernels, which cotan does not compute",
-                ct_pt2_shown(n, name));
+                ct_shown(n->arena, name));
   return v;
 }
 

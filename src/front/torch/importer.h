@@ -8,6 +8,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "front/nn/operators.h"
 #include "ir/entry.h"
 
@@ -39,7 +40,6 @@ const json_t *ct_pt2_need(ct_nn *n, const json_t *object, const char *key, json_
 const char *ct_pt2_need_text(ct_nn *n, const json_t *object, const char *key);
 // A union is an object with one key. Gives that, and what it holds.
 const char *ct_pt2_tag(ct_nn *n, const json_t *object, const json_t **held);
-const char *ct_pt2_shown(ct_nn *n, const char *text);  // fit for a message
 ct_dtype ct_pt2_dtype_of(ct_nn *n, const json_t *meta);
 // A size or a stride as it was in the example; false if that depended on data.
 bool ct_example_value(const json_t *size, int64_t *value);

@@ -193,7 +193,7 @@ static void emit_with_graphs(const splitter *s, const char *target) {
 static const char *bare_name(const splitter *s, const char *target, bool *writes) {
   static const char aten[] = "torch.ops.aten.", copy[] = "_copy";
   if (!strcmp(target, "torch.ops.prims.convert_element_type.default")) return "_to_copy";
-  if (strncmp(target, aten, strlen(aten)) != 0) return target;
+  if (!ct_has_prefix(target, aten)) return target;
   const char *name = target + strlen(aten);
   size_t length = strcspn(name, ".");
   *writes = length && name[length - 1] == '_';

@@ -96,7 +96,7 @@ static ct_tensor *einsum(ct_nn *n, ct_node *c) {
   CT_EACH(i, operands) operands.items[i] = ct_nn_cast(n, operands.items[i], c->dtype);
   ct_pt2_ignore(c, "path");
   const char *equation = ct_pt2_need_text(n, ct_argument(c, "equation"), "as_string");
-  return ct_nn_einsum(n, ct_pt2_shown(n, equation), operands.len, operands.items);
+  return ct_nn_einsum(n, ct_shown(n->arena, equation), operands.len, operands.items);
 }
 
 static ct_tensor *tensordot(ct_nn *n, ct_node *c) {

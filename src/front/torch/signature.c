@@ -59,7 +59,7 @@ static ct_value *parameter_of(const job *j, const input *in) {
 static void concern(job *j, const input *in) {
   ct_nn *n = j->importer.n;
   n->subject = ct_format(n->arena, "%s '%s'", is(in, "user_input") ? "input" : "weight",
-                         ct_pt2_shown(n, in->name));
+                         ct_shown(n->arena, in->name));
 }
 
 static void read_specs(job *j) {
@@ -79,7 +79,7 @@ static void read_specs(job *j) {
     } else {
       ct_nn_require(n, is(&in, "constant_input") || is(&in, "user_input"),
                     "the model has an input of the kind '%s', which is not supported",
-                    ct_pt2_shown(n, in.kind));
+                    ct_shown(n->arena, in.kind));
     }
     if (in.node) in.meta = ct_pt2_need(n, ct_get(j->graph, "tensor_values"), in.node, JSON_OBJECT);
     CT_PUSH(n->arena, &j->inputs, in);
@@ -239,14 +239,14 @@ static ct_variable *changed_input(job *j, const char *kind, const json_t *spec) 
   ct_nn *n = j->importer.n;
   const char *suffix = strstr(kind, "_mutation");
   ct_nn_require(n, suffix, "the model has an output of the kind '%s', which is not supported",
-                ct_pt2_shown(n, kind));
+                ct_shown(n->arena, kind));
   kind = ct_copy_text(n->arena, kind, (size_t)(suffix - kind));
   const char *name = ct_pt2_need_text(n, spec, ct_format(n->arena, "%s_name", kind));
   CT_EACH(i, j->inputs) {
     const input *in = &j->inputs.items[i];
     if (in->node && is(in, kind) && !strcmp(in->name, name)) return in->variable;
   }
-  ct_nn_refuse(n, "the file is damaged: it updates '%s', which it lacks", ct_pt2_shown(n, name));
+  ct_nn_refuse(n, "the file is damaged: it updates '%s', which it lacks", ct_shown(n->arena, name));
 }
 
 // A functional program gives its updates as outputs, all computed from the old values.
@@ -280,7 +280,7 @@ static void give_update(job *j, input *in) {
     const input *other = &j->inputs.items[i];
     ct_nn_require(n, !shares_storage(in, other) || other->variable == in->variable,
                   "the model changes it, and it shares its memory with '%s'; clone one of them",
-                  ct_pt2_shown(n, other->name));
+                  ct_shown(n->arena, other->name));
   }
   give(j, (ct_port){.replaces = in->port}, in->variable->tensor->value);
 }
