@@ -28,7 +28,8 @@ static bool counts_with(const ct_block *arm, const ct_value *tested) {
   return false;
 }
 
-bool ct_is_loop_guard(const ct_op *branch) {
+// An `if` that only skips a loop which would not run: its test is about that loop's count.
+static bool is_loop_guard(const ct_op *branch) {
   const ct_value *test = ct_operand(branch, 0);
   if (!ct_is(test, CT_OP_CMPI)) return false;
   CT_EACH_BLOCK(arm, branch) {
@@ -40,7 +41,7 @@ bool ct_is_loop_guard(const ct_op *branch) {
 
 bool ct_is_conditional(const ct_block *inner, const ct_block *outer) {
   for (; inner != outer && inner->parent; inner = ct_outer(inner))
-    if (inner->parent->code == CT_OP_IF && !ct_is_loop_guard(inner->parent)) return true;
+    if (inner->parent->code == CT_OP_IF && !is_loop_guard(inner->parent)) return true;
   return false;
 }
 

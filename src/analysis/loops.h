@@ -4,8 +4,6 @@
 
 #include "ir/ir.h"
 
-// An `if` that only skips a loop which would not run: its test is about that loop's count.
-bool ct_is_loop_guard(const ct_op *branch);
 // Whether something other than a count decides if `inner` runs when `outer` does.
 bool ct_is_conditional(const ct_block *inner, const ct_block *outer);
 bool ct_has_loop(const ct_block *block);

@@ -5,7 +5,8 @@
 
 int64_t ct_gcd(int64_t a, int64_t b) { return b ? ct_gcd(b, a % b) : llabs(a); }
 
-int64_t ct_modulo(int64_t a, int64_t period) { return ((a % period) + period) % period; }
+// Never negative.
+static int64_t modulo(int64_t a, int64_t period) { return ((a % period) + period) % period; }
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -14,10 +15,10 @@ static bool is_far(int64_t a) { return a <= -CT_FAR || a >= CT_FAR; }
 ct_span ct_span_of(int64_t offset, int64_t stride, int64_t low, int64_t high) {
   if (is_far(offset) || is_far(stride)) return ct_span_any();
   if (!stride) return (ct_span){low <= offset && offset <= high, offset, 0, offset, offset};
-  low = is_far(low) ? -CT_FAR : low + ct_modulo(offset - low, stride);
-  high = is_far(high) ? CT_FAR : high - ct_modulo(high - offset, stride);
+  low = is_far(low) ? -CT_FAR : low + modulo(offset - low, stride);
+  high = is_far(high) ? CT_FAR : high - modulo(high - offset, stride);
   if (low == high) return ct_span_at(low);
-  return (ct_span){low < high, ct_modulo(offset, stride), stride, low, high};
+  return (ct_span){low < high, modulo(offset, stride), stride, low, high};
 }
 
 static int64_t sum(int64_t a, int64_t b) { return is_far(a) || is_far(b) ? CT_FAR : a + b; }

@@ -14,7 +14,6 @@ typedef struct {
 } ct_span;
 
 int64_t ct_gcd(int64_t a, int64_t b);
-int64_t ct_modulo(int64_t a, int64_t period);  // never negative
 
 ct_span ct_span_of(int64_t offset, int64_t stride, int64_t low, int64_t high);
 static inline ct_span ct_span_at(int64_t at) { return ct_span_of(at, 0, at, at); }

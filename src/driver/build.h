@@ -47,8 +47,6 @@ typedef struct {
 
 // ---- build_options.c ----
 
-int ct_read_options(ct_job *job, int argc, char **argv);
-
 // ---- build_shell.c ----
 
 // Runs `work` in a child process with a scratch folder, which goes whatever happens. If all went

@@ -127,7 +127,7 @@ static int check_gpu_options(ct_job *job, const ct_usage *usage) {
   return ct_take_pipeline_options(usage, &o->gpu, o->pipeline_depth, o->schedule, o->epilogue);
 }
 
-int ct_read_options(ct_job *job, int argc, char **argv) {
+static int read_options(ct_job *job, int argc, char **argv) {
   ct_options *o = &job->options;
   ct_usage usage = {job->arena, ct_find_command(argv[0]), ct_build_options};
   o->verb = usage.command->verb;
@@ -152,7 +152,7 @@ int ct_read_options(ct_job *job, int argc, char **argv) {
 int ct_build_command(int argc, char **argv) {
   ct_diag diag = {.arena = ct_arena_create()};
   ct_job job = {.diag = &diag, .arena = diag.arena, .trace = ct_trace_from_environment()};
-  int status = ct_read_options(&job, argc, argv);
+  int status = read_options(&job, argc, argv);
   if (status == CT_GO_ON && job.options.verb == CT_BUILD)
     status = ct_supervise(&job, ct_build_library, job.options.folder);
   else if (status == CT_GO_ON && job.options.verb == CT_RUN)

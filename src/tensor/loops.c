@@ -16,19 +16,19 @@ ct_value *ct_position_in(ct_builder *b, const ct_array *array, ct_value *const *
   return position;
 }
 
-ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element,
-                        ct_value *const *indices) {
+static ct_value *address_in(ct_builder *b, const ct_array *array, const ct_type *element,
+                            ct_value *const *indices) {
   return ct_element(b, array->pointer, ct_position_in(b, array, indices), ct_stride(element));
 }
 
 ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element,
                           ct_value *const *at) {
-  if (ct_is_int(at[0], -1)) return ct_load(b, element, ct_address_in(b, array, element, at + 1), 0);
+  if (ct_is_int(at[0], -1)) return ct_load(b, element, address_in(b, array, element, at + 1), 0);
   ct_op *branch = ct_if(b, at[0]);
   ct_builder inside = ct_builder_in(branch->regions[0], b),
              otherwise = ct_builder_in(branch->regions[1], b);
   ct_build(&inside, CT_OP_YIELD,
-           CT_VALUES(ct_load(&inside, element, ct_address_in(&inside, array, element, at + 1), 0)));
+           CT_VALUES(ct_load(&inside, element, address_in(&inside, array, element, at + 1), 0)));
   ct_build(&otherwise, CT_OP_YIELD, CT_VALUES(ct_zero(&otherwise, element)));
   return ct_add_result(branch, element);
 }
@@ -124,7 +124,7 @@ static void put_value(const nest *n, ct_builder *outside, ct_value *value) {
   map_place(n, put, at);
   ct_builder b = ct_is_int(ct_operand(put, CT_AT_MASK), -1) ? *outside : ct_when(outside, at[0]);
   ct_array array = ct_array_in(n->job, put);
-  ct_value *address = ct_address_in(&b, &array, value->type, at + 1);
+  ct_value *address = address_in(&b, &array, value->type, at + 1);
   b.group = ct_group_of(n->job, put);
   if (n->kernel->imm == CT_ADD && value->type->kind == CT_FLOAT)
     ct_build(&b, CT_OP_ACCUMULATE, CT_VALUES(value, address))->flags =

@@ -32,8 +32,6 @@ struct ct_kernel_target {
 };
 
 ct_value *ct_position_in(ct_builder *b, const ct_array *array, ct_value *const *indices);
-ct_value *ct_address_in(ct_builder *b, const ct_array *array, const ct_type *element,
-                        ct_value *const *indices);
 // What an EXTRACT gives, whose mask and indices are `at`.
 ct_value *ct_load_element(ct_builder *b, const ct_array *array, const ct_type *element,
                           ct_value *const *at);

@@ -1,6 +1,8 @@
 // points.c: the evaluator of points.h.
 #include "cpu/kernels/points.h"
 
+static ct_value *value_at(ct_evaluator *e, const ct_point *p, ct_value *v);
+
 enum { SUM_LICENCES = CT_REASSOC | CT_NSZ | CT_CONTRACT };
 
 typedef struct memo_entry {
@@ -26,7 +28,7 @@ ct_value *ct_address_at(ct_evaluator *e, const ct_point *p, const ct_access *a) 
   ct_array array = ct_array_in(e->job, a->op);
   ct_value *indices[CT_MAX_RANK];
   for (unsigned i = 0; i < array.shape.rank; i++)
-    indices[i] = ct_value_at(e, &at, ct_index_of(a->op, i));
+    indices[i] = value_at(e, &at, ct_index_of(a->op, i));
   ct_value *position = ct_position_in(e->b, &array, indices);
   ct_value *address = ct_compute(e->b, CT_OP_OFFSET, &ct_ptr, ct_stride(element), 0,
                                  CT_VALUES(array.pointer, position));
@@ -48,8 +50,7 @@ static void store(ct_builder *b, ct_value *value, ct_value *address) {
 static void extract(ct_evaluator *e, const ct_point *p, const ct_access *a, unsigned count,
                     ct_value **values) {
   const ct_type *type = ct_result(a->op)->type;
-  ct_value *mask = ct_value_at(e, p, ct_operand(a->op, CT_AT_MASK)),
-           *address = ct_address_at(e, p, a);
+  ct_value *mask = value_at(e, p, ct_operand(a->op, CT_AT_MASK)), *address = ct_address_at(e, p, a);
   for (unsigned i = 0; i < count; i++)
     values[i] = ct_field(e->b, address, (int64_t)i * ct_stride(type));
   ct_value *zero = ct_zero(e->b, type);
@@ -73,9 +74,9 @@ static ct_value *compute(ct_evaluator *e, const ct_point *p, const ct_op *op) {
   if (op->code == CT_OP_DIM) return ct_array_in(e->job, op).shape.sizes[op->imm];
   if (!op->operands.len) return ct_result(ct_clone(e->b, op, e->job->values));
   CT_EACH(i, op->operands) {
-    operands[i] = ct_value_at(e, p, ct_operand(op, i));
+    operands[i] = value_at(e, p, ct_operand(op, i));
     if (op->code == CT_OP_SELECT && ct_is(operands[0], CT_OP_CONSTANT))
-      return ct_value_at(e, p, ct_operand(op, operands[0]->op->bits ? 1 : 2));
+      return value_at(e, p, ct_operand(op, operands[0]->op->bits ? 1 : 2));
   }
   return ct_compute(e->b, op->code, ct_result(op)->type, op->imm, op->flags | ct_licences_of(op),
                     op->operands.len, operands);
@@ -96,7 +97,7 @@ static ct_value *remember(ct_evaluator *e, const ct_point *p, const ct_value *v,
   return entry->value = value;
 }
 
-ct_value *ct_value_at(ct_evaluator *e, const ct_point *p, ct_value *v) {
+static ct_value *value_at(ct_evaluator *e, const ct_point *p, ct_value *v) {
   if (!ct_is_inside(e->job->kernel, v)) return ct_mapped(e->job->values, v);
   memo_entry key = key_of(e, p, v);
   for (const memo_entry *known = key.next; known; known = known->next)
@@ -135,14 +136,14 @@ ct_value *ct_combine_at(ct_evaluator *e, const ct_point *p, ct_value *partial) {
   ct_value *given = ct_operand(put, 0), *mask = ct_operand(put, CT_AT_MASK);
   bool is_masked = is_mask_in_value(e->schedule) && !ct_is_int(mask, -1);
   if (partial && !is_masked && ct_is_contraction(kernel)) {
-    ct_value *x = ct_value_at(e, p, ct_operand(given->op, 0));
-    ct_value *y = ct_value_at(e, p, ct_operand(given->op, 1));
+    ct_value *x = value_at(e, p, ct_operand(given->op, 0));
+    ct_value *y = value_at(e, p, ct_operand(given->op, 1));
     return ct_compute(e->b, CT_OP_FMULADD, x->type, 0, SUM_LICENCES, CT_VALUES(x, y, partial));
   }
-  ct_value *value = ct_value_at(e, p, given);
+  ct_value *value = value_at(e, p, given);
   if (is_masked) {
     ct_value *neutral = combiner == CT_SET ? initial(e) : ct_identity(e->b, combiner, value->type);
-    value = ct_select(e->b, ct_value_at(e, p, mask), value, neutral);
+    value = ct_select(e->b, value_at(e, p, mask), value, neutral);
   }
   return partial ? combine(e->b, combiner, partial, value) : value;
 }
@@ -153,7 +154,7 @@ void ct_put_at(ct_evaluator *e, const ct_point *p, ct_value *value, ct_value *gu
   ct_combiner combiner = (ct_combiner)e->job->kernel->imm;
   ct_value *mask = guard ? guard : ct_consti(e->b, &ct_i1, 1);
   if (!is_mask_in_value(c))
-    mask = ct_binary(e->b, CT_OP_ANDI, ct_value_at(e, p, ct_operand(put->op, CT_AT_MASK)), mask);
+    mask = ct_binary(e->b, CT_OP_ANDI, value_at(e, p, ct_operand(put->op, CT_AT_MASK)), mask);
   ct_value *address = ct_address_at(e, p, put);
   ct_builder b = ct_when(e->b, mask);
   b.group = ct_group_of(e->job, put->op);

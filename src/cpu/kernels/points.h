@@ -20,7 +20,6 @@ typedef struct {
   ct_map memo;
 } ct_evaluator;
 
-ct_value *ct_value_at(ct_evaluator *e, const ct_point *p, ct_value *v);
 ct_value *ct_address_at(ct_evaluator *e, const ct_point *p, const ct_access *a);
 // Reads at several points at once, whose elements follow each other and share one mask.
 void ct_read_run(ct_evaluator *e, const ct_point *points, unsigned count, const ct_access *a);

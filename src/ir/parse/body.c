@@ -110,7 +110,7 @@ static void place_ops(const ct_import *it, const ct_op *last) {
     op->placement = placement;
 }
 
-void ct_import_op(ct_importer *im, ct_builder *b, const ct_text_op *text) {
+static void import_op(ct_importer *im, ct_builder *b, const ct_text_op *text) {
   ct_import it = ct_begin_import(im, b, text);
   struct ct_context outer = im->context;
   const ct_op *last = b->before ? b->before->prev : b->block->last;
@@ -134,7 +134,7 @@ static void import_ops(ct_importer *im, ct_block *block, const ct_text_block *te
                   text->ops.items[i - 1]->name);
     if (op->targets.len && block->parent)
       ct_complain(im->r, op->loc, "%s cannot be in a region of one block", op->name);
-    ct_import_op(im, &b, op);
+    import_op(im, &b, op);
     if (!strcmp(op->name, "cotan.unreachable")) break;
   }
 }
@@ -179,7 +179,7 @@ ct_import ct_inline_region(ct_import *it, size_t i, ct_builder *b, ct_item_vec a
     if (op->spelling->branches)
       ct_complain(it->r, op->loc, "a region of %s ends in %s, not %s", it->text->name, end,
                   op->name);
-    ct_import_op(it->im, b, op);
+    import_op(it->im, b, op);
   }
   ct_text_op *implied = ct_new_text_op(it->r, it->text->loc, end);
   for (int k = 0; k < implied->spelling->regions; k++)

@@ -74,7 +74,7 @@ static unsigned group_in(ct_reader *r, const ct_attribute *attribute) {
 
 static void import_own(ct_importer *im, ct_op *op, const char *key, const ct_attribute *a) {
   ct_reader *r = im->r;
-  if (!strcmp(key, "stage") || !strcmp(key, "order")) return;  // ct_import_op places whole ops
+  if (!strcmp(key, "stage") || !strcmp(key, "order")) return;  // body.c places whole ops
   int bit = ct_find_word(ct_flag_words, key);
   if (bit >= 0) ct_expect_kind(r, a, CT_ATTRIBUTE_UNIT);
   if (bit >= 0) op->flags |= 1U << bit;

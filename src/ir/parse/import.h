@@ -116,7 +116,6 @@ ct_item ct_conform_item(ct_import *it, ct_item item, const ct_text_type *type);
 
 // body.c
 void ct_import_body(ct_importer *im, ct_func *func, const ct_text_region *region, ct_loc loc);
-void ct_import_op(ct_importer *im, ct_builder *b, const ct_text_op *text);
 // The op's `i`th region with its terminator, into `block`, which gets its arguments from the text
 // unless `args` are given.
 void ct_import_region(ct_import *it, size_t i, ct_block *block, const ct_item_vec *args);

@@ -8,7 +8,7 @@
 enum { HEADER_FIELDS = 7, MAX_COPIES = 4 };
 enum { COMPONENTS_FIELD = 6, CATEGORY_FIELD = 2, KIND_FIELD = 3, OFFSET_FIELD = 6 };
 
-LLVMModuleRef ct_module_holding(LLVMValueRef instruction) {
+static LLVMModuleRef module_holding(LLVMValueRef instruction) {
   return LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction)));
 }
 
@@ -46,7 +46,7 @@ void ct_trust_narrowed_extent(LLVMBuilderRef b, LLVMValueRef cast) {
   LLVMValueRef limit = LLVMConstInt(LLVMTypeOf(extent), INT32_MAX, false);
   LLVMValueRef fits = LLVMBuildICmp(b, LLVMIntULE, extent, limit, "");
   LLVMValueRef assume = LLVMGetIntrinsicDeclaration(
-      ct_module_holding(cast), LLVMLookupIntrinsicID(name, sizeof name - 1), NULL, 0);
+      module_holding(cast), LLVMLookupIntrinsicID(name, sizeof name - 1), NULL, 0);
   LLVMBuildCall2(b, LLVMGlobalGetValueType(assume), assume, &fits, 1, "");
 }
 
@@ -128,7 +128,7 @@ static LLVMValueRef part_at(LLVMModuleRef module, LLVMValueRef whole, uint64_t o
 
 // Counts the writes to the byte at `offset` from `pointer`, and keeps the last.
 static unsigned find_writes(LLVMValueRef pointer, int64_t offset, ct_sole_write *found) {
-  LLVMModuleRef module = ct_module_holding(pointer);
+  LLVMModuleRef module = module_holding(pointer);
   unsigned count = 0;
   for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
     LLVMValueRef user = LLVMGetUser(use);
@@ -244,7 +244,7 @@ static ct_descriptor_form form_at(LLVMModuleRef module, LLVMValueRef pointer, in
 static unsigned code_of_local(LLVMValueRef local, int copies) {
   ct_sole_write last = {0};
   find_writes(local, CT_DESCRIPTOR_TYPE, &last);  // all that give a code give the same
-  if (last.source && copies) return form_at(ct_module_holding(local), last.source, copies - 1).code;
+  if (last.source && copies) return form_at(module_holding(local), last.source, copies - 1).code;
   return integer_of(last.value) > 0 ? (unsigned)integer_of(last.value) : 0;
 }
 

@@ -49,7 +49,6 @@ int64_t ct_stored_integer(LLVMValueRef local, int64_t offset);
 LLVMValueRef ct_inserted_value(LLVMValueRef value);
 // Without its constant offsets, which are added to `*offset`.
 LLVMValueRef ct_fixed_base(LLVMModuleRef module, LLVMValueRef pointer, int64_t *offset);
-LLVMModuleRef ct_module_holding(LLVMValueRef instruction);
 
 // The type information of a derived type, with the table of its components.
 bool ct_is_type_information(LLVMValueRef global);

@@ -25,7 +25,7 @@ static ct_builder top_of_kernel(const ct_import *it) {
   return (ct_builder){kernel->body, kernel->body->first, .loc = it->b.loc};
 }
 
-ct_value *ct_shared_in_kernel(ct_import *it, int64_t bytes) {
+static ct_value *shared_in_kernel(ct_import *it, int64_t bytes) {
   ct_builder top = top_of_kernel(it);
   ct_value *buffer = ct_shared(&top, bytes, SHARED_ALIGNMENT);
   ct_import_check(it, buffer->op);
@@ -47,7 +47,7 @@ void ct_give_workgroup_memory(ct_import *it, const ct_text_type *type, const ct_
   ct_item item = ct_new_item(it, type);
   item.parts[0] = global ? ct_map_get(&it->im->shared_buffers, key) : NULL;
   if (!item.parts[0])
-    item.parts[0] = ct_shared_in_kernel(it, elements * ct_element_bytes(type->element));
+    item.parts[0] = shared_in_kernel(it, elements * ct_element_bytes(type->element));
   ct_map_put(it->arena, &it->im->shared_buffers, key, item.parts[0]);
   ct_give_item(it, item);
 }
@@ -222,7 +222,7 @@ static void lower_all_reduce(ct_import *it) {
   ct_value *own = ct_take(it, CT_TEXT_SCALAR).parts[0];
   const ct_type *type = own->type;
   ct_value *parts =
-      ct_shared_in_kernel(it, (int64_t)ct_stride(type) * CT_MAX_THREADS / NARROWEST_WARP);
+      shared_in_kernel(it, (int64_t)ct_stride(type) * CT_MAX_THREADS / NARROWEST_WARP);
   ct_value *part = reduce_lanes(it, own, WIDEST_WARP, 1), *lane = warp_index(b, LANE_ID);
   ct_builder first = ct_when(b, ct_compare(b, CT_EQ, lane, ct_zero(b, &ct_i32)));
   ct_value *warp = wide(&first, warp_index(&first, SUBGROUP_ID));

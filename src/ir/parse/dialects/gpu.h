@@ -15,6 +15,5 @@ void ct_allocate_attributions(ct_reader *r, const ct_text_op *op, size_t first);
 // gpu.c. Everything runs in order, so a token says nothing, and is always false.
 void ct_give_tokens(ct_import *it);  // for the results that are left
 void ct_expect_device(const ct_import *it);
-ct_value *ct_shared_in_kernel(ct_import *it, int64_t bytes);
 
 #endif
