@@ -17,6 +17,9 @@ bool ct_bears_adjoint(const ct_slot *slot);  // a float, or part of one
 ct_summary ct_summary_of(const ct_op *call_or_foreign);
 bool ct_is_opaque(const ct_op *op);  // a call or instruction that we do not see into
 
+typedef CT_VEC(ct_region *) ct_region_vec;
+ct_region_vec ct_regions_reached(const ct_memory *m, const ct_op *op);  // through its operands
+
 bool ct_is_exposed_region(const ct_region *region);  // pointers without a twin may lead to it
 bool ct_is_written_by(const ct_memory *m, const ct_slot *slot, const ct_op *write);
 void ct_spread_plants(ct_memory *m);
@@ -49,6 +52,9 @@ typedef struct {
 ct_detours ct_find_detours(const ct_flows *flows);
 const char *ct_blind_spot(const ct_flows *flows, const ct_op *op);   // why it is refused, or null
 const char *ct_object_to_message(const ct_op *op, bool is_reverse);  // the same
+// refusals.c. If it `has_cut` speculative code, it has reported nothing yet.
+ct_status ct_refuse_lost_derivatives(ct_memory *m, const ct_flows *flows, const ct_detours *detours,
+                                     bool *has_cut);
 
 void ct_find_regions(ct_memory *m);
 // True if it has changed the code, so that the regions must be found again.
