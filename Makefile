@@ -13,6 +13,7 @@
 #   make bench-registers  the registers and spills of a corpus of GPU kernels; it needs no GPU
 #   make fuzz      fuzz a reader of tests/fuzz, by default FUZZER=mlir for FUZZ_SECONDS=600
 #   make lint      all sources, or FILES="src/ir ..."; `make format` reformats them
+#   make docs      write the reference of commands and the README's picture again
 #
 # BUILD=dir picks the build folder. SANITIZE=ON, with a new folder, builds under ASan and UBSan.
 BUILD ?= build
@@ -32,7 +33,7 @@ DEMO = examples/lotka_volterra
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all install uninstall package demo test test-full gpu-kit test-gpu bench-registers bench fuzz lint format clean
+.PHONY: all install uninstall package demo test test-full gpu-kit test-gpu bench-registers bench fuzz lint format docs clean
 .NOTPARALLEL:
 
 all: setup-build
@@ -96,6 +97,11 @@ lint: setup-lint all
 
 format: setup-lint
 	@$(TOOLS) python3 scripts/lint.py --fix $(FILES)
+
+docs: all
+	@python3 scripts/write_reference.py "$(BUILD)/bin/cotan" > "$(BUILD)/commands.md"
+	@python3 scripts/draw_results.py docs/performance.md > "$(BUILD)/results.svg"
+	@mv "$(BUILD)/commands.md" "$(BUILD)/results.svg" docs
 
 clean:
 	rm -rf "$(BUILD)"

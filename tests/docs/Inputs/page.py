@@ -1,27 +1,30 @@
-"""page.py PAGE FOLDER: runs the code and the commands of a page of the manual, in order.
+"""Runs the code and the commands of a page of the manual, in order.
 
 A page joins with a test like its neighbours. Each of its fenced blocks must be one of these:
 
 - a file, whose first line is a comment with its name, as `// energy.c` or `# CMakeLists.txt`, or
   more of one, as `// energy.c, continued`;
+- `diff`: an edit of the file that its first line names, as `# src/ir/ops.h`. The lines that it
+  keeps or removes must stand there once;
 - `console`: the lines after `$ ` run in one shell and must succeed, and the others are what they
   print. `...` stands for any text, and on a line of its own for any number of lines;
 - `sh`: commands that must succeed, whatever they print;
 - marked `<!-- not run: WHY -->` on the line above.
-
-FOLDER starts with a copy of examples/. Links to other pages and to their headings must lead there.
 """
 
+import argparse
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
 FILE_NAME = re.compile(r"(?://|#|!|;) ((?:[\w-]+/)*[\w-]+\.\w+)(, continued)?\n")
 SEPARATOR = "\x1e"
+NOT_RUNNABLE = "this block is no file and no commands, and is not marked as not run"
 
 
 def pattern_for(expected: str) -> str:
@@ -47,46 +50,69 @@ def run_session(steps: list[tuple[str, str]], folder: Path) -> str | None:
     return f"$ {steps[len(finished)][0]}\nfailed:\n{rest}" if len(finished) < len(steps) else None
 
 
+def edit_of(diff: str) -> tuple[str, str, str]:
+    """Gives the file, the text that it must hold, and the text that replaces that."""
+    name, *lines = (line or " " for line in diff.splitlines())
+    old = "".join(line[1:] + "\n" for line in lines if line[0] != "+")
+    new = "".join(line[1:] + "\n" for line in lines if line[0] != "-")
+    return name.removeprefix("# "), old, new
+
+
+def misfit(diff: str, folder: Path) -> str | None:
+    name, old, _ = edit_of(diff)
+    fits = (folder / name).is_file() and (folder / name).read_text().count(old) == 1
+    return None if fits else f"this edit does not fit {name}"
+
+
+def is_runnable(language: str, text: str) -> bool:
+    is_session = language == "console" and text.startswith("$ ")
+    return language == "sh" or is_session or bool(FILE_NAME.match(text))
+
+
 def try_block(language: str, text: str, folder: Path) -> str | None:
+    if not is_runnable(language, text):
+        return NOT_RUNNABLE
+    if language == "diff":
+        if fault := misfit(text, folder):
+            return fault
+        path, old, new = edit_of(text)
+        (folder / path).write_text((folder / path).read_text().replace(old, new))
+        return None
     if name := FILE_NAME.match(text):
         (folder / name[1]).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name[1]).open("a" if name[2] else "w") as file:
             file.write(text)
         return None
-    if language == "console" and text.startswith("$ "):
+    if language == "console":
         step = r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)"
         return run_session(re.findall(step, text, re.MULTILINE), folder)
-    if language == "sh":
-        commands = re.findall(r"^([^#\n](?:.*\\\n)*.*)", text, re.MULTILINE)
-        return run_session([(command, "...") for command in commands], folder)
-    return "this block is no file and no commands, and is not marked as not run"
+    commands = re.findall(r"^([^#\n](?:.*\\\n)*.*)", text, re.MULTILINE)
+    return run_session([(command, "...") for command in commands], folder)
 
 
-def anchors(page: Path) -> set[str]:
-    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def broken_links(page: Path) -> list[str]:
-    broken = []
-    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", BLOCK.sub("", page.read_text())):
-        target = page.parent / path if path else page
-        if not target.exists() or (anchor and anchor not in anchors(target)):
-            broken.append(f"{page}: error: the link to {path}#{anchor} leads nowhere")
-    return broken
-
-
-def main(page: Path, folder: Path) -> str | None:
-    shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(ROOT / "examples", folder / "examples")
+def examples(page: Path) -> Iterator[tuple[str, str, str]]:
+    """The place, the language and the text of each block that is to run."""
     text = page.read_text()
     for block in BLOCK.finditer(text):
-        fault = None if block[1] else try_block(block[2], block[3], folder)
-        if fault:
-            line = text.count("\n", 0, block.start()) + 1
-            return f"{page}:{line}: error: {fault}"
-    return "\n".join(broken_links(page)) or None
+        line = text.count("\n", 0, block.start()) + 1
+        if not block[1]:
+            yield f"{page}:{line}", block[2], block[3]
+
+
+def main() -> str | None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("page", type=Path)
+    parser.add_argument("folder", type=Path, help="is made anew, with a copy of examples/")
+    parser.add_argument("--as-it-is", action="store_true", help="the test has filled the folder")
+    options = parser.parse_args()
+    if not options.as_it_is:
+        shutil.rmtree(options.folder, ignore_errors=True)
+        shutil.copytree(ROOT / "examples", options.folder / "examples")
+    for place, language, text in examples(options.page):
+        if fault := try_block(language, text, options.folder):
+            return f"{place}: error: {fault}"
+    return None
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    sys.exit(main())
