@@ -16,7 +16,7 @@ foreach(file cotanConfig.cmake launch.sh)
 endforeach()
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(lib/cmake/cotan/cotanConfigVersion.cmake
-  COMPATIBILITY SameMajorVersion)
+  COMPATIBILITY AnyNewerVersion)
 
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/bindings/rust" "${PROJECT_BINARY_DIR}/lib/cotan/rust" SYMBOLIC)

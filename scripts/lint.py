@@ -28,6 +28,7 @@ USER_FLAGS = [
     "-isysteminclude",
     "-isystem/usr/include/eigen3",
     "-Itests/support",
+    "-isystemtests/compatibility/Inputs/version1",
     "-Iruntime",
     "-Isrc",
     "-idirafter/usr/local/cuda/include",

@@ -85,10 +85,15 @@ static cotan_status start(cotan_program *p, const char *path) {
   bool is_ours = (p->name = find_describe(p->handle)) && FIND(describe) && FIND(create) &&
                  FIND(destroy) && FIND(error) && FIND(call) && FIND(output) && FIND(weight);
 #undef FIND
-  if (is_ours && p->describe()->version == COTAN_LIBRARY_VERSION)
-    return pass_on(p, p->create(&p->instance, NULL));
-  return ct_refuse_call(&p->listener, COTAN_BAD_FILE,
-                        "'%s' is not a library from this version of cotan", path);
+  if (!is_ours)
+    return ct_refuse_call(&p->listener, COTAN_BAD_FILE, "'%s' is not a library from `cotan build`",
+                          path);
+  if (p->describe()->version > COTAN_LIBRARY_VERSION)
+    return ct_refuse_call(&p->listener, COTAN_BAD_FILE,
+                          "'%s' is a library of version %d, and this cotan reads up to version %d; "
+                          "upgrade cotan, or build it again",
+                          path, p->describe()->version, COTAN_LIBRARY_VERSION);
+  return pass_on(p, p->create(&p->instance, NULL));
 }
 
 cotan_status cotan_load(const char *path, const cotan_listener *listener, cotan_program **program) {

@@ -1,5 +1,5 @@
 // library.h: the types that all built libraries share. Each generated header has a copy of what
-// follows this comment, so a change of layout needs a new version.
+// follows this comment, and a program may mix those of several releases. So none may ever change.
 #ifndef COTAN_LIBRARY_VERSION
 #define COTAN_LIBRARY_VERSION 1
 

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "driver/gpu_options.h"
 #include "driver/pipeline.h"
 #include "driver/usage.h"
 #include "front/llvm/front.h"
@@ -21,7 +22,7 @@ typedef struct {
   ct_words inputs, seeds, tangents;
   bool is_static, embeds_weights, is_debug, interprets, wants_value_alone;
   unsigned long repeats, threads;
-  const char *pipeline_depth, *schedule, *epilogue;
+  ct_pipeline_words pipeline;
   const char *remat;
   unsigned long max_registers, occupancy;
   ct_gpu_options gpu;

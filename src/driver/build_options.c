@@ -32,9 +32,7 @@ const ct_option ct_build_options[] = {
   {"static",        NULL, BUILDS, CT_SWITCH, AT(is_static),      "libNAME.a in place of libNAME.so"},
   {"embed-weights", NULL, BUILDS, CT_SWITCH, AT(embeds_weights), "weights inside the library, not beside it"},
   {"emit", "mlir|ll|ptx|cubin|hsaco", BUILDS, CT_LIST, AT(emitted),  "also write DIR/NAME.mlir and so on; the last three for each kernel"},
-  {"pipeline-depth",    "N", ALL, CT_TEXT,  AT(pipeline_depth), "the stages of a GPU's software pipelines; 1 means none"},
-  {"pipeline-schedule", CT_SCHEDULES, ALL, CT_TEXT,  AT(schedule), "the order of their loads, stores and products"},
-  {"pipeline-epilogue", CT_EPILOGUES, ALL, CT_TEXT,  AT(epilogue), "how their last iterations run"},
+  CT_PIPELINE_OPTIONS(ALL, AT(pipeline), ""),
   {"remat",    "on|off", ALL, CT_TEXT,  AT(remat), "recompute values where that removes a GPU's spills or adds occupancy"},
   {"max-registers", "N", ALL, CT_NUMBER, AT(max_registers), "give a GPU's threads at most N registers, even if they spill"},
   {"occupancy",     "N", ALL, CT_NUMBER, AT(occupancy), "aim at N waves on each of NVIDIA's multiprocessors, or AMD's SIMDs"},
@@ -42,7 +40,7 @@ const ct_option ct_build_options[] = {
   {"remarks", NULL, ALL, CT_SWITCH, AT(gpu.remarks), "say what was done to each of a GPU's kernels"},
   {"wrapper-opt", "O0|O1|O2|O3", ALL, CT_TEXT, AT(wrapper_level), "the wrapper's optimization; O1, or COTAN_WRAPPER_OPT, by default"},
   {"debug",     NULL, ALL,   CT_SWITCH, AT(is_debug),   "everything unoptimized, with debug information"},
-  {"interpret", NULL, CALLS, CT_SWITCH, AT(interprets), "use the reference interpreter"},
+  {"interpret", NULL, CALLS, CT_SWITCH, AT(interprets), CT_UNSTABLE "use the reference interpreter"},
   {"input",   "V",   CALLS,  CT_LIST, AT(inputs),   "the next input: a number, 1,2,3 or a .npy file; or NAME=V"},
   {"seed",    "V",   CALLS,  CT_LIST, AT(seeds),    "the next floating-point result's adjoint"},
   {"tangent", "V",   CT_RUN, CT_LIST, AT(tangents), "the next direction for --jvp or --hvp; ones by default"},
@@ -55,7 +53,7 @@ const ct_option ct_build_options[] = {
   {"m", "FLAG",   CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same, as in -march=native"},
   {"cotan-tape-budget", "SIZE",   CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same"},
   {"cotan-strict",          NULL, CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same"},
-  {"cotan-save-everything", NULL, CT_EXPLAIN, CT_FLAG, AT(program_flags), "the same"},
+  {"cotan-save-everything", NULL, CT_EXPLAIN, CT_FLAG, AT(program_flags), CT_UNSTABLE "the same"},
   {"cflags", "WORDS", CT_EXPLAIN, CT_LIST, AT(program_words), "any other flags for a program, as in '-isystem dir -pthread'"},
   {0},
 };
@@ -124,7 +122,7 @@ static int check_register_options(ct_job *job) {
 static int check_gpu_options(ct_job *job, const ct_usage *usage) {
   ct_options *o = &job->options;
   o->gpu.chip = job->machine.gpu ? job->machine.gpu->chip : NULL;
-  return ct_take_pipeline_options(usage, &o->gpu, o->pipeline_depth, o->schedule, o->epilogue);
+  return ct_take_pipeline_options(usage, &o->gpu, &o->pipeline);
 }
 
 static int read_options(ct_job *job, int argc, char **argv) {

@@ -27,10 +27,10 @@ static const struct {
 const ct_option ct_cc_options[] = {
   {"cotan-tape-budget", "SIZE",   CT_CC, CT_TEXT,   TAPE_BUDGET, "replay loops to keep tapes within this; 256M by default"},
   {"cotan-strict", NULL,          CT_CC, CT_SWITCH, STRICT,      "reorder no sums and use no vector math in derivatives"},
-  {"cotan-print-after", "NAMES",  CT_CC, CT_TEXT,   PRINT_AFTER, "print the IR after these passes, or after `all`"},
-  {"cotan-time-passes", NULL,     CT_CC, CT_SWITCH, TIME_PASSES, "print the time that each pass takes"},
-  {"cotan-no-pre-ad", NULL,       CT_CC, CT_SWITCH, NO_PRE_AD,   "differentiate without simplifying first"},
-  {"cotan-save-everything", NULL, CT_CC, CT_SWITCH, SAVE_EVERYTHING, "save every value that the reverse sweep needs"},
+  {"cotan-print-after", "NAMES",  CT_CC, CT_TEXT,   PRINT_AFTER, CT_UNSTABLE "print the IR after these passes, or after `all`"},
+  {"cotan-time-passes", NULL,     CT_CC, CT_SWITCH, TIME_PASSES, CT_UNSTABLE "print the time that each pass takes"},
+  {"cotan-no-pre-ad", NULL,       CT_CC, CT_SWITCH, NO_PRE_AD,   CT_UNSTABLE "differentiate without simplifying first"},
+  {"cotan-save-everything", NULL, CT_CC, CT_SWITCH, SAVE_EVERYTHING, CT_UNSTABLE "save every value that the reverse sweep needs"},
   {0},
 };
 // clang-format on

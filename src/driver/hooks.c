@@ -9,6 +9,7 @@
 #include "base/journal.h"
 #include "driver/pipeline.h"
 #include "driver/post_ad.h"
+#include "driver/stamp.h"
 
 static bool is_marked(LLVMValueRef symbol) {
   static const char *const marks[] = CT_MARKS;
@@ -51,6 +52,7 @@ static void record_options(LLVMModuleRef module) {
 
 bool ct_before_snapshot(LLVMModuleRef file) {
   record_options(file);
+  ct_stamp(file);
   if (LLVMGetNamedFunction(file, "llvm.init.trampoline")) define_mark(file, CT_STACK_MARK);
   if (!has_marks(file)) return true;
   define_mark(file, "__cotan_marked_file");
@@ -70,7 +72,7 @@ bool ct_link_and_report(LLVMModuleRef program) {
   ct_diag diag = {.arena = ct_arena_create()};
   diag.journal = ct_journal_at(diag.arena, getenv(CT_JOURNAL));
   record_options(program);
-  bool ok = ct_link_time(program, &diag) == CT_OK;
+  bool ok = ct_check_stamps(program, &diag) == CT_OK && ct_link_time(program, &diag) == CT_OK;
   ct_record_messages(&diag);
   CT_EACH(i, diag.messages) {
     (void)fprintf(stderr, "%s\n", diag.messages.items[i].text);

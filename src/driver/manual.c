@@ -18,9 +18,14 @@ static const char closing[] =
     ".SH ENVIRONMENT\n"
     ".TP\n.B COTAN_TAPE_BUDGET\nthe size that tapes are kept within, for a build or a run\n"
     ".TP\n.B COTAN_THREADS\nthe number of threads that a built library runs on\n"
+    ".TP\n.B COTAN_STRICT\nif 1, a build reorders no sums and uses no vector math in derivatives\n"
+    ".TP\n.B COTAN_CHECK_INPUTS\nif 0, a built library does not check its arguments\n"
+    ".TP\n.B COTAN_WRAPPER_OPT\nthe default of \\-\\-wrapper\\-opt\n"
     ".TP\n.B COTAN_PTXAS\nthe path of NVIDIA's assembler; if empty, kernels ship as PTX\n"
     ".TP\n.B TMPDIR\nwhere the files of a build are until it succeeds\n"
     ".SH EXIT STATUS\n0 on success, 1 for a fault in the input, and 2 for wrong usage.\n"
+    ".SH COMPATIBILITY\nAn option marked as unstable is for debugging, and may change or go. "
+    "All else on this page\nworks in every later release.\n"
     ".SH SEE ALSO\n.BR clang (1),\nand the manual in\n.IR share/doc/cotan .\n";
 
 const ct_option *ct_options_of(const ct_command *command) {

@@ -22,7 +22,8 @@
 typedef struct {
   ct_diag diag;
   ct_usage usage;
-  const char *input, *output, *passes, *entry, *target, *depth, *schedule, *epilogue;
+  const char *input, *output, *passes, *entry, *target;
+  ct_pipeline_words pipeline;
   ct_words pass_lists, dumps, inputs;
   ct_trace trace;
   bool interprets, emits_llvm, emits_mlir, has_lines, lists_passes;
@@ -34,22 +35,20 @@ typedef struct {
 
 // clang-format off
 const ct_option ct_opt_options[] = {
-  {"passes",      "A,B",   CT_OPT, CT_LIST,   AT(pass_lists), "the passes to run, in order; none by default"},
+  {"passes",      "A,B",   CT_OPT, CT_LIST,   AT(pass_lists), "the passes to run, in order; none by default. Of their names only `default` is stable"},
   {"o",           "FILE",  CT_OPT, CT_TEXT,   AT(output), "write to FILE, not to standard output"},
-  {"print-after", "NAMES", CT_OPT, CT_LIST,   AT(dumps), "print the IR to standard error after these passes, or after `all`"},
-  {"time-passes", NULL,    CT_OPT, CT_SWITCH, AT(trace.time_passes), "print the time that each pass takes"},
-  {"list-passes", NULL,    CT_OPT, CT_SWITCH, AT(lists_passes), "list the passes and stop"},
+  {"print-after", "NAMES", CT_OPT, CT_LIST,   AT(dumps), CT_UNSTABLE "print the IR to standard error after these passes, or after `all`"},
+  {"time-passes", NULL,    CT_OPT, CT_SWITCH, AT(trace.time_passes), CT_UNSTABLE "print the time that each pass takes"},
+  {"list-passes", NULL,    CT_OPT, CT_SWITCH, AT(lists_passes), CT_UNSTABLE "list the passes and stop"},
   {"emit-mlir",   NULL,    CT_OPT, CT_SWITCH, AT(emits_mlir), "print standard MLIR that other tools lower; implies --passes=default"},
-  {"emit-llvm",   NULL,    CT_OPT, CT_SWITCH, AT(emits_llvm), "after the passes, print LLVM's IR, not ours"},
-  {"g",           NULL,    CT_OPT, CT_SWITCH, AT(has_lines), "give LLVM's IR line tables"},
-  {"interpret",   NULL,    CT_OPT, CT_SWITCH, AT(interprets), "after the passes, run a function and print its results, not the IR"},
-  {"entry",       "F",     CT_OPT, CT_TEXT,   AT(entry), "the function to run; `main`, or the only public one, by default"},
-  {"input",       "V",     CT_OPT, CT_LIST,   AT(inputs), "its next argument, a number"},
-  {"target",      "T",     CT_OPT, CT_TEXT,   AT(target), "the GPU that kernels are for, such as cuda:sm_80 or hip:gfx90a"},
-  {"pipeline-depth",    "N",          CT_OPT, CT_TEXT, AT(depth),    "for the pass pipeline-loops, as for `cotan build`"},
-  {"pipeline-schedule", CT_SCHEDULES, CT_OPT, CT_TEXT, AT(schedule), "likewise"},
-  {"pipeline-epilogue", CT_EPILOGUES, CT_OPT, CT_TEXT, AT(epilogue), "likewise"},
-  {"remarks",     NULL,    CT_OPT, CT_SWITCH, AT(gpu.remarks), "say what was done to each of a GPU's kernels"},
+  {"emit-llvm",   NULL,    CT_OPT, CT_SWITCH, AT(emits_llvm), CT_UNSTABLE "after the passes, print LLVM's IR, not ours"},
+  {"g",           NULL,    CT_OPT, CT_SWITCH, AT(has_lines), CT_UNSTABLE "give LLVM's IR line tables"},
+  {"interpret",   NULL,    CT_OPT, CT_SWITCH, AT(interprets), CT_UNSTABLE "after the passes, run a function and print its results, not the IR"},
+  {"entry",       "F",     CT_OPT, CT_TEXT,   AT(entry), CT_UNSTABLE "the function to run; `main`, or the only public one, by default"},
+  {"input",       "V",     CT_OPT, CT_LIST,   AT(inputs), CT_UNSTABLE "its next argument, a number"},
+  {"target",      "T",     CT_OPT, CT_TEXT,   AT(target), CT_UNSTABLE "the GPU that kernels are for, such as cuda:sm_80 or hip:gfx90a"},
+  CT_PIPELINE_OPTIONS(CT_OPT, AT(pipeline), CT_UNSTABLE),
+  {"remarks",     NULL,    CT_OPT, CT_SWITCH, AT(gpu.remarks), CT_UNSTABLE "say what was done to each of a GPU's kernels"},
   {0},
 };
 // clang-format on
@@ -66,7 +65,7 @@ static int take_gpu_options(command *c) {
   if (c->target && !gpu)
     return misused(c, "--target takes a GPU, such as cuda:sm_80, not '%s'", c->target);
   c->gpu.chip = gpu ? gpu->chip : NULL;
-  return ct_take_pipeline_options(&c->usage, &c->gpu, c->depth, c->schedule, c->epilogue);
+  return ct_take_pipeline_options(&c->usage, &c->gpu, &c->pipeline);
 }
 
 static int read_arguments(command *c, int argc, char **argv) {

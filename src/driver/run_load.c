@@ -170,9 +170,13 @@ static ct_status load_folder(ct_job *job, const char *folder, ct_loaded *l) {
 #define FIND(word) dlsym(handle, ct_format(job->arena, "%s_" word, ct_prefix_for(job->arena, name)))
   const cotan_library *(*describe)(void) = FIND("describe");
   cotan_status (*create)(cotan_instance **, const char *) = FIND("create");
-  if (!describe || describe()->version != COTAN_LIBRARY_VERSION)
-    return ct_error(job->diag, NULL, "'%s' is not from this version of cotan; build it again",
-                    path);
+  if (describe && describe()->version > COTAN_LIBRARY_VERSION)
+    return ct_error(job->diag, NULL,
+                    "'%s' is a library of version %d, and this cotan reads up to version %d; "
+                    "upgrade cotan, or build it again",
+                    path, describe()->version, COTAN_LIBRARY_VERSION);
+  if (!describe || !create)
+    return ct_error(job->diag, NULL, "'%s' is not a library from `cotan build`", path);
   *l = (ct_loaded){job,           describe(),      NULL,
                    FIND("call"),  FIND("output"),  FIND("weight"),
                    FIND("error"), FIND("destroy"), FIND("set_threads")};

@@ -45,6 +45,10 @@ typedef struct {
   const char *help;
 } ct_option;
 
+// Starts the help of an option that is for debugging, and that a later release may change or drop.
+// Any other stays for ever: see docs/compatibility.md.
+#define CT_UNSTABLE "(unstable) "
+
 // The last row of each has no name.
 extern const ct_option ct_build_options[], ct_opt_options[], ct_cc_options[];
 #define CT_EACH_OPTION(row, table, verb)                        \

@@ -260,10 +260,6 @@ void ct_write_header(FILE *out, const ct_package *p, const char *shared_types,
                 ct_comment_text(arena, p->entry.func->display), p->target);
   ct_write_template(out, p, opening);
   (void)fputs(strstr(shared_types, "#ifndef"), out);
-  (void)fprintf(out,
-                "\n#if COTAN_LIBRARY_VERSION != %d\n#error \"an earlier header is from another "
-                "version of cotan\"\n#endif\n",
-                COTAN_LIBRARY_VERSION);
   ct_write_template(out, p, instances);
   for (size_t i = 0; i < p->library.function_count; i++) declare_function(out, p, i);
   if (p->has_sweeps) declare_sweeps(out, p);

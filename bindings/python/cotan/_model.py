@@ -64,8 +64,11 @@ class Model:
             shutil.copy(Path(folder, file), self._files)
         self._c = _bind(self._files, self.name)
         about = self._c.describe().contents
-        if about.version != abi.VERSION:
-            raise Error(f"'{folder}' is from another version of cotan; build it again")
+        if about.version > abi.VERSION:
+            raise Error(
+                f"'{folder}' is a library of version {about.version}, and this cotan reads up to "
+                f"version {abi.VERSION}; upgrade cotan, or build it again"
+            )
         functions = about.functions[: about.function_count]
         self._functions = {f.name.decode(): f for f in functions}
         weights = about.weights[: about.weight_count]

@@ -13,6 +13,8 @@ from . import _abi as abi
 from ._abi import Array, Port
 from ._model import Error, Model
 
+__all__ = ["Op"]
+
 _NOTHING = 64  # the address of an empty seed, since null asks for the default
 
 

@@ -161,5 +161,6 @@ void ct_link_reversals(ct_importer *im);
 
 // symbols.c. `signature` has a letter for the result and each parameter: v, p, n, f or d.
 ct_func *ct_external_function(ct_import *it, const char *name, const char *signature);
+void ct_check_version(ct_reader *r, const ct_text_op *module);  // by the attributes read so far
 
 #endif

@@ -2,6 +2,7 @@
 // they may refer to each other in any order.
 #include <string.h>
 
+#include "base/text.h"
 #include "ir/gpu.h"
 #include "ir/parse.h"
 #include "ir/parse/import.h"
@@ -173,7 +174,7 @@ static void import_fact(ct_reader *r, ct_symbol *symbol, const ct_attribute *a) 
 static void import_facts(ct_reader *r, ct_symbol *symbol, const ct_text_op *text) {
   CT_EACH(i, text->attributes) {
     const ct_attribute *attribute = text->attributes.items[i];
-    if (!strncmp(attribute->key, "cotan.", 6)) import_fact(r, symbol, attribute);
+    if (ct_has_prefix(attribute->key, "cotan.")) import_fact(r, symbol, attribute);
   }
 }
 
@@ -210,14 +211,34 @@ static void find_escapes(const ct_module *module) {
   }
 }
 
+void ct_check_version(ct_reader *r, const ct_text_op *module) {
+  enum { DIALECT_VERSION = 1 };  // also that of text which names none
+  const ct_attribute *given = ct_find_attribute(&module->attributes, "cotan.version");
+  long long version = given ? ct_integer_in(r, given, 1, INT32_MAX) : 1;
+  if (given && version > DIALECT_VERSION)
+    ct_complain(
+        r, given->loc,
+        "this module has version %lld, and this cotan reads up to version %d; upgrade cotan",
+        version, DIALECT_VERSION);
+}
+
+static void import_options(ct_reader *r, const ct_text_op *module) {
+  ct_check_version(r, module);
+  CT_EACH(i, module->attributes) {
+    const ct_attribute *a = module->attributes.items[i];
+    if (!strcmp(a->key, "cotan.strict")) r->module->options.strict = true;
+    else if (!strcmp(a->key, "cotan.save_everything")) r->module->options.save_everything = true;
+    else if (ct_has_prefix(a->key, "cotan.") && strcmp(a->key, "cotan.version") != 0)
+      ct_complain(r, a->loc, "unknown attribute '%s'", a->key);
+  }
+}
+
 // The ops inside the file's module, if it spells one out.
 static ct_text_op_vec unwrap(ct_reader *r, ct_text_op_vec ops) {
   const ct_text_op *text = ops.len == 1 ? ops.items[0] : NULL;
   if (!text || (strcmp(text->name, "module") != 0 && strcmp(text->name, "builtin.module") != 0))
     return ops;
-  r->module->options.strict |= ct_find_attribute(&text->attributes, "cotan.strict") != NULL;
-  r->module->options.save_everything |=
-      ct_find_attribute(&text->attributes, "cotan.save_everything") != NULL;
+  import_options(r, text);
   const ct_text_region *body = text->regions.items;
   if (text->regions.len != 1 || body->len > 1) ct_complain(r, text->loc, "a module has one block");
   return body->len ? body->items[0]->ops : (ct_text_op_vec){0};

@@ -43,7 +43,9 @@ static void read_function(ct_reader *r, ct_text_op *op) {
 
 static void read_module(ct_reader *r, ct_text_op *op) {
   if (ct_sees(r, "@")) ct_read_symbol(r);
-  ct_read_format(r, op, "(? attributes {} ?) ^");
+  ct_read_format(r, op, "(? attributes {} ?)");
+  ct_check_version(r, op);  // before a later version's syntax is met
+  ct_read_format(r, op, "^");
 }
 
 // A function of the file may stand for one of libm, as after --convert-math-to-libm.
