@@ -1,7 +1,11 @@
-"""Runs clang-format, clang-tidy, ruff, mypy, rustfmt and clippy on the sources; --fix formats."""
+"""Runs clang-format, clang-tidy, ruff, mypy, rustfmt and clippy on the sources; --fix formats.
+
+It also holds the includes to the order of folders in docs/architecture.md.
+"""
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -92,6 +96,31 @@ def is_tidy(source: Path, build: str) -> bool:
     return passes("clang-tidy", "--quiet", source, "--", *USER_FLAGS, *mpi_flags())
 
 
+def read_layout() -> list[Path]:
+    section = Path("docs/architecture.md").read_text().split("## Layout")[1].split("\n## ")[0]
+    cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+    return [Path(folder) for folder in re.findall(r"`(.*?)`", "".join(cells))]
+
+
+def place_in(layout: list[Path], file: Path) -> int:
+    return next((layout.index(folder) for folder in file.parents if folder in layout), -1)
+
+
+def follows_layout(source: Path, layout: list[Path]) -> bool:
+    place = place_in(layout, source)
+    if place < 0:
+        faults = ["its folder is not in"] if source.parts[0] == "src" else []
+    else:
+        names = re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE)
+        bases = (source.parent, Path("src"), Path("runtime"))
+        headers = {Path(os.path.normpath(base / name)) for name in names for base in bases}
+        later = (file for file in headers if file.exists() and place_in(layout, file) > place)
+        faults = [f"it includes {file}, which comes later in" for file in sorted(later)]
+    for fault in faults:
+        print(f"{source}: {fault} the layout of docs/architecture.md")
+    return not faults
+
+
 def crates_of(files: list[Path]) -> list[Path]:
     sources = [file for file in files if file.suffix == ".rs" and "target" not in file.parts]
     manifests = ([folder / "Cargo.toml" for folder in source.parents] for source in sources)
@@ -134,6 +163,8 @@ def main() -> int:
         cache = f"--cache-dir={args.build}/mypy"
         results.append(passes(MYPY, "--ignore-missing-imports", cache, *typed))
     if not args.fix:
+        layout = read_layout()
+        results += [follows_layout(source, layout) for source in sources]
         units = [source for source in sources if source.suffix in (".c", ".cpp")]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             results += pool.map(lambda unit: is_tidy(unit, args.build), units)
