@@ -22,6 +22,7 @@ static const char closing[] =
     ".TP\n.B COTAN_CHECK_INPUTS\nif 0, a built library does not check its arguments\n"
     ".TP\n.B COTAN_WRAPPER_OPT\nthe default of \\-\\-wrapper\\-opt\n"
     ".TP\n.B COTAN_PTXAS\nthe path of NVIDIA's assembler; if empty, kernels ship as PTX\n"
+    ".TP\n.B COTAN\nthe command that the Python package compiles with\n"
     ".TP\n.B TMPDIR\nwhere the files of a build are until it succeeds\n"
     ".SH EXIT STATUS\n0 on success, 1 for a fault in the input, and 2 for wrong usage.\n"
     ".SH COMPATIBILITY\nAn option marked as unstable is for debugging, and may change or go. "

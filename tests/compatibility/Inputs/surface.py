@@ -34,7 +34,7 @@ def commands():
 
 
 def variables():
-    return found(r"^\.B (COTAN_\w+)$", output("cotan", "manual", "man"))
+    return found(r"^\.B (COTAN\w*)$", output("cotan", "manual", "man"))
 
 
 def header_names():
@@ -77,6 +77,7 @@ def python():
 
 
 def rust():
+    yield "version " + found(r'^version = "(0\.\d+|\d+)', read("bindings/rust/Cargo.toml"))[0]
     yield from found(r"^pub fn (\w+)", read("bindings/rust/**/src/lib.rs"))
     yield from found(r', "([A-Z]\w+)"\)', read("bindings/rust/macros/src/request.rs"))
 
