@@ -8,6 +8,7 @@ cat > "$2/python" <<'END'
 exec "$TORCH_PYTHON" -B "$@"
 END
 chmod +x "$2/python"
-export TORCH_PYTHON="$1" PATH="$2:$PATH" PYTHONPATH="$(dirname "$0")/../../../bindings/python"
+PYTHONPATH=$(dirname "$0")/../../../bindings/python
+export TORCH_PYTHON="$1" PATH="$2:$PATH" PYTHONPATH
 shift 2
 exec "$@"
