@@ -154,7 +154,7 @@ static void hide_folder(const ct_folder *folder, char *text) {
 }
 
 static cotan_status hear_compiler(const compilation *c) {
-  char *answer = ct_text_in(&c->folder, "status"), *printed = ct_text_in(&c->folder, "messages");
+  char *answer = ct_read_in(&c->folder, "status"), *printed = ct_read_in(&c->folder, "messages");
   cotan_status status = COTAN_FAILED;
   if (answer && !strcmp(answer, "0\n")) status = COTAN_OK;
   if (answer && !strcmp(answer, "2\n")) status = COTAN_BAD_ARGUMENT;

@@ -27,7 +27,7 @@ char *ct_path_in(const ct_folder *folder, const char *before, const char *name) 
   return asprintf(&path, "%s/%s%s", folder->path, before, name) < 0 ? NULL : path;
 }
 
-char *ct_text_in(const ct_folder *folder, const char *name) {
+char *ct_read_in(const ct_folder *folder, const char *name) {
   char *path = ct_path_in(folder, "", name);
   FILE *file = path ? fopen(path, "rbe") : NULL;
   free(path);

@@ -32,6 +32,6 @@ void ct_folder_destroy(const ct_folder *folder);
 
 // These give memory to free, or null with errno.
 char *ct_path_in(const ct_folder *folder, const char *before, const char *name);
-char *ct_text_in(const ct_folder *folder, const char *name);
+char *ct_read_in(const ct_folder *folder, const char *name);
 
 #endif

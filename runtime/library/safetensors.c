@@ -25,9 +25,9 @@ size_t cotan_weight_bytes(const cotan_port *weight) {
   return bytes;
 }
 
-// ---- Writing. The format allows no gaps, so the widest elements go first to keep all aligned.
-// ----
+// ---- Writing ----
 
+// The format allows no gaps, so the widest elements go first to keep all aligned.
 #define EACH_BY_WIDTH(i, library)                            \
   for (unsigned bits = 64; bits >= 8; bits /= 2)             \
     for (size_t i = 0; (i) < (library)->weight_count; (i)++) \

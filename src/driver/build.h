@@ -93,7 +93,6 @@ ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out);
 // Writes "kernels.o", with the cotan_code PREFIX_code_. No global symbol lacks the prefix.
 ct_status ct_compile_kernels(ct_job *job);
 ct_status ct_start_llvm(ct_job *job);
-ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *failure);
 void ct_aim_module(const ct_job *job, LLVMModuleRef module);
 void ct_aim_function(const ct_job *job, LLVMValueRef function);  // at the job's processor
 #define CT_SET_UP_NAME "cotan.set_up"  // of the program's function for that, if it has one

@@ -1,5 +1,4 @@
 // build_kernels.c: from a package's bodies to an object file, with the runtime and the user's code.
-#include <llvm-c/Analysis.h>
 #include <llvm-c/BitReader.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
@@ -183,14 +182,6 @@ static void export_code(const ct_job *job) {
   LLVMSetGlobalConstant(code, true);
 }
 
-ct_status ct_verify_llvm(const ct_job *job, LLVMModuleRef module, const char *failure) {
-  char *message = NULL;
-  bool is_broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
-  if (is_broken) ct_report(job->diag, true, NULL, "%s\n%.600s", failure, message);
-  LLVMDisposeMessage(message);
-  return is_broken ? CT_FAILED : CT_OK;
-}
-
 // Gives the places at the starts of the lines without their folders.
 static const char *without_folders(ct_arena *arena, const char *text) {
   const char *kept = "";
@@ -256,7 +247,7 @@ static ct_status emit(ct_job *job) {
   if ((job->options.verb & (CT_BUILD | CT_EXPLAIN)) && !job->options.is_debug)
     shorten_messages(job);
   export_code(job);
-  return ct_verify_llvm(job, job->llvm.program,
+  return ct_verify_llvm(job->diag, job->llvm.program,
                         "the step 'emit' made invalid IR; this is a bug in cotan");
 }
 

@@ -53,7 +53,8 @@ static ct_status add_module(ct_job *job, const char *path, LLVMModuleRef *progra
   if (*triple && strncmp(triple, job->machine.triple, strcspn(triple, "-") + 1) != 0)
     return ct_error(job->diag, NULL, "'%s' is IR for %s, and the target is %s", path, triple,
                     job->machine.triple);
-  CT_TRY(ct_verify_llvm(job, module, ct_format(job->arena, "'%s' is not valid LLVM IR", path)));
+  CT_TRY(
+      ct_verify_llvm(job->diag, module, ct_format(job->arena, "'%s' is not valid LLVM IR", path)));
   ct_aim_module(job, module);
   if (!*program) *program = module;
   else if (LLVMLinkModules2(*program, module))

@@ -27,12 +27,10 @@ static bool is_on(const char *variable, bool by_default) {
   return value && *value ? strcmp(value, "0") != 0 : by_default;
 }
 
-static ct_status check_llvm(const linker *l, LLVMModuleRef module, const char *step) {
+ct_status ct_verify_llvm(ct_diag *diag, LLVMModuleRef module, const char *failure) {
   char *message = NULL;
   bool is_broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
-  if (is_broken)
-    ct_report(l->job.diag, true, NULL,
-              "the step '%s' made invalid IR; this is a bug in cotan\n%.600s", step, message);
+  if (is_broken) ct_report(diag, true, NULL, "%s\n%.600s", failure, message);
   LLVMDisposeMessage(message);
   return is_broken ? CT_FAILED : CT_OK;
 }
@@ -46,7 +44,10 @@ static ct_status end_step(linker *l, const char *step, LLVMModuleRef module) {
     LLVMDisposeMessage(text);
   }
   // LLVM would crash on what it is given after `emit`, or miscompile it, so that is always checked.
-  if (l->trace.verify_each || !strcmp(step, "emit")) CT_TRY(check_llvm(l, module, step));
+  if (l->trace.verify_each || !strcmp(step, "emit"))
+    CT_TRY(ct_verify_llvm(
+        l->job.diag, module,
+        ct_format(l->job.arena, "the step '%s' made invalid IR; this is a bug in cotan", step)));
   l->start = ct_seconds();
   return CT_OK;
 }

@@ -38,6 +38,9 @@ ct_status ct_link_time(LLVMModuleRef program, ct_diag *diag);
 ct_trace ct_trace_from_environment(void);
 ct_status ct_read_settings(ct_module *module);
 
+// If LLVM finds a fault in the module, reports `failure` and that fault.
+ct_status ct_verify_llvm(ct_diag *diag, LLVMModuleRef module, const char *failure);
+
 // One line for each row of the pipeline: its stage, its name and its job.
 void ct_list_passes(FILE *out);
 const char *ct_job_of_pass(const char *name);  // null for a step that is not in the table

@@ -88,7 +88,7 @@ static void add_mark(json_t *line, const char *mark) {
 }
 
 void ct_take_mark(ct_reader *r, json_t *record) {
-  const char *mark = ct_text_in(record, "mark"), *note = ct_text_in(record, "note");
+  const char *mark = ct_text_member(record, "mark"), *note = ct_text_member(record, "note");
   bool is_active = !strcmp(mark, "active"), is_activity = is_active || !strcmp(mark, "constant");
   spot_vec spots = spots_of(r, json_object_get(record, "place"), is_activity);
   CT_EACH(i, spots) {

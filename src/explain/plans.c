@@ -6,7 +6,7 @@
 #include "explain/reader.h"
 
 static json_t *state_of(ct_reader *r, const json_t *record) {
-  json_t *state = ct_member(r->plans, ct_text_in(record, "function"), json_object);
+  json_t *state = ct_member(r->plans, ct_text_member(record, "function"), json_object);
   if (json_object_get(state, "plan")) return state;
   json_t *plan = json_pack("{s:O,s:i,s:[],s:[]}", "function", json_object_get(record, "function"),
                            "workspace_bytes", 0, "kernels", "buffers");
@@ -78,7 +78,7 @@ void ct_take_dead_buffer(ct_reader *r, json_t *record) {
 static void end_life(json_t *buffer, json_int_t last) {
   json_int_t first = ct_number_in(buffer, "first");
   if (json_object_get(buffer, "last")) last = ct_number_in(buffer, "last");
-  if (last < first || !strcmp(ct_text_in(buffer, "home"), "local")) last = first;
+  if (last < first || !strcmp(ct_text_member(buffer, "home"), "local")) last = first;
   ct_set_number(buffer, "last", last);
 }
 

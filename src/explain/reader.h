@@ -20,7 +20,7 @@ typedef struct {
   bool has_graph;     // it is then the first source
 } ct_reader;
 
-static inline const char *ct_text_in(const json_t *object, const char *key) {
+static inline const char *ct_text_member(const json_t *object, const char *key) {
   const char *text = json_string_value(json_object_get(object, key));
   return text ? text : "";
 }

@@ -77,7 +77,7 @@ static json_t *pass_for(const ct_reader *r, const json_t *record) {
   bool is_part = json_is_true(json_object_get(record, "is_part"));
   for (size_t back = 1; is_part && back <= 2; back++) {
     json_t *pass = json_array_get(passes, json_array_size(passes) - back);
-    if (!strcmp(ct_text_in(pass, "name"), ct_text_in(record, "name"))) return pass;
+    if (!strcmp(ct_text_member(pass, "name"), ct_text_member(record, "name"))) return pass;
   }
   json_t *pass =
       json_pack("{s:O,s:O,s:f,s:O,s:i,s:b,s:[]}", "name", json_object_get(record, "name"), "job",
@@ -98,16 +98,16 @@ static void take_pass(ct_reader *r, json_t *record) {
 // ---- GPUs ----
 
 static void take_pipeline(ct_reader *r, json_t *record) {
-  json_array_append_new(ct_member(r->pipelines, ct_text_in(record, "kernel"), json_array),
+  json_array_append_new(ct_member(r->pipelines, ct_text_member(record, "kernel"), json_array),
                         with_places(r, record));
   json_object_del(record, "kernel");
 }
 
 static void take_registers(ct_reader *r, json_t *record) {
   json_t *kernels = json_object_get(r->report, "gpu_kernels");
-  const char *name = ct_text_in(record, "name");
+  const char *name = ct_text_member(record, "name");
   size_t at = json_array_size(kernels);
-  while (at && strverscmp(ct_text_in(json_array_get(kernels, at - 1), "name"), name) > 0) at--;
+  while (at && strverscmp(ct_text_member(json_array_get(kernels, at - 1), "name"), name) > 0) at--;
   json_object_set(record, "pipelines", ct_member(r->pipelines, name, json_array));
   json_array_insert_new(kernels, at, with_places(r, record));
 }
@@ -127,7 +127,7 @@ static const struct {
 static bool take_line(ct_reader *r, const char *line, size_t length) {
   json_t *record = json_loadb(line, length, 0, NULL);
   size_t i = 0;
-  while (i < CT_COUNT(takers) && strcmp(takers[i].kind, ct_text_in(record, "record")) != 0) i++;
+  while (i < CT_COUNT(takers) && strcmp(takers[i].kind, ct_text_member(record, "record")) != 0) i++;
   if (i < CT_COUNT(takers)) takers[i].take(r, record);
   json_decref(record);
   return i < CT_COUNT(takers);

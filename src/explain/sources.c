@@ -67,7 +67,7 @@ static size_t number_at(void *at) { return strtoul(json_object_iter_key(at), NUL
 static bool has_quoted_lines(line_vec lines, json_t *known) {
   size_t found = 0;
   for (void *at = json_object_iter(known); at; at = json_object_iter_next(known, at)) {
-    const char *quoted = ct_text_in(json_object_iter_value(at), "text");
+    const char *quoted = ct_text_member(json_object_iter_value(at), "text");
     if (!*quoted) continue;
     if (number_at(at) > lines.len) return false;
     line_text line = lines.items[number_at(at) - 1];
@@ -80,7 +80,7 @@ static bool has_quoted_lines(line_vec lines, json_t *known) {
 }
 
 static line_vec lines_to_trust(const ct_reader *r, const json_t *source, json_t *known) {
-  const char *path = ct_text_in(source, "path"), *dot = strrchr(path, '.');
+  const char *path = ct_text_member(source, "path"), *dot = strrchr(path, '.');
   if (!r->has_graph) return read_lines(r, real_name(r, path));
   line_vec lines = dot && !strcmp(dot, ".py") ? read_lines(r, path) : (line_vec){0};
   return has_quoted_lines(lines, known) ? lines : (line_vec){0};
@@ -98,7 +98,7 @@ static void add_line(json_t *source, size_t number, line_vec lines, json_t *know
   char key[24];
   (void)snprintf(key, sizeof key, "%zu", number);
   json_t *facts = json_object_get(known, key);
-  const char *own = ct_text_in(facts, "text");
+  const char *own = ct_text_member(facts, "text");
   line_text text = number <= lines.len ? lines.items[number - 1] : (line_text){own, strlen(own)};
   json_t *line = json_pack("{s:I,s:o}", "line", (json_int_t)number, "text",
                            shortened(text.start, text.length));
@@ -113,8 +113,9 @@ static int by_value(const void *a, const void *b) {
 
 void ct_fill_source(const ct_reader *r, json_t *source, json_t *known) {
   line_vec lines = lines_to_trust(r, source, known);
-  bool is_whole = !strcmp(ct_text_in(source, "kind"), "user") && lines.len <= MOST_WHOLE_LINES &&
-                  !strstr(ct_text_in(source, "path"), "-packages/");
+  bool is_whole = !strcmp(ct_text_member(source, "kind"), "user") &&
+                  lines.len <= MOST_WHOLE_LINES &&
+                  !strstr(ct_text_member(source, "path"), "-packages/");
   CT_VEC(size_t) numbers = {0};
   for (size_t n = 1; is_whole && n <= lines.len; n++) CT_PUSH(r->arena, &numbers, n);
   for (void *at = json_object_iter(known); at; at = json_object_iter_next(known, at)) {

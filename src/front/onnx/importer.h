@@ -91,9 +91,9 @@ void ct_onnx_build_in(ct_onnx_importer *im, ct_tensor *x);
 ct_value *ct_onnx_seed(ct_onnx_importer *im);
 void ct_onnx_freeze(ct_onnx_importer *im, ct_tensor *x);  // if it is a weight, it is not trained
 
-// ---- The operators. A handler gives the first output. Each table ends in a row without a name.
-// ----
+// ---- The operators ----
 
+// A handler gives the first output. Each table ends in a row without a name.
 typedef struct {
   const char *name;
   ct_tensor *(*handler)(ct_onnx_node *o);

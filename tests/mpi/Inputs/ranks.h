@@ -4,18 +4,15 @@
 #ifndef RANKS_H
 #define RANKS_H
 
-#include <cotan/cotan.h>
 #include <mpi.h>
 
+#include "both_modes.h"
 #include "check.h"
 
 #define WORLD MPI_COMM_WORLD
 enum { N = 12, MOST_RANKS = 4 };
 
 static int rank, ranks, left, right;
-
-typedef double function(const double *x, int n);
-typedef double derivative(const double *x, double *dx, int n);
 
 static double total(double own) {
   MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_SUM, WORLD);
@@ -53,15 +50,6 @@ static void start(void) {
 
 static int finish(void) { return MPI_Finalize() || check_done(); }
 
-#define DEFINE_CHECK(f)                                           \
-  static double reverse_##f(const double *x, double *dx, int n) { \
-    return cotan_grad(f, cotan_dup(x, dx), n);                    \
-  }                                                               \
-  static double forward_##f(const double *x, double *dx, int n) { \
-    double tangent = 0;                                           \
-    cotan_jvp(&tangent, f, cotan_dup(x, dx), n);                  \
-    return tangent;                                               \
-  }
 #define CALL_CHECK(f) check_ranks(#f, f, reverse_##f, forward_##f);
 
 #endif

@@ -3,15 +3,12 @@
 #ifndef TEAMS_H
 #define TEAMS_H
 
-#include <cotan/cotan.h>
 #include <omp.h>
 
+#include "both_modes.h"
 #include "check.h"
 
 enum { N = 23 };
-
-typedef double function(const double *x, int n);
-typedef double derivative(const double *x, double *dx, int n);
 
 static void check_on_team(const char *name, function *f, derivative *reverse, derivative *forward) {
   const double step = 1e-4;
@@ -37,15 +34,6 @@ static void check_teams(const char *name, function *f, derivative *reverse, deri
   }
 }
 
-#define DEFINE_CHECK(f)                                           \
-  static double reverse_##f(const double *x, double *dx, int n) { \
-    return cotan_grad(f, cotan_dup(x, dx), n);                    \
-  }                                                               \
-  static double forward_##f(const double *x, double *dx, int n) { \
-    double tangent = 0;                                           \
-    cotan_jvp(&tangent, f, cotan_dup(x, dx), n);                  \
-    return tangent;                                               \
-  }
 #define CALL_CHECK(f) check_teams(#f, f, reverse_##f, forward_##f);
 
 // Defines main for a list of functions, which is a macro that applies its argument to each.
