@@ -1,4 +1,4 @@
-"""Prints cotan's public surface, one name on a line. The arguments are the sources and the build."""
+"""Prints the public surface, one name on a line. The arguments are the sources and the build."""
 
 import ast
 import json
