@@ -101,6 +101,8 @@ typedef enum { CT_PAD_CONSTANT, CT_PAD_REFLECT, CT_PAD_EDGE, CT_PAD_WRAP } ct_nn
 // An amount for each axis: null is 0, and a negative one crops. A null `fill` is zero.
 ct_tensor *ct_nn_pad(ct_nn *n, ct_tensor *x, ct_value *const *before, ct_value *const *after,
                      ct_nn_padding mode, ct_tensor *fill);
+// Does only the cropping, and leaves the other amounts. Padding then repeats nothing that was cut.
+ct_tensor *ct_nn_crop(ct_nn *n, ct_tensor *x, ct_value **before, ct_value **after);
 // Drops the elements from `size` on, or adds zeros up to there.
 ct_tensor *ct_nn_cut_or_pad(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size);
 // A window at each step along `axis`. A new last axis has its elements.
@@ -171,6 +173,21 @@ ct_tensor *ct_nn_matmul(ct_nn *n, ct_tensor *x, ct_tensor *y);  // NumPy's
 ct_tensor *ct_nn_linear(ct_nn *n, ct_tensor *x, ct_tensor *weight, ct_tensor *bias);
 ct_tensor *ct_nn_einsum(ct_nn *n, const char *equation, size_t count, ct_tensor *const *operands);
 
+// matrices.c. Matrices are the last two axes. For each, `*faults` gets 0, or the number of the
+// first row at which it proved singular, or not positive definite.
+
+// The x with a x = b. A null `b` is the identity.
+ct_tensor *ct_nn_solve(ct_nn *n, ct_tensor *a, ct_tensor *b, ct_tensor **faults);
+ct_tensor *ct_nn_determinant(ct_nn *n, ct_tensor *a);
+ct_tensor *ct_nn_log_determinant(ct_nn *n, ct_tensor *a, ct_tensor **sign);  // of its magnitude
+// It reads the lower triangle, and its derivative is that along the symmetric part of a change.
+ct_tensor *ct_nn_cholesky(ct_nn *n, ct_tensor *a, ct_tensor **faults);
+
+// gamma.c
+
+ct_tensor *ct_nn_log_gamma(ct_nn *n, ct_tensor *x);
+ct_tensor *ct_nn_digamma(ct_nn *n, ct_tensor *x);
+
 // windows.c. Tensors are [batch, channels, spatial axes...].
 
 enum { CT_MAX_SPATIAL = 6 };
@@ -233,6 +250,33 @@ typedef struct {
 
 ct_tensor *ct_nn_grid_sample(ct_nn *n, ct_tensor *image, ct_tensor *grid, ct_nn_sampling how);
 ct_tensor *ct_nn_affine_grid(ct_nn *n, ct_tensor *matrices, ct_shape shape, bool aligns);
+
+typedef struct {
+  ct_value *sizes[2];  // of the result: rows, columns
+  double scale;        // from the units of boxes to pixels
+  int64_t samples;     // along each axis of a cell; if not positive, about one for each pixel
+  bool is_aligned;     // whole coordinates are the edges of pixels, and not their centers
+  bool takes_maximum;  // of the weighted pixels, in place of the mean of the samples
+} ct_nn_regions;
+
+// A box is a row x1, y1, x2, y2, and its owner is the index of its image.
+ct_tensor *ct_nn_roi_align(ct_nn *n, ct_tensor *images, ct_tensor *boxes, ct_tensor *owners,
+                           const ct_nn_regions *how);
+
+typedef struct {
+  ct_tensor *offsets, *mask;  // their channels are [groups, taps, axes] and [groups, taps]
+  int64_t groups;
+} ct_nn_deformation;
+
+ct_tensor *ct_nn_deform_conv(ct_nn *n, ct_tensor *x, ct_tensor *weight, ct_tensor *bias,
+                             const ct_nn_window *window, int64_t groups, ct_nn_deformation how);
+
+// boxes.c
+
+// A set lies along the last axis of `scores`, and `boxes` has one more for a low and a high corner.
+// Gives the best boxes of each set in order, and then -1s, so that no two overlap by over `limit`.
+ct_tensor *ct_nn_suppress(ct_nn *n, ct_tensor *boxes, ct_tensor *scores, ct_tensor *competes,
+                          ct_tensor *limit, ct_value *most);
 
 // fourier.c. No transform is scaled. A signal is cut or padded to `period` elements first.
 

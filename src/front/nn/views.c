@@ -285,6 +285,16 @@ ct_tensor *ct_nn_pad(ct_nn *n, ct_tensor *x, ct_value *const *before, ct_value *
   return ct_nn_close(&k, x->dtype, element);
 }
 
+ct_tensor *ct_nn_crop(ct_nn *n, ct_tensor *x, ct_value **before, ct_value **after) {
+  ct_value *cuts[2][CT_MAX_RANK] = {{NULL}}, **sides[] = {before, after}, *zero = ct_nn_int(n, 0);
+  for (unsigned i = 0; i < 2 * x->shape.rank; i++) {
+    ct_value **amount = &sides[i % 2][i / 2];
+    cuts[i % 2][i / 2] = ct_nn_min(n, amount_of(n, *amount), zero);
+    *amount = ct_nn_max(n, amount_of(n, *amount), zero);
+  }
+  return ct_nn_pad(n, x, cuts[0], cuts[1], CT_PAD_CONSTANT, NULL);
+}
+
 ct_tensor *ct_nn_cut_or_pad(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *size) {
   ct_value *before[CT_MAX_RANK] = {0}, *after[CT_MAX_RANK] = {0}, *own = x->shape.sizes[axis];
   if (size == own) return x;

@@ -218,6 +218,8 @@ static ct_tensor *einsum(node *o) {
   return ct_nn_einsum(o->n, ct_onnx_text(o, "equation", ""), o->input_count, ct_onnx_all_inputs(o));
 }
 
+static ct_tensor *determinant(node *o) { return ct_nn_determinant(o->n, input(o, 0)); }
+
 #define UNARY(name, id) {name, unary, CT_NN_##id}
 #define BINARY(name, id) {name, binary, CT_NN_##id}
 // clang-format off
@@ -248,7 +250,7 @@ const ct_onnx_operator ct_onnx_math[] = {
   {"ArgMax", arg_extreme, CT_MAX}, {"ArgMin", arg_extreme, CT_MIN},
   {"CumSum", cumulative, CT_ADD}, {"CumProd", cumulative, CT_MUL},
   {"Softmax", softmax, SOFTMAX}, {"LogSoftmax", softmax, LOG_SOFTMAX}, {"Hardmax", softmax, HARDMAX},
-  {"MatMul", matmul, 0}, {"Gemm", gemm, 0}, {"Einsum", einsum, 0},
+  {"MatMul", matmul, 0}, {"Gemm", gemm, 0}, {"Einsum", einsum, 0}, {"Det", determinant, 0},
   {NULL, NULL, 0},
 };
 // clang-format on

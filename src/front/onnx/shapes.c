@@ -217,9 +217,9 @@ static ct_tensor *pad(node *o) {
     before[axes.items[i]] = pads.items[i], after[axes.items[i]] = pads.items[axes.len + i];
   if (o->opset < 11) fill = ct_nn_full(n, x->dtype, real_attribute(o, "value", 0), NULL);
   if (fill && !ct_nn_count(n, fill)) fill = NULL;
-  return ct_nn_pad(n, x, before, after,
-                   (ct_nn_padding)CT_CHOICE(o, "mode", "constant", "reflect", "edge", "wrap"),
-                   fill);
+  ct_nn_padding mode = (ct_nn_padding)CT_CHOICE(o, "mode", "constant", "reflect", "edge", "wrap");
+  if (mode != CT_PAD_CONSTANT) x = ct_nn_crop(n, x, before, after);
+  return ct_nn_pad(n, x, before, after, mode, fill);
 }
 
 static ct_tensor *center_crop_pad(node *o) {

@@ -94,6 +94,7 @@ static ct_tensor *quarter_turns(ct_nn *n, ct_node *c) {
 
 static ct_tensor *rolled(ct_nn *n, ct_tensor *x, unsigned axis, ct_value *shift) {
   ct_value *size = x->shape.sizes[axis];
+  if (ct_is_int(size, 0)) return x;
   ct_value *turns = ct_nn_floor_div(n, shift, ct_nn_max(n, size, ct_nn_int(n, 1)));
   ct_value *tail = ct_nn_min(n, ct_nn_sub(n, shift, ct_nn_mul(n, turns, size)), size);
   ct_value *head = ct_nn_sub(n, size, tail);
@@ -132,7 +133,8 @@ static ct_tensor *pad(ct_nn *n, ct_node *c) {
   CT_EACH(i, amounts) (i % 2 ? after : before)[rank - 1 - (i / 2)] = amounts.items[i];
   int mode =
       c->variant ? c->variant : ct_arg_choice(c, "mode", "constant reflect replicate circular");
-  return ct_nn_pad(n, c->x, before, after, mode, ct_arg_optional(c, "value", c->x->dtype));
+  ct_tensor *x = mode == CT_PAD_WRAP ? ct_nn_crop(n, c->x, before, after) : c->x;
+  return ct_nn_pad(n, x, before, after, mode, ct_arg_optional(c, "value", c->x->dtype));
 }
 
 static ct_tensor *triangle(ct_nn *n, ct_node *c) {
@@ -262,6 +264,7 @@ static ct_tensor *differences(ct_nn *n, ct_node *c) {
   ct_tensor *x = ct_nn_concat(n, count, parts, axis);
   int64_t order = ct_arg_int(c, "n", 1);
   ct_nn_require(n, order <= 64, "differences of so high an order are not supported");
+  if (!order) return c->x;
   while (order-- > 0) {
     ct_value *length = ct_nn_affine(n, x->shape.sizes[axis], 1, -1);
     ct_tensor *later = ct_nn_narrow(n, x, axis, ct_nn_int(n, 1), length);

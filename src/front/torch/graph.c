@@ -7,7 +7,7 @@ static const ct_operator *const tables[] = {
     ct_control_operators, ct_pointwise_operators, ct_view_operators,      ct_copy_operators,
     ct_factory_operators, ct_indexing_operators,  ct_reduction_operators, ct_product_operators,
     ct_vision_operators,  ct_norm_operators,      ct_recurrent_operators, ct_random_operators,
-    ct_loss_operators,    ct_complex_operators};
+    ct_loss_operators,    ct_complex_operators,   ct_matrix_operators,    ct_detection_operators};
 
 // An item of a table by name. Names whose hashes are equal form a chain.
 typedef struct named {

@@ -94,15 +94,14 @@ static ct_tensor *put_subscript(ct_nn *n, ct_node *c) {
 }
 
 static ct_tensor *index_select(ct_nn *n, ct_node *c) {
-  unsigned axis = ct_arg_axis(c, "dim", 0, rank_of(ct_self(c)));
-  ct_tensor *indices = with_axis(n, index_argument(c, "index"));
-  return ct_nn_index(n, c->x, axis, 1, &indices);
+  ct_tensor *x = with_axis(n, ct_self(c)), *indices = with_axis(n, index_argument(c, "index"));
+  return as_declared(n, c, ct_nn_index(n, x, ct_arg_axis(c, "dim", 0, rank_of(x)), 1, &indices));
 }
 
 static ct_tensor *gather(ct_nn *n, ct_node *c) {
-  unsigned axis = ct_arg_axis(c, "dim", 0, rank_of(ct_self(c)));
+  ct_tensor *x = with_axis(n, ct_self(c)), *indices = with_axis(n, index_argument(c, "index"));
   ct_pt2_ignore(c, "sparse_grad");
-  return ct_nn_gather(n, c->x, axis, index_argument(c, "index"));
+  return as_declared(n, c, ct_nn_gather(n, x, ct_arg_axis(c, "dim", 0, rank_of(x)), indices));
 }
 
 static ct_tensor *take_along(ct_nn *n, ct_node *c) {
@@ -162,14 +161,15 @@ static ct_tensor *scatter(ct_nn *n, ct_node *c) {
   static const ct_combiner combiners[] = {CT_SET, CT_ADD, CT_ADD, CT_MUL,
                                           CT_MUL, CT_MAX, CT_MIN, CT_ADD};
   int how = ct_arg_choice(c, "reduce", "set add sum multiply prod amax amin mean");
-  ct_tensor *x = ct_self(c), *values = ct_arg_as(c, ct_argument_name(c, 3), x->dtype);
+  ct_tensor *x = with_axis(n, ct_self(c)), *values = ct_arg_as(c, ct_argument_name(c, 3), x->dtype);
   places p = {c->variant & BY_ELEMENT, ct_arg_axis(c, "dim", 0, rank_of(x)), NULL};
   p.indices = ct_argument(c, "value") && !p.is_by_element ? ct_arg_tensor(c, "index")
                                                           : index_argument(c, "index");
-  if (!p.is_by_element) p.indices = with_axis(n, p.indices);
-  return reduced_into(n, &p, x, ct_times_arg(c, values, "alpha"),
-                      c->variant & ADDS ? CT_ADD : combiners[how], how == MEAN,
-                      ct_arg_flag(c, "include_self", true));
+  p.indices = with_axis(n, p.indices);
+  x = reduced_into(n, &p, x, ct_times_arg(c, values, "alpha"),
+                   c->variant & ADDS ? CT_ADD : combiners[how], how == MEAN,
+                   ct_arg_flag(c, "include_self", true));
+  return ct_nn_reshape(n, x, &c->x->shape);
 }
 
 // The row of `padding_idx` is read like any other, but gets no gradient.

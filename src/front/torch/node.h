@@ -33,7 +33,8 @@ typedef struct {
 extern const ct_operator ct_control_operators[], ct_pointwise_operators[], ct_view_operators[],
     ct_copy_operators[], ct_factory_operators[], ct_indexing_operators[], ct_reduction_operators[],
     ct_product_operators[], ct_vision_operators[], ct_norm_operators[], ct_recurrent_operators[],
-    ct_random_operators[], ct_loss_operators[], ct_complex_operators[];
+    ct_random_operators[], ct_loss_operators[], ct_complex_operators[], ct_matrix_operators[],
+    ct_detection_operators[];
 
 typedef CT_VEC(ct_tensor *) ct_tensor_vec;
 
@@ -138,6 +139,10 @@ static inline ct_tensor *flattened(ct_nn *n, ct_tensor *x) {
 // A tensor without axes counts as one with a single element.
 static inline ct_tensor *with_axis(ct_nn *n, ct_tensor *x) {
   return rank_of(x) ? x : flattened(n, x);
+}
+static inline ct_tensor *as_declared(ct_nn *n, ct_node *c, ct_tensor *x) {
+  ct_shape shape = ct_result_shape(c);
+  return ct_nn_reshape(n, x, &shape);
 }
 
 #endif

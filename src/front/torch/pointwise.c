@@ -233,6 +233,10 @@ static ct_tensor *sinc(ct_nn *n, ct_node *c) {
   return unless(n, is_zero, 1, divide(n, ct_nn_unary(n, CT_NN_SIN, angle), angle));
 }
 
+static ct_tensor *gamma_function(ct_nn *n, ct_node *c) {
+  return (c->variant ? ct_nn_digamma : ct_nn_log_gamma)(n, own(c));
+}
+
 static ct_tensor *lerp(ct_nn *n, ct_node *c) {
   ct_tensor *x = own(c), *span = subtract(n, operand(c, "end", c->dtype), x);
   return add(n, x, multiply(n, span, operand(c, "weight", c->dtype)));
@@ -330,6 +334,8 @@ const ct_operator ct_pointwise_operators[] = {
   {"cosh", unary, CT_NN_COSH},             {"acosh arccosh", unary, CT_NN_ACOSH},
   {"tanh", unary, CT_NN_TANH},             {"atanh arctanh", unary, CT_NN_ATANH},
   {"erf special_erf", unary, CT_NN_ERF},   {"erfc special_erfc", unary, CT_NN_ERFC},
+  {"lgamma special_gammaln", gamma_function},
+  {"digamma special_digamma special_psi", gamma_function, true},
   {"deg2rad", angle_unit},                 {"rad2deg", angle_unit, true},
 
   {"relu", unary, CT_NN_RELU},             {"relu6", relu6},

@@ -65,11 +65,6 @@ static ct_tensor *frobenius(ct_nn *n, ct_node *c) {
   return ct_nn_norm(n, own(n, c), 2, ct_argument(c, "dim") ? own_axes(c) : last_two, keeps(c));
 }
 
-static ct_tensor *as_declared(ct_nn *n, ct_node *c, ct_tensor *x) {
-  ct_shape shape = ct_result_shape(c);
-  return ct_nn_reshape(n, x, &shape);
-}
-
 static ct_tensor *arg_extreme(ct_nn *n, ct_node *c) {
   ct_tensor *x = ct_argument(c, "dim") ? with_axis(n, ct_self(c)) : flattened(n, ct_self(c));
   ct_pt2_ignore(c, "keepdim");
@@ -137,16 +132,28 @@ static ct_tensor *order_statistic(ct_nn *n, ct_node *c) {
 
 static ct_tensor *sort(ct_nn *n, ct_node *c) {
   enum { SORT, ARGSORT, TOP };
-  unsigned axis = ct_arg_axis(c, "dim", -1, rank_of(ct_self(c)));
+  ct_tensor *x = with_axis(n, ct_self(c));
+  unsigned axis = ct_arg_axis(c, "dim", -1, rank_of(x));
   bool descends =
       c->variant == TOP ? ct_arg_flag(c, "largest", true) : ct_arg_flag(c, "descending", false);
   ct_pt2_ignore(c, "stable");
   ct_pt2_ignore(c, "sorted");
-  ct_tensor *order =
-      ct_nn_argsort(n, c->x, axis, descends, ct_arg_size(c, "k", size_of(n, c->x, axis)));
-  if (c->variant == ARGSORT) return order;
-  ct_also(c, order);
-  return ct_nn_gather(n, c->x, axis, order);
+  ct_tensor *order = ct_nn_argsort(n, x, axis, descends, ct_arg_size(c, "k", size_of(n, x, axis)));
+  if (c->variant == ARGSORT) return as_declared(n, c, order);
+  ct_also(c, as_declared(n, c, order));
+  return as_declared(n, c, ct_nn_gather(n, x, axis, order));
+}
+
+// All elements that equal the median share its derivative.
+static ct_tensor *median_of_all(ct_nn *n, ct_node *c) {
+  ct_tensor *x = c->x = flattened(n, ct_self(c)), *middle = detached(n, order_statistic(n, c));
+  if (!ct_nn_is_float(x->dtype)) return middle;
+  ct_tensor *ties = ct_nn_binary(n, CT_NN_EQ, x, middle);
+  ties = ct_nn_binary(n, CT_NN_OR, ties, ct_nn_unary(n, CT_NN_IS_NAN, x));
+  x = ct_nn_widen(n, x);
+  ct_tensor *sum = sum_over(n, unless(n, ct_nn_unary(n, CT_NN_NOT, ties), 0, x), 1);
+  sum = divide(n, sum, sum_over(n, ct_nn_cast(n, ties, x->dtype), 1));
+  return ct_nn_binary(n, CT_NN_SURROGATE, ct_nn_widen(n, middle), sum);
 }
 
 static ct_tensor *cosine_similarity(ct_nn *n, ct_node *c) {
@@ -198,6 +205,7 @@ const ct_operator ct_reduction_operators[] = {
   {"sort", sort},   {"argsort", sort, 1},   {"topk", sort, 2},
   {"cummax", running_extreme, CT_MAX},        {"cummin", running_extreme, CT_MIN},
   {"kthvalue", order_statistic},              {"median.dim", order_statistic, true},
+  {"median.default", median_of_all, true},
   {"nansum", without_nans},                   {"nanmean", without_nans, true},
   {"cosine_similarity", cosine_similarity},
   {"pairwise_distance", distance},            {"cdist _cdist_forward", distance, true},

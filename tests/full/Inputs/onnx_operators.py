@@ -91,7 +91,7 @@ def moves(g: Graph) -> str:
         steps = [g.pick(-3, -1, 1, 2), 1]
         return g.add("Slice", "x", [bound(), 1], [bound(), -1], g.pick([2, 3], [-1, 1]), steps)
     mode = g.pick("constant", "reflect", "edge", "wrap")
-    pads = g.ints(4, -2 if mode == "constant" else 0, 4)
+    pads = g.ints(4, -2, 4)
     return g.add("Pad", "x", pads, np.array(0.5, np.float32), [2, 3], mode=mode)
 
 

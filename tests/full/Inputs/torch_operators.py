@@ -133,6 +133,7 @@ def shapes() -> list[Case]:
             lambda x: [F.pad(x, (1, 2, 2, 0), m) for m in ("reflect", "replicate", "circular")],
             IMAGE,
         ),
+        (lambda x: [F.pad(x, (-2, 3, 1, -1), m) for m in ("reflect", "circular")], IMAGE),
         (lambda x: (F.pad(x, (1, -1, 0, 2), value=3), x.tril(), x.triu(1), x.diag_embed(1)), M),
         (lambda x, y: (x.select_scatter(y, 0, -1), x.slice_scatter(x[:, :2], 1, 0, 4, 2)), M, V),
         (lambda x, y: (x.diagonal_scatter(y[:3], 1), x.diag(-1), y.diag(2)), M, V),
@@ -164,6 +165,7 @@ def indexing() -> list[Case]:
         ),
         (lambda x, i: (x.scatter(0, i, 2.0), x.index_fill(1, i[0], -1)), M, PLACES),
         (scatters, M, PLACES, (2, 4)),
+        (lambda x, i: (x.gather(0, i), x.scatter_add(0, i, x), x.sort(), x.topk(1)), (), T(0)),
         (
             lambda x, i, y: (x.index_add(0, i, y, alpha=2), x.index_put((i,), y, True)),
             M,
@@ -205,7 +207,7 @@ def rarities() -> list[Case]:
         return [torch.hann_window(5), torch.hamming_window(4, False), torch.blackman_window(1)]
 
     return [
-        (lambda x: (x.cummax(1), x.cummin(0), x.rot90(), x.rot90(-1, (1, 0))), TIES),
+        (lambda x: (x.cummax(1), x.cummin(0), x.rot90(), x.rot90(-1, (1, 0)), x.median()), TIES),
         (lambda x: (x.median(1), x.kthvalue(2, 0, True), torch.pdist(x), x.inner(x)), M),
         (lambda x: (x.nansum(), x.nanmean(0)), ODD[[0, 3, 4]]),
         (lambda i: (torch.isin(i, i[0]), torch.isin(i, 4, invert=True), i.heaviside(i + 2)), INTS),
@@ -237,6 +239,56 @@ def products() -> list[Case]:
         (lambda q, k, m: attend(q, k, k, m, scale=0.3), heads, heads, void),
         (lambda q, k, m: attend(q, k, k, m, enable_gqa=True), heads, (2, 2, 3, 5), (3, 3)),
         (nn.TransformerEncoderLayer(4, 2, 8, 0, batch_first=True), CUBE),
+    ]
+
+
+def matrices() -> list[Case]:
+    linalg, square, stack = torch.linalg, (4, 4), (2, 3, 3)
+    swapped = T([[0.0, 2, 1], [0, 0, 3], [-4, 1, 0]])
+
+    def positive(x: Tensor) -> Tensor:
+        return x @ x.mT + torch.eye(x.shape[-1])
+
+    def triangles(a: Tensor, b: Tensor) -> Any:
+        solve = partial(linalg.solve_triangular, a + 3 * torch.eye(3))
+        return solve(b, upper=True), solve(b.mT, upper=False, left=False, unitriangular=True)
+
+    def by_factor(x: Tensor, b: Tensor) -> Any:
+        factor = linalg.cholesky(positive(x))
+        return b.cholesky_solve(factor), factor.mT.cholesky_inverse(upper=True)
+
+    return [
+        (lambda a: (a.inverse(), a.det(), linalg.slogdet(a), linalg.inv_ex(a)), stack),
+        (lambda a: (linalg.inv(a), linalg.det(a), a.slogdet(), a[:1, 1:2].det()), swapped),
+        (lambda a, b: (linalg.solve(a, b), linalg.solve(a, b[..., 0])), stack, CUBE),
+        (lambda a, b: (linalg.solve(a, b, left=False), linalg.solve(a, b[0]), a.det()), square, M),
+        (triangles, stack, M),
+        (lambda a: (linalg.cholesky(a, upper=True), a.logdet()), positive(torch.randn(stack))),
+        (lambda a: (linalg.cholesky_ex(a).info, linalg.inv_ex(a.tril()).info > 0), swapped),
+        (by_factor, stack, CUBE),
+        (lambda x: (x.lgamma(), x.digamma()), T([-7.3, -0.4, 0.2, 1, 2.5, 9.9, 10, 31])),
+    ]
+
+
+def detection() -> list[Case]:
+    from torchvision import ops
+
+    rois = T([[0, 0.6, 1, 9.5, 7], [1, -4, -3, 3, 2.2], [1, 8, 6, 15, 14], [0, 3, 3, 3, 3]])
+    corners = torch.rand(20, 2) * 4
+    boxes = torch.cat([corners, corners + 2 + torch.rand(20, 2)], 1)
+
+    def regions(x: Tensor, rois: Tensor) -> Any:
+        ways = [(2, False), (-1, False), (0, True)]
+        return [ops.roi_align(x, rois, (2, 3), 0.5, *way) for way in ways]
+
+    def deformed(x: Tensor, offsets: Tensor, w: Tensor, b: Tensor, mask: Tensor) -> Any:
+        convolve = partial(ops.deform_conv2d, stride=(2, 1), padding=(1, 0), dilation=(1, 2))
+        return convolve(x, offsets, w, b, mask=mask), convolve(x, offsets[:, :12], w)
+
+    return [
+        (regions, IMAGE, rois),
+        (lambda b, s: (b[ops.nms(b, s, 0.3)], ops.nms(b, s.round(), 0.5)), boxes, (20,)),
+        (deformed, IMAGE, (2, 24, 3, 4), (6, 2, 3, 2), (6,), (2, 12, 3, 4)),
     ]
 
 
@@ -455,7 +507,7 @@ def control() -> list[Case]:
 
 
 FAMILIES = [arithmetic, activations, dtypes, shapes, indexing, reductions, products, vision]
-FAMILIES += [rarities, layers, losses, mutation, control, complexes, spectra]
+FAMILIES += [rarities, layers, losses, mutation, control, complexes, spectra, matrices, detection]
 
 if __name__ == "__main__":
     sys.exit(main({family.__name__: partial(subject, family) for family in FAMILIES}))

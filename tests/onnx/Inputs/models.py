@@ -93,6 +93,35 @@ def largest() -> bytes:
     return model(graph(X, [node("values places = TopK x k")], "values places", ints("k", 5)))
 
 
+def mirror() -> bytes:
+    """Drops the first element, and then reflects three."""
+    return model(graph(X, [node("y = Pad x pads", mode="reflect")], "y", ints("pads", -1, 3)))
+
+
+def detector() -> bytes:
+    """Of three boxes, the first two overlap. Gives those kept, and the image's mean in each."""
+    nodes = [
+        node("kept = NonMaxSuppression boxes scores most limit"),
+        node("places = Gather kept column", axis=1),
+        node("owners = Gather kept first", axis=1),
+        node("all = Gather boxes first"),
+        node("chosen = Gather all places"),
+        node("y = RoiAlign image chosen owners"),
+    ]
+    boxes = tensor("boxes", [1, 3, 4], [0, 0, 2, 2, 0, 0, 2, 1.5, 2, 0, 3, 1])
+    numbers = [tensor("limit", [], [0.5]), ints("most", 9)]
+    numbers += [tensor("column", [], [2], INT64), tensor("first", [], [0], INT64)]
+    inputs = [port("image", [1, 1, 2, 3]), port("scores", [1, 1, 3])]
+    return model(graph(inputs, nodes, "y places", boxes, *numbers))
+
+
+def deformed() -> bytes:
+    """The first pixel of each window of two, plus ten times the second, each at its offset."""
+    inputs = [port("x", [1, 1, 3]), port("offsets", [1, 2, 2])]
+    weight = tensor("w", [1, 1, 2], [1, 10])
+    return model(graph(inputs, [node("y = DeformConv x w offsets")], "y", weight))
+
+
 def integers() -> bytes:
     nodes = [node("q = Div a b"), node("top = ReduceMax a"), node("f = Cast q", to=FLOAT)]
     return model(graph([port("a", ["n"], UINT8), port("b", ["n"], UINT8)], nodes, "q top f"))
@@ -195,9 +224,9 @@ def faulty() -> dict[str, bytes]:
     nested = graph("", [], "x")
     for _ in range(2000):
         nested = graph("", [node("y = If c", then_branch=nested)], "y")
-    inner = graph("", [node("hidden = Det x")], "hidden")
+    inner = graph("", [node("hidden = Unique x")], "hidden")
     unknown = [
-        node("a = Det x"),
+        node("a = Unique x"),
         node("b\x1b[2J = com.example::Magic a"),
         node("y = If a", then_branch=inner, else_branch=graph("", [], "x")),
     ]
@@ -229,6 +258,7 @@ def main() -> None:
     (folder / "link.data").symlink_to(root / "weights.data")
     makers = [layer, shapes, broadcast, lookup, ties, integers, branch, powers, doubling, scan]
     makers += [largest, functions, axes, scales, vision, language, dropout, steps]
+    makers += [mirror, detector, deformed]
     models = {make.__name__: make() for make in makers} | faulty()
     models["seeded"] = dropout(seed=1)
     models["external"] = stored(location="weights.data", offset="3", length="16")

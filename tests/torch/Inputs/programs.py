@@ -131,6 +131,36 @@ def recurrent(p: Program) -> None:
     p.giving(p.op("aten.rnn_relu.input", meta([n, 1, 1]), input=x, hx=h, params=weights, **options))
 
 
+def matrices(p: Program) -> None:
+    """Of a: the inverse, the determinant and its logarithm. Of a a^T: Cholesky's factor."""
+    square, number = meta([3, 3], "f64"), meta([], "f64")
+    a = p.user("a", square)
+    gram = p.op("aten.linear.default", square, input=a, weight=a)
+    p.giving(
+        p.op("aten.linalg_inv.default", square, A=a),
+        p.op("aten.linalg_det.default", number, A=a),
+        p.op("aten.logdet.default", number, self_=a),
+        p.op("aten.linalg_cholesky.default", square, self_=gram),
+    )
+
+
+def determinant(p: Program) -> None:
+    a = p.user("a", meta([4, 4], "f64"))
+    p.giving(p.op("aten.linalg_det.default", meta([], "f64"), A=a))
+
+
+def gamma(p: Program) -> None:
+    row = meta([3], "f64")
+    x = p.user("x", row)
+    p.giving(*(p.op(f"aten.{name}.default", row, self_=x) for name in ("lgamma", "digamma")))
+
+
+def circle(p: Program) -> None:
+    """Drops the first element, and then goes round by two."""
+    x = p.user("x", meta([1, 1, 4]))
+    p.giving(p.op("aten.pad.default", meta([1, 1, 5]), self_=x, pad=[-1, 2], mode="circular"))
+
+
 def lookup(p: Program) -> None:
     table = p.weight("table", meta([3, 1]), [10, 20, 30], "parameter")
     words = p.user("words", meta([3], "i64"))
@@ -172,7 +202,7 @@ def unsupported(p: Program) -> None:
     x, inner = p.user("x", SQUARE), Graph()
     inner.giving(inner.op("mine.spin\x1b.default", SQUARE, x=inner.input("a", SQUARE)))
     for _ in range(2):
-        x = p.op("aten.linalg_inv.default", SQUARE, A=x)
+        x = p.op("aten.linalg_pinv.default", SQUARE, A=x)
     p.giving(p.op("higher_order.wrap_with_set_grad_enabled", SQUARE, False, inner, x))
 
 
@@ -212,6 +242,10 @@ def main(folder: Path) -> None:
         attention,
         memory,
         spectrum,
+        matrices,
+        determinant,
+        gamma,
+        circle,
         through_pairs,
         unsupported,
         overlapping,
