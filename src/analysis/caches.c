@@ -7,6 +7,7 @@
 typedef struct {
   const ct_memory *m;
   ct_map entered, warned;
+  ct_map changed;  // the regions that some op writes
 } search;
 typedef CT_VEC(const ct_region *) region_vec;
 
@@ -39,13 +40,18 @@ static const ct_region *active_global(const search *s, const ct_value *pointer) 
   return is_it ? ct_region_of(s->m, pointer) : NULL;
 }
 
+// A table that is only read is active too, if a workspace from outside might be the same memory.
+static bool may_change(const search *s, const ct_region *region) {
+  return (region->facts & CT_RULED) || ct_map_get(&s->changed, (uintptr_t)region);
+}
+
 static void walk(search *s, ct_block *block, region_vec *written) {
   if (ct_is_dead_end(block)) return;
   CT_EACH_OP(op, block) {
     const ct_region *read = active_global(s, ct_read_address(op));
     const ct_region *write = active_global(s, ct_written_address(op));
     bool matters = op->code != CT_OP_LOAD || ct_is_active(s->m, ct_result(op));
-    if (read && matters && !holds(*written, read)) warn(s, op, read);
+    if (read && matters && may_change(s, read) && !holds(*written, read)) warn(s, op, read);
     if (write && !holds(*written, write)) CT_PUSH(s->m->arena, written, write);
     if (ct_enters(op) && !ct_map_get(&s->entered, (uintptr_t)op->symbol)) {
       ct_map_put(s->m->arena, &s->entered, (uintptr_t)op->symbol, op);
@@ -62,5 +68,11 @@ static void walk(search *s, ct_block *block, region_vec *written) {
 void ct_warn_of_caches(const ct_memory *m) {
   search s = {.m = m};
   region_vec written = {0};
+  CT_EACH(f, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[f]->body) {
+      const ct_region *region = active_global(&s, ct_written_address(op));
+      if (region) ct_map_put(m->arena, &s.changed, (uintptr_t)region, op);
+    }
+  }
   walk(&s, m->funcs.items[0]->body, &written);
 }
