@@ -237,7 +237,7 @@ static const char *place_text(const checker *c, const probe *p) {
                    p->element == DENSE ? " along a random direction" : text);
 }
 
-static verdict judge_beside_kink(checker *c, const probe *p, double *claimed, difference *d) {
+static verdict judge_beside(checker *c, const probe *p, double *claimed, difference *d) {
   ct_tensor_vec slopes = c->slopes;
   verdict v = KINK;
   for (int side = 1; v == KINK && side >= -1; side -= 2) {
@@ -251,7 +251,7 @@ static verdict judge_beside_kink(checker *c, const probe *p, double *claimed, di
   }
   move(p, 0);
   c->slopes = slopes;
-  return v == DIFFERS ? DIFFERS : KINK;
+  return v;
 }
 
 static void try_probe(checker *c, probe *p, sample middle) {
@@ -259,15 +259,19 @@ static void try_probe(checker *c, probe *p, sample middle) {
   difference d;
   verdict v = judge(c, p, 0, middle, claimed, &d);
   bool is_at_kink = v == KINK;
-  if (is_at_kink) v = judge_beside_kink(c, p, &claimed, &d);
+  if (is_at_kink && judge_beside(c, p, &claimed, &d) == DIFFERS) v = DIFFERS;
   c->unclear += v == UNCLEAR;
   if (c->has_failed) return;
   if (v == KINK && c->kinks++ < MOST_SHOWN)
     printf("kink: %s is %.9g where the function is not smooth; no error shows beside that point\n",
            place_text(c, p), at_kink);
-  if (v == DIFFERS && c->mismatches++ < MOST_SHOWN)
-    printf("mismatch: %s is %.9g%s, but differences give %.9g +- %.2g with step %.3g\n",
-           place_text(c, p), claimed, is_at_kink ? " beside a kink" : "", d.slope, d.error, d.step);
+  if (v != DIFFERS || c->mismatches++ >= MOST_SHOWN) return;
+  printf("mismatch: %s is %.9g%s, but differences give %.9g +- %.2g with step %.3g\n",
+         place_text(c, p), claimed, is_at_kink ? " beside a kink" : "", d.slope, d.error, d.step);
+  if (!is_at_kink && judge_beside(c, p, &claimed, &d) == AGREES)
+    puts(
+        "  they agree beside that point, so the code may treat it as a special case, as in "
+        "`if (x == 0)`; see the manual's page semantics.md");
 }
 
 static size_t steepest(const DLTensor *slopes) {
