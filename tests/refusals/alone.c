@@ -7,6 +7,7 @@
 // RUN: %{refused} -DPACKED | FileCheck %s --check-prefix=PACKED
 // RUN: %{refused} -DSPACE | FileCheck %s --check-prefix=SPACE
 // RUN: %{refused} -DJUMP | FileCheck %s --check-prefix=JUMP
+// RUN: %{refused} -DBODILESS | FileCheck %s --check-prefix=BODILESS
 // RUN: %{refused} -frounding-math | FileCheck %s --check-prefix=ROUNDING
 // RUN: %{refused} -DNAME -shared -fPIC | FileCheck %s --check-prefix=NAME
 #include <cotan/cotan.h>
@@ -53,6 +54,15 @@ static double f(double x) {
 out:
   return x;
 }
+#elif defined(BODILESS)
+typedef struct {
+  double x, y;
+} pair;
+// BODILESS: alone.c:[[#@LINE+1]]:{{.*}} it takes a small struct, and has no body; compile its file
+static double area(pair p) { return p.x * p.y; }
+double area_forward(pair p, pair d);
+COTAN_FORWARD_RULE(area, area_forward);
+static double f(double x) { return area((pair){x, 2}); }
 #else
 // NAME: error: the program defines a name that starts with 'cotan_'; rename it
 void cotan_fail(void) {}
