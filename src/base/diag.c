@@ -10,11 +10,18 @@ static const char *place(ct_arena *arena, const ct_loc *loc) {
   return ct_format(arena, "%s:%u:%u: ", loc->file, loc->line, loc->column);
 }
 
+static bool is_same_line(const ct_loc *a, const ct_loc *b) {
+  return a->line == b->line && a->file && b->file && !strcmp(a->file, b->file);
+}
+
 const char *ct_located(ct_arena *arena, const ct_loc *loc, const char *severity, const char *text) {
   const char *whole = ct_format(arena, "%s%s: %s", place(arena, loc), severity, text);
-  for (const ct_loc *call = loc ? loc->caller : NULL; call; call = call->caller)
-    if (call->line)
-      whole = ct_format(arena, "%s\n%snote: reached from here", whole, place(arena, call));
+  const ct_loc *shown = loc;
+  for (const ct_loc *call = loc ? loc->caller : NULL; call; call = call->caller) {
+    if (!call->line || is_same_line(call, shown)) continue;
+    whole = ct_format(arena, "%s\n%snote: reached from here", whole, place(arena, call));
+    shown = call;
+  }
   return whole;
 }
 

@@ -86,7 +86,16 @@ const char *ct_advice_on_target(const ct_job *job);  // for the end of a message
 ct_words ct_link_command_for(const ct_job *job, const char *output, ct_words objects);
 #define CT_CANNOT_LINK "cannot link the code; name the libraries that it needs with -l"
 ct_status ct_import_source(ct_job *job);
+// Joins IR that was compiled earlier to the program, and disposes of its buffer.
+ct_status ct_join_ir(ct_job *job, const char *path, LLVMMemoryBufferRef ir);
 ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out);
+
+// ---- build_archives.c ----
+
+bool ct_is_archive(const char *path);
+ct_status ct_join_object(ct_job *job, const char *path);
+// Takes what the program lacks from the archives among the inputs, and from those of -l.
+ct_status ct_join_archives(ct_job *job);
 
 // ---- build_kernels.c ----
 

@@ -31,7 +31,7 @@ static const struct {
     {".onnx", ct_import_onnx},
 };
 
-static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc " CT_FORTRAN_EXTENSIONS;
+static const char source_extensions[] = ".c .cc .cpp .cxx .C .ll .bc .o .a " CT_FORTRAN_EXTENSIONS;
 
 static const char *extension_of(const char *path) {
   const char *dot = strrchr(path, '.');

@@ -8,6 +8,7 @@
 #include "driver/build.h"
 #include "driver/link_inputs.h"
 #include "front/llvm/entry.h"
+#include "front/llvm/fortran/fortran.h"
 #include "front/llvm/work.h"
 
 ct_words ct_clang_for(const ct_job *job) {
@@ -31,14 +32,18 @@ static bool has_extension(const char *path, const char *choices) {
   return ct_is_one_of(strrchr(path, '.'), choices);
 }
 
-// Joins the module in a file to `*program`, or makes it that.
-static ct_status add_module(ct_job *job, const char *path, LLVMModuleRef *program) {
+static ct_status read_ir(const ct_job *job, const char *path, LLVMMemoryBufferRef *out) {
   const void *bytes = NULL;
   size_t length = 0;
   CT_TRY(ct_map_file(job->diag, path, &bytes, &length));
   size_t mark = length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
-  LLVMMemoryBufferRef buffer =
-      LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)bytes + mark, length - mark, path);
+  *out = LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)bytes + mark, length - mark, path);
+  return CT_OK;
+}
+
+// Disposes of the buffer.
+static ct_status parse_module(ct_job *job, const char *path, LLVMMemoryBufferRef buffer,
+                              LLVMModuleRef *out) {
   LLVMModuleRef module = NULL;
   char *message = NULL;
   bool failed = LLVMParseIRInContext2(job->context, buffer, &module, &message);
@@ -56,10 +61,25 @@ static ct_status add_module(ct_job *job, const char *path, LLVMModuleRef *progra
   CT_TRY(
       ct_verify_llvm(job->diag, module, ct_format(job->arena, "'%s' is not valid LLVM IR", path)));
   ct_aim_module(job, module);
+  *out = module;
+  return CT_OK;
+}
+
+// Joins a module to `*program`, or makes it that.
+static ct_status join(const ct_job *job, const char *path, LLVMModuleRef module,
+                      LLVMModuleRef *program) {
   if (!*program) *program = module;
   else if (LLVMLinkModules2(*program, module))
     return ct_error(job->diag, NULL, "cannot link '%s'", path);
   return CT_OK;
+}
+
+static ct_status add_module(ct_job *job, const char *path, LLVMModuleRef *program) {
+  LLVMMemoryBufferRef ir = NULL;
+  LLVMModuleRef module = NULL;
+  CT_TRY(read_ir(job, path, &ir));
+  CT_TRY(parse_module(job, path, ir, &module));
+  return join(job, path, module, program);
 }
 
 static ct_status compile_file(ct_job *job, const char *path, const char *bitcode) {
@@ -87,11 +107,11 @@ static ct_status compile_file(ct_job *job, const char *path, const char *bitcode
 }
 
 // flang cannot write optimized FIR as untouched IR, so that is taken from a fat object.
-static ct_status compile_fortran(ct_job *job, const char *path, const char *bitcode) {
+static ct_status add_fortran(ct_job *job, const char *path) {
   const ct_options *o = &job->options;
   const char *object = ct_scratch_path(job, "source.o");
   const char *failure = ct_format(job->arena, "cannot compile '%s'", path);
-  ct_words flang = {0}, objcopy = {0};
+  ct_words flang = {0};
   if (job->machine.is_foreign)
     return ct_error(job->diag, NULL,
                     "%s for %s, since flang's run-time library is this machine's; run cotan on a "
@@ -106,11 +126,8 @@ static ct_status compile_fortran(ct_job *job, const char *path, const char *bitc
   }
   CT_PUSH(job->arena, &flang, strchr("-@", *path) ? ct_format(job->arena, "./%s", path) : path);
   CT_TRY(ct_finish_tool(job, ct_start_tool(job, flang, NULL), failure));
-  CT_PUSH(job->arena, &objcopy, ct_llvm_tool(job->arena, "llvm-objcopy"));
-  CT_ADD_WORDS(job->arena, &objcopy, ct_format(job->arena, "--dump-section=.llvm.lto=%s", bitcode),
-               object);
   job->has_fortran = true;
-  return ct_finish_tool(job, ct_start_tool(job, objcopy, NULL), failure);
+  return ct_join_object(job, object);
 }
 
 // clang marks every function so at -O0, its default.
@@ -121,26 +138,29 @@ static void allow_optimizing(LLVMValueRef function) {
   LLVMRemoveEnumAttributeAtIndex(function, whole, ct_attribute_kind("noinline"));
 }
 
-static ct_status add_file(ct_job *job, const char *path) {
-  const char *bitcode = ct_scratch_path(job, "source.bc");
-  bool is_fortran = has_extension(path, CT_FORTRAN_EXTENSIONS);
-  if (is_fortran) {
-    CT_TRY(compile_fortran(job, path, bitcode));
-  } else if (!has_extension(path, ".ll .bc")) {
-    CT_TRY(compile_file(job, path, bitcode));
-    return add_module(job, bitcode, &job->llvm.program);
-  }
+ct_status ct_join_ir(ct_job *job, const char *path, LLVMMemoryBufferRef ir) {
   LLVMModuleRef module = NULL;
-  CT_TRY(add_module(job, is_fortran ? bitcode : path, &module));
+  CT_TRY(parse_module(job, path, ir, &module));
   ct_llvm_make_shareable(module);
   CT_EACH_LLVM_FUNCTION(f, module) {
     if (!LLVMIsDeclaration(f)) ct_aim_function(job, f);
     if (!job->options.is_debug) allow_optimizing(f);
   }
-  if (!job->llvm.program) job->llvm.program = module;
-  else if (LLVMLinkModules2(job->llvm.program, module))
-    return ct_error(job->diag, NULL, "cannot link '%s'", path);
-  return CT_OK;
+  return join(job, path, module, &job->llvm.program);
+}
+
+static ct_status add_file(ct_job *job, const char *path) {
+  if (ct_is_archive(path)) return CT_OK;  // it waits until all else has said what it needs
+  if (has_extension(path, ".o")) return ct_join_object(job, path);
+  if (has_extension(path, CT_FORTRAN_EXTENSIONS)) return add_fortran(job, path);
+  if (has_extension(path, ".ll .bc")) {
+    LLVMMemoryBufferRef ir = NULL;
+    CT_TRY(read_ir(job, path, &ir));
+    return ct_join_ir(job, path, ir);
+  }
+  const char *bitcode = ct_scratch_path(job, "source.bc");
+  CT_TRY(compile_file(job, path, bitcode));
+  return add_module(job, bitcode, &job->llvm.program);
 }
 
 // With the flags of cmake/runtime.cmake.
@@ -174,6 +194,16 @@ ct_status ct_compile_runtime(ct_job *job, bool with_models, LLVMModuleRef *out) 
   return with_models ? compile_runtime_folder(job, true, out) : CT_OK;
 }
 
+// The only public function is looked for before archives bring theirs.
+static ct_status name_entry(ct_job *job) {
+  ct_options *o = &job->options;
+  LLVMValueRef entry = NULL;
+  if (o->entry) return CT_OK;
+  CT_TRY(ct_find_source_function(&job->llvm, NULL, o->init, &entry));
+  o->entry = ct_llvm_name(job->arena, entry);
+  return CT_OK;
+}
+
 static ct_status find_functions(ct_job *job, ct_source_entry *e) {
   const ct_options *o = &job->options;
   LLVMValueRef init = NULL;
@@ -181,7 +211,7 @@ static ct_status find_functions(ct_job *job, ct_source_entry *e) {
   if (init && LLVMCountParams(init))
     return ct_error(job->diag, ct_llvm_location(job->arena, init),
                     "the function of --init must take no arguments");
-  CT_TRY(ct_find_source_function(&job->llvm, o->entry, init, &e->function));
+  CT_TRY(ct_find_source_function(&job->llvm, o->entry, o->init, &e->function));
   CT_TRY(ct_read_parameters(e));
   CT_TRY(ct_read_extents(e, (ct_texts){o->arguments.items, o->arguments.len, 0},
                          (ct_texts){o->compile_flags.items, o->compile_flags.len, 0}));
@@ -206,9 +236,16 @@ ct_status ct_import_source(ct_job *job) {
   job->has_source = true;
   e.module->advise = ct_advise_on_symbol;
   CT_EACH(i, job->options.files) CT_TRY(add_file(job, job->options.files.items[i]));
+  if (!job->llvm.program) {
+    job->llvm.program = LLVMModuleCreateWithNameInContext("", job->context);
+    ct_aim_module(job, job->llvm.program);
+  }
+  CT_TRY(name_entry(job));
+  CT_TRY(ct_join_archives(job));
   LLVMSetModuleIdentifier(job->llvm.program, job->package.prefix, strlen(job->package.prefix));
   LLVMSetSourceFileName(job->llvm.program, job->package.prefix, strlen(job->package.prefix));
   job->has_cxx = needs_cxx_library(job->llvm.program);
+  job->has_fortran |= ct_uses_flang_runtime(job->llvm.program);
   CT_TRY(find_functions(job, &e));
   ct_request_entry(&job->llvm, &e);
   if (job->machine.is_foreign) CT_TRY(ct_compile_runtime(job, true, &job->llvm.runtime));

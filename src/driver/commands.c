@@ -9,7 +9,9 @@
   "It is also\n" alias                                                   \
   ", for build systems. Give these further options to the command that " \
   "links."
-#define INPUTS "\nINPUT is a model, MLIR, or files of C, C++, Fortran or LLVM IR."
+#define INPUTS                                                                          \
+  "\nINPUT is a model, MLIR, or files of C, C++, Fortran or LLVM IR, with any objects " \
+  "and\narchives that cotan compiled."
 #define ENERGY "energy.c --entry energy --arg 'x:in[n]' --grad x "
 
 // clang-format off

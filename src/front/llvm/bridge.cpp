@@ -1,6 +1,7 @@
 // bridge.cpp: the few calls of LLVM's C++ API that the front end needs.
 #include "front/llvm/bridge.h"
 
+#include <llvm-c/Core.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
@@ -8,6 +9,8 @@
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
+#include <llvm/Object/Archive.h>
+#include <llvm/Object/IRObjectFile.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/FunctionImport.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -51,6 +54,33 @@ void ct_llvm_make_shareable(LLVMModuleRef module) {
   m->setModuleFlag(llvm::Module::Max, "PIE Level", 0U);
   for (llvm::GlobalValue &symbol : m->global_values())
     if (symbol.isDeclarationForLinker() && symbol.hasDefaultVisibility()) symbol.setDSOLocal(false);
+}
+
+LLVMMemoryBufferRef ct_llvm_ir_of_object(const char *path, const void *bytes, size_t length) {
+  const llvm::MemoryBufferRef file({static_cast<const char *>(bytes), length}, path);
+  auto ir = llvm::expectedToOptional(llvm::object::IRObjectFile::findBitcodeInMemBuffer(file));
+  if (!ir) return nullptr;
+  return LLVMCreateMemoryBufferWithMemoryRangeCopy(ir->getBufferStart(), ir->getBufferSize(), path);
+}
+
+static std::unique_ptr<llvm::object::Archive> open_archive(const char *path, const void *bytes,
+                                                           size_t length) {
+  const llvm::MemoryBufferRef file({static_cast<const char *>(bytes), length}, path);
+  return llvm::expectedToOptional(llvm::object::Archive::create(file)).value_or(nullptr);
+}
+
+bool ct_llvm_is_archive(const char *path, const void *bytes, size_t length) {
+  return open_archive(path, bytes, length) != nullptr;
+}
+
+bool ct_llvm_find_member(const char *path, const void *bytes, size_t length, const char *symbol,
+                         LLVMMemoryBufferRef *ir) {
+  const auto archive = open_archive(path, bytes, length);
+  const auto member = llvm::expectedToOptional(archive->findSym(symbol)).value_or(std::nullopt);
+  if (!member) return false;
+  const auto object = llvm::expectedToOptional(member->getBuffer());
+  *ir = object ? ct_llvm_ir_of_object(path, object->data(), object->size()) : nullptr;
+  return true;
 }
 
 void ct_llvm_use_init_arrays(LLVMTargetMachineRef machine) {

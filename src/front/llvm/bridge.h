@@ -28,6 +28,13 @@ bool ct_llvm_constant_offset(LLVMModuleRef module, LLVMValueRef step, int64_t *b
 // Takes back what the module assumes of being part of a program, so that it fits a shared library.
 void ct_llvm_make_shareable(LLVMModuleRef module);
 
+// The IR that an object holds, which the caller disposes of; or null.
+LLVMMemoryBufferRef ct_llvm_ir_of_object(const char *path, const void *bytes, size_t length);
+bool ct_llvm_is_archive(const char *path, const void *bytes, size_t length);
+// Whether a member of the archive defines `symbol`. If so, sets `*ir` as for an object.
+bool ct_llvm_find_member(const char *path, const void *bytes, size_t length, const char *symbol,
+                         LLVMMemoryBufferRef *ir);
+
 // Has destructors go into .fini_array. Nothing runs the .dtors that the C API gives them.
 void ct_llvm_use_init_arrays(LLVMTargetMachineRef machine);
 

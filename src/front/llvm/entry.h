@@ -34,7 +34,7 @@ typedef struct {
 
 // By its name in the source or in the object file. With none, it is `main` or the only public
 // function other than `but`.
-ct_status ct_find_source_function(ct_llvm_job *job, const char *name, LLVMValueRef but,
+ct_status ct_find_source_function(ct_llvm_job *job, const char *name, const char *but,
                                   LLVMValueRef *out);
 ct_status ct_read_parameters(ct_source_entry *e);
 

@@ -23,14 +23,14 @@ static const char *suggest_function(const ct_llvm_job *job, const char *name) {
   return ct_suggestion(job->arena, &guess, "; it must not be static or inline");
 }
 
-ct_status ct_find_source_function(ct_llvm_job *job, const char *name, LLVMValueRef but,
+ct_status ct_find_source_function(ct_llvm_job *job, const char *name, const char *but,
                                   LLVMValueRef *out) {
   const char *found = "";
   size_t count = 0;
   LLVMValueRef exact = LLVMGetNamedFunction(job->program, name ? name : "main");
   if (exact && !LLVMIsDeclaration(exact)) return *out = exact, CT_OK;
   CT_EACH_LLVM_FUNCTION(f, job->program) {
-    if (LLVMIsDeclaration(f) || f == but) continue;
+    if (LLVMIsDeclaration(f) || (but && is_called(job->arena, f, but))) continue;
     if (name ? !is_called(job->arena, f, name) : LLVMGetLinkage(f) != LLVMExternalLinkage) continue;
     if (count++ < 8)
       found = ct_format(job->arena, "%s%s%s", found, *found ? ", " : "",
@@ -41,7 +41,9 @@ ct_status ct_find_source_function(ct_llvm_job *job, const char *name, LLVMValueR
   if (count)
     return ct_error(job->diag, NULL, "name one of these functions with --entry: %s%s", found,
                     count > 8 ? ", ..." : "");
-  if (!name) return ct_error(job->diag, NULL, "the source code defines no public function");
+  if (!name)
+    return ct_error(job->diag, NULL,
+                    "the source code defines no public function; name one with --entry");
   return ct_error(job->diag, NULL, "the source code defines no function '%s'%s", name,
                   suggest_function(job, name));
 }
