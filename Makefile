@@ -67,7 +67,7 @@ test-full: setup-torch
 
 gpu-kit: setup-torch setup-test all
 	@PATH="$$PATH:$$PWD/.tools/cuda/bin" "$${COTAN_TORCH_PYTHON:-.tools/torch/bin/python}" -B \
-	  tests/hardware/prepare.py "$(KIT)" --cotan "$(BUILD)/bin/cotan" --target "$(GPU)"
+	  tests/hardware/prepare.py "$(KIT)" --cotan "$(BUILD)/bin/cotan" --target "$(GPU)" --only "$(ONLY)"
 
 test-gpu:
 	@$(PYTHON) -B tests/hardware/run.py "$(KIT)" --only "$(ONLY)"

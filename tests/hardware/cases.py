@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path += [str(ROOT / path) for path in ("bench/gpu", "bindings/python", "tests/emulator/Inputs")]
+sys.path += [str(ROOT / path) for path in ("bench/gpu", "bindings/python")]
+sys.path += [str(ROOT / "tests" / name / "Inputs") for name in ("emulator", "gpu", "full")]
 
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "tf32": torch.float32, "f32": torch.float32}
 Shape = tuple[int, int, int]

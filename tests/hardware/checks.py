@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import json
 import shutil
 import statistics
 import tempfile
@@ -10,9 +11,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import cases
+import cases  # isort: skip, since it extends the path
+import against_cpu
 import corpus
 import cotan
+import math_functions
+import numpy as np
 import torch
 from cotan import _abi as abi
 from torch import Tensor
@@ -164,6 +168,24 @@ def remat(folder: Path, is_small: bool) -> str:
     return f"on {times[0]:.3f} ms, off {times[1]:.3f} ms"
 
 
+def program(folder: Path, is_small: bool) -> str:
+    """With tensors on the host."""
+    model, call = cotan.load(folder), json.loads((folder / "call.json").read_text())
+    given = [a.view("u2") if a.dtype.kind == "V" else a for a in np.load(folder / "given.npz").values()]
+    wanted = dict(np.load(folder / "wanted.npz"))
+    results, found = model._call(call["function"], given)
+    found |= {f"result{i}": result for i, result in enumerate(results)}
+    found = {name: array.view(wanted[name].dtype) for name, array in found.items()}
+    against_cpu.compare(folder.name, wanted, found, call["tolerance"])
+    return f"{len(wanted)} tensors agree"
+
+
+def math(folder: Path, is_small: bool) -> str:
+    x, y = math_functions.arguments(math_functions.TYPES[folder.name])
+    errors = math_functions.judge(x, y, cotan.load(folder)(x, y))
+    return f"{len(errors)} functions within {max(errors.values()):.0f} units in the last place"
+
+
 def start() -> str:
     torch.manual_seed(1)
     torch.backends.cudnn.allow_tf32 = False
@@ -174,4 +196,4 @@ def start() -> str:
     return f"{name.value.decode()}, against PyTorch {torch.__version__}{warning}"
 
 
-BY_KIND = {"product": product, "model": whole_model, "remat": remat}
+BY_KIND = {"model": whole_model} | {f.__name__: f for f in (product, remat, program, math)}

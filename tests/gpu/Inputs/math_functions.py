@@ -11,6 +11,7 @@ UNARY = """exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh c
     atanh cbrt sqrt floor ceil trunc round roundeven erf erfc"""
 BINARY = {"math.powf": "pow", "math.atan2": "atan2", "arith.remf": "fmod"}
 FUNCTIONS = {f"math.{name}": name for name in UNARY.split()} | BINARY
+TYPES = {"f32": np.float32, "f64": np.float64}
 MOST_ULPS = 4
 LIBM = ctypes.CDLL("libm.so.6")
 
@@ -26,6 +27,7 @@ def program(element, count):
     return "\n".join([*lines, "}", f"return %out : {table}", "}"])
 
 
+@np.errstate(all="ignore")
 def arguments(dtype):
     rng, info = np.random.default_rng(4), np.finfo(dtype)
     special = [0, np.inf, np.nan, 1, 0.5, 2.5, info.max, info.tiny, info.tiny / 8, 89.2, 710.3]
@@ -44,25 +46,33 @@ def reference(name, *columns):
     return np.array([function(*map(float, row)) for row in zip(*columns, strict=True)])
 
 
-def check(folder, element, dtype):
-    x, y = arguments(dtype)
-    np.save(folder / "x.npy", x)
-    np.save(folder / "y.npy", y)
-    (folder / f"{element}.mlir").write_text(program(element, len(x)))
-    command = f"cotan run {element}.mlir --input x.npy --input y.npy --output . --target cuda:sm_80"
-    subprocess.run(command.split(), cwd=folder, check=True, stdout=subprocess.PIPE)
-    for (op, name), found in zip(FUNCTIONS.items(), np.load(folder / "result0.npy"), strict=True):
-        wanted = reference(name, *([x, y] if op in BINARY else [x])).astype(dtype)
+@np.errstate(all="ignore")
+def judge(x, y, results):
+    """Gives the largest error of each function."""
+    errors = {}
+    for (op, name), found in zip(FUNCTIONS.items(), results, strict=True):
+        wanted = reference(name, *([x, y] if op in BINARY else [x])).astype(x.dtype)
         is_same = (found == wanted) & (np.signbit(found) == np.signbit(wanted))
         is_same |= np.isnan(found) & np.isnan(wanted)
         ulps = np.where(is_same, 0, abs(found - wanted) / np.spacing(abs(wanted)))
         ulps[~is_same & (np.isnan(ulps) | (found == wanted))] = np.inf
         worst = ulps.argmax()
         assert ulps[worst] <= MOST_ULPS, (name, x[worst], y[worst], found[worst], wanted[worst])
-        print(f"{name} {element}: {ulps[worst]:.0f}")
+        errors[name] = ulps[worst]
+    return errors
 
 
-np.seterr(all="ignore")
-Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
-check(Path(sys.argv[1]), "f32", np.float32)
-check(Path(sys.argv[1]), "f64", np.float64)
+def check(folder, element):
+    x, y = arguments(TYPES[element])
+    np.save(folder / "x.npy", x)
+    np.save(folder / "y.npy", y)
+    (folder / f"{element}.mlir").write_text(program(element, len(x)))
+    command = f"cotan run {element}.mlir --input x.npy --input y.npy --output . --target cuda:sm_80"
+    subprocess.run(command.split(), cwd=folder, check=True, stdout=subprocess.PIPE)
+    print(element, judge(x, y, np.load(folder / "result0.npy")))
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    for element in TYPES:
+        check(Path(sys.argv[1]), element)
