@@ -8,6 +8,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ import math_functions
 import numpy as np
 import torch
 from cotan import _abi as abi
+from cotan.torch import Op
 from torch import Tensor
 
 import driver
@@ -171,13 +173,32 @@ def remat(folder: Path, is_small: bool) -> str:
 def program(folder: Path, is_small: bool) -> str:
     """With tensors on the host."""
     model, call = cotan.load(folder), json.loads((folder / "call.json").read_text())
-    given = [a.view("u2") if a.dtype.kind == "V" else a for a in np.load(folder / "given.npz").values()]
+    given = [
+        a.view("u2") if a.dtype.kind == "V" else a for a in np.load(folder / "given.npz").values()
+    ]
     wanted = dict(np.load(folder / "wanted.npz"))
     results, found = model._call(call["function"], given)
     found |= {f"result{i}": result for i, result in enumerate(results)}
     found = {name: array.view(wanted[name].dtype) for name, array in found.items()}
     against_cpu.compare(folder.name, wanted, found, call["tolerance"])
     return f"{len(wanted)} tensors agree"
+
+
+def autograd(folder: Path, is_small: bool) -> str:
+    """PyTorch's own tensors, which a stream other than the library's is still computing."""
+    op, shapes = Op(cotan.load(folder)), ((9, 37), (37, 9), (37,), ())
+    with torch.cuda.stream(torch.cuda.Stream()) if PEER == "cuda" else nullcontext():
+        leaves = [torch.randn(shape, device=PEER, requires_grad=True) for shape in shapes]
+        for _ in range(3):  # the first rounds load kernels, which makes the device wait
+            busy = torch.randn((8 if is_small else 8192,) * 2, device=PEER)
+            late = (busy @ busy)[0, 0].cos()
+            x, y, bias, scale = inputs = [leaf * late for leaf in leaves]
+            results = op(*inputs), (x * y.T + bias).tanh() * scale
+            got, wanted = (torch.autograd.grad((r * r).sum(), inputs) for r in results)
+            for ours, theirs in [results, *zip(got, wanted, strict=True)]:
+                assert ours.device == theirs.device
+                expect_close("a tensor", ours.detach().cpu(), theirs, 1e-5)
+    return "the value and the gradients agree"
 
 
 def math(folder: Path, is_small: bool) -> str:
@@ -196,4 +217,6 @@ def start() -> str:
     return f"{name.value.decode()}, against PyTorch {torch.__version__}{warning}"
 
 
-BY_KIND = {"model": whole_model} | {f.__name__: f for f in (product, remat, program, math)}
+BY_KIND = {"model": whole_model} | {
+    f.__name__: f for f in (product, remat, program, autograd, math)
+}

@@ -81,6 +81,8 @@ def jobs(scratch: Path) -> Iterator[tuple[str, str, Callable[[str], None]]]:
     for name, dtype in math_functions.TYPES.items():
         text = math_functions.program(name, math_functions.arguments(dtype).shape[1])
         yield "math", name, partial(build_text, scratch=scratch, text=text)
+    words = programs.TESTS / "points.mlir", "--entry=elementwise", "--grad=*"
+    yield "autograd", "streams", lambda place, words=words: build(place, *words)
     for name in ["lbm_d3q27", "generated_4"] if options.small else corpus.BY_NAME:
         text = corpus.BY_NAME[name].module()
         yield "remat", name, partial(build_both_ways, scratch=scratch, text=text)

@@ -11,6 +11,7 @@ VERSION = 1
 INPUT, SEED, TANGENT, RESULT, DERIVATIVE, PARAMETER, CONSTANT, STATE = range(8)
 CPU, FLOAT, BFLOAT = 1, 2, 4
 REAL = (FLOAT, BFLOAT)
+DEFAULT_STREAMS = {2: 1, 10: 0}  # as DLPack numbers them, for CUDA and ROCm
 KINDS = {
     0: "i",
     1: "u",
@@ -118,12 +119,14 @@ _capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
 )
 
 
-def _from_dlpack(value: Any) -> Tensor:
+def from_dlpack(value: Any) -> Tensor:
     if hasattr(value, "requires_grad"):  # PyTorch's, which may be a view or part of a graph
         value = value.detach().contiguous()
-    capsule = value.__dlpack__()  # is only borrowed, so it frees what it holds when it goes
+    device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else CPU
+    stream = DEFAULT_STREAMS.get(device)  # which is then made to wait for the elements
+    capsule = value.__dlpack__(stream=stream) if stream is not None else value.__dlpack__()
     tensor = Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
-    tensor.owner = capsule
+    tensor.owner = capsule  # is only borrowed, so it frees what it holds when it goes
     return tensor
 
 
@@ -132,7 +135,7 @@ def tensor_for(port: Port, value: Any) -> Tensor:
     wanted, is_bfloat = port.dtype.in_numpy(), port.dtype.code == BFLOAT
     if not isinstance(value, np.ndarray | np.generic):
         if hasattr(value, "__dlpack__"):
-            return _from_dlpack(value)
+            return from_dlpack(value)
         value = np.asarray(value)
         if wanted.kind == "f" or (not is_bfloat and np.array_equal(value.astype(wanted), value)):
             value = value.astype(wanted, casting="same_kind" if wanted.kind == "f" else "unsafe")

@@ -54,8 +54,9 @@ class _Tape:
         self._drop = weakref.finalize(self, model._dropped_tapes.append, self._handle)
 
     def gradients(self, seeds: Sequence[Tensor]) -> dict[str, Array]:
-        model, dense = self._model, [seed.resolve_neg().contiguous() for seed in seeds]
-        addresses = (ctypes.c_void_p * len(dense))(*(s.data_ptr() or _NOTHING for s in dense))
+        model, dense = self._model, [abi.from_dlpack(seed.resolve_neg()) for seed in seeds]
+        starts = (s.data + s.byte_offset if s.data else _NOTHING for s in dense)
+        addresses = (ctypes.c_void_p * len(dense))(*starts)
         self._drop.detach()
         model._check(model._c.rewind_(model._instance, self._handle, addresses))
         return model._derivatives("grad")
@@ -75,7 +76,9 @@ class _Call(torch.autograd.Function):
             ctx.state = _state_of(model)
             ctx.tape = _Tape(model, inputs) if records else None
             results = model._results("value") if records else model._call("value", inputs)[0]
-        return tuple(map(_as_tensor, model._ports("value", abi.RESULT), results))
+        device = next((v.device for v in inputs if isinstance(v, Tensor) and not v.is_cpu), "cpu")
+        found = map(_as_tensor, model._ports("value", abi.RESULT), results)
+        return tuple(result.to(device) for result in found)
 
     @staticmethod
     def backward(ctx: Any, *adjoints: Tensor) -> tuple[Tensor | None, ...]:
@@ -96,7 +99,13 @@ class _Call(torch.autograd.Function):
         ports = {port.names()[0]: port for port in model._ports("grad", abi.DERIVATIVE)}
         keys = (f"grad.{name}" for name in ctx.names)
         found = (_as_tensor(ports[k], gradients[k]) if k in ports else None for k in keys)
-        return None, None, None, *found
+        pairs = zip(found, ctx.saved_tensors, strict=True)
+        return (
+            None,
+            None,
+            None,
+            *(g if g is None or t is None else g.to(t.device) for g, t in pairs),
+        )
 
 
 class Op(nn.Module):
