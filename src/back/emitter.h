@@ -62,6 +62,7 @@ bool ct_signature_fits(ct_arena *arena, LLVMTypeRef signature, size_t params, si
 // A call to the function `name`, which is declared if the target lacks it.
 LLVMValueRef ct_call_named(ct_emitter *e, const char *name, LLVMTypeRef result, size_t count,
                            LLVMValueRef *args);
+// One without overloads, where `overload` is null, or with just that one.
 LLVMValueRef ct_call_intrinsic(ct_emitter *e, const char *name, LLVMTypeRef overload, size_t count,
                                LLVMValueRef *args);
 LLVMAttributeRef ct_plain_attribute(const ct_emitter *e, const char *name);

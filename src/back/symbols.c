@@ -144,7 +144,7 @@ LLVMValueRef ct_call_named(ct_emitter *e, const char *name, LLVMTypeRef result, 
 LLVMValueRef ct_call_intrinsic(ct_emitter *e, const char *name, LLVMTypeRef overload, size_t count,
                                LLVMValueRef *args) {
   unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(e->target, id, &overload, 1);
+  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(e->target, id, &overload, overload != NULL);
   return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(callee), callee, args, (unsigned)count,
                         "");
 }

@@ -6,6 +6,7 @@
 #include "gpu/host.h"
 
 #include <string.h>
+#include "analysis/memory.h"
 
 enum { READS = 1, WRITES = 2 };
 
@@ -75,7 +76,7 @@ static void find_escapes(keeper *k, const ct_func *func) {
   CT_EACH_NESTED(op, func->body) {
     CT_EACH(i, op->operands) {
       if (ct_operand(op, i)->type == &ct_ptr && !only_accesses(op, i))
-        add(k, &k->escaped, ct_root_of(ct_operand(op, i)));
+        add(k, &k->escaped, ct_base_of(ct_operand(op, i)));
     }
   }
 }
@@ -100,7 +101,7 @@ static bool is_outside(const ct_op *region, const ct_value *v) {
 // `region` is the op whose footprint it is, or null for a function.
 static void add_access(keeper *k, footprint *f, const ct_op *region, ct_value *pointer,
                        unsigned effects) {
-  ct_value *root = pointer ? ct_root_of(pointer) : NULL;
+  ct_value *root = pointer ? ct_base_of(pointer) : NULL;
   if (!root || !may_have_mirror(k, root)) return;
   if (!is_outside(region, root)) {
     if (!root->op || !ct_is_allocation(root->op)) f->elsewhere |= effects;
@@ -208,7 +209,7 @@ static void note_lifetime(keeper *k, ct_op *op) {
   if (op->code == CT_OP_TAPE_MARK) ct_ask_errand(&after, COTAN_MARK, ct_result(op), NULL, NULL);
   if (op->code == CT_OP_TAPE_RELEASE)
     ct_ask_errand(&ahead, COTAN_RELEASE, ct_operand(op, 0), NULL, NULL);
-  if (op->code == CT_OP_FREE && may_have_mirror(k, ct_root_of(ct_operand(op, 0))))
+  if (op->code == CT_OP_FREE && may_have_mirror(k, ct_base_of(ct_operand(op, 0))))
     ct_ask_errand(&ahead, op->flags & CT_DEFERRED ? COTAN_FORGET_LATER : COTAN_FORGET,
                   ct_operand(op, 0), NULL, NULL);
   if (op->code == CT_OP_ADDRESS && op->symbol->is_variable && has(&k->escaped, ct_result(op)))

@@ -1,10 +1,7 @@
 // conflicts.c: tells accesses apart by their groups, and by where their pointers come from.
 #include "gpu/conflicts.h"
 
-static const ct_value *root_of(const ct_value *pointer) {
-  while (ct_is(pointer, CT_OP_OFFSET)) pointer = ct_operand(pointer->op, 0);
-  return pointer;
-}
+#include "analysis/memory.h"
 
 static bool is_argument(const ct_value *v) { return !v->op && !v->owner->parent; }
 
@@ -14,8 +11,8 @@ static bool is_alone(const ct_value *root) {
   return root->index < 64 && root->owner->func->restricted >> root->index & 1;
 }
 
-static bool may_overlap(const ct_value *x, const ct_value *y) {
-  const ct_value *a = root_of(x), *b = root_of(y);
+static bool may_overlap(ct_value *x, ct_value *y) {
+  const ct_value *a = ct_base_of(x), *b = ct_base_of(y);
   bool are_known = (is_argument(a) || is_alone(a)) && (is_argument(b) || is_alone(b));
   return a == b || !are_known || !(is_alone(a) || is_alone(b));
 }
@@ -26,7 +23,7 @@ static bool touches_nothing(const ct_op *op) {
 }
 
 // Null if it is not known. Of an op that reads and writes in two places, the second.
-static const ct_value *address_of(const ct_op *op) {
+static ct_value *address_of(const ct_op *op) {
   switch (op->code) {
     case CT_OP_LOAD:
     case CT_OP_LOAD_WIDE:
@@ -44,7 +41,7 @@ static bool is_copy(const ct_op *op) {
 
 static bool may_write_for(const ct_op *write, const ct_op *other) {
   if (!(ct_own_effects(write) & CT_WRITES)) return false;
-  const ct_value *written = address_of(write), *touched = address_of(other);
+  ct_value *written = address_of(write), *touched = address_of(other);
   return !written || !touched || may_overlap(written, touched) ||
          (is_copy(other) && may_overlap(written, ct_operand(other, 1)));
 }

@@ -34,14 +34,6 @@ LLVMValueRef ct_in_space(const ct_emitter *e, LLVMValueRef pointer, unsigned spa
   return LLVMBuildPointerCast(e->builder, pointer, LLVMPointerTypeInContext(e->context, space), "");
 }
 
-LLVMValueRef ct_call_gpu(ct_emitter *e, const char *name, LLVMTypeRef overload, size_t count,
-                         LLVMValueRef *args) {
-  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-  LLVMValueRef callee = LLVMGetIntrinsicDeclaration(e->target, id, &overload, overload != NULL);
-  return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(callee), callee, args, (unsigned)count,
-                        "");
-}
-
 void ct_give_results(ct_emitter *e, const ct_op *op, LLVMValueRef whole) {
   bool has_parts = LLVMGetTypeKind(LLVMTypeOf(whole)) == LLVMStructTypeKind;
   CT_EACH(i, op->results) {

@@ -34,9 +34,6 @@ static inline LLVMValueRef ct_word32(const ct_emitter *e, int64_t value) {
   return LLVMConstInt(ct_emit_type(e, &ct_i32), (uint64_t)value, true);
 }
 LLVMValueRef ct_in_space(const ct_emitter *e, LLVMValueRef pointer, unsigned space);
-// An intrinsic without overloads, or with just this one.
-LLVMValueRef ct_call_gpu(ct_emitter *e, const char *name, LLVMTypeRef overload, size_t count,
-                         LLVMValueRef *args);
 // Sets the op's results to the parts of a struct, or to a single value.
 void ct_give_results(ct_emitter *e, const ct_op *op, LLVMValueRef whole);
 // `value` through assembly, in as many 32-bit registers as it needs. `constraints` has the result,

@@ -29,8 +29,8 @@ static unsigned wave_size(const ct_emitter *e) { return ct_warp_size(e->module->
 
 static LLVMValueRef own_lane(ct_emitter *e) {
   LLVMValueRef args[] = {ct_word32(e, -1), ct_word32(e, 0)};
-  args[1] = ct_call_gpu(e, "llvm.amdgcn.mbcnt.lo", NULL, 2, args);
-  return wave_size(e) == 32 ? args[1] : ct_call_gpu(e, "llvm.amdgcn.mbcnt.hi", NULL, 2, args);
+  args[1] = ct_call_intrinsic(e, "llvm.amdgcn.mbcnt.lo", NULL, 2, args);
+  return wave_size(e) == 32 ? args[1] : ct_call_intrinsic(e, "llvm.amdgcn.mbcnt.hi", NULL, 2, args);
 }
 
 static LLVMValueRef shuffle(ct_emitter *e, ct_lane_mode mode, LLVMValueRef word, LLVMValueRef n) {
@@ -42,17 +42,17 @@ static LLVMValueRef shuffle(ct_emitter *e, ct_lane_mode mode, LLVMValueRef word,
   LLVMValueRef exists = LLVMBuildICmp(b, LLVMIntULT, other, ct_word32(e, wave_size(e)), "");
   other = LLVMBuildSelect(b, exists, other, own, "");
   LLVMValueRef args[] = {LLVMBuildShl(b, other, ct_word32(e, 2), ""), word};
-  return ct_call_gpu(e, "llvm.amdgcn.ds.bpermute", NULL, 2, args);
+  return ct_call_intrinsic(e, "llvm.amdgcn.ds.bpermute", NULL, 2, args);
 }
 
 static LLVMValueRef id_of(ct_emitter *e, const ct_op *op, const char *what) {
   const char *name = ct_format(e->arena, "llvm.amdgcn.%s.id.%c", what, "xyz"[op->imm]);
-  return ct_call_gpu(e, name, NULL, 0, NULL);
+  return ct_call_intrinsic(e, name, NULL, 0, NULL);
 }
 
 static LLVMValueRef hidden_size(ct_emitter *e, const ct_op *op, int64_t first,
                                 const ct_type *type) {
-  LLVMValueRef hidden = ct_call_gpu(e, "llvm.amdgcn.implicitarg.ptr", NULL, 0, NULL);
+  LLVMValueRef hidden = ct_call_intrinsic(e, "llvm.amdgcn.implicitarg.ptr", NULL, 0, NULL);
   LLVMValueRef offset = ct_word32(e, first + (op->imm * type->size));
   LLVMValueRef address = LLVMBuildGEP2(e->builder, ct_emit_type(e, &ct_i8), hidden, &offset, 1, "");
   LLVMValueRef size = LLVMBuildLoad2(e->builder, ct_emit_type(e, type), address, "");
@@ -63,7 +63,7 @@ static LLVMValueRef hidden_size(ct_emitter *e, const ct_op *op, int64_t first,
 static LLVMValueRef barrier(ct_emitter *e) {
   unsigned scope = LLVMGetSyncScopeID(e->context, "workgroup", strlen("workgroup"));
   LLVMBuildFenceSyncScope(e->builder, LLVMAtomicOrderingRelease, scope, "");
-  ct_call_gpu(e, "llvm.amdgcn.s.barrier", NULL, 0, NULL);
+  ct_call_intrinsic(e, "llvm.amdgcn.s.barrier", NULL, 0, NULL);
   return LLVMBuildFenceSyncScope(e->builder, LLVMAtomicOrderingAcquire, scope, "");
 }
 
@@ -87,11 +87,11 @@ static LLVMValueRef hidden_zero(ct_emitter *e, const ct_op *pin) {
   const char *text = ct_format(e->arena, "; %d", fence ? (int)fence->imm : 0);
   LLVMValueRef zero =
       ct_assemble_word(e, pin, ct_word32(e, 0), text, pin->operands.len > 1 ? "=s,0,r" : "=s,0");
-  return ct_call_gpu(e, "llvm.amdgcn.readfirstlane", LLVMTypeOf(zero), 1, &zero);
+  return ct_call_intrinsic(e, "llvm.amdgcn.readfirstlane", LLVMTypeOf(zero), 1, &zero);
 }
 
 static LLVMValueRef reload(ct_emitter *e, const ct_op *pin) {
-  LLVMValueRef address = ct_call_gpu(e, "llvm.amdgcn.kernarg.segment.ptr", NULL, 0, NULL);
+  LLVMValueRef address = ct_call_intrinsic(e, "llvm.amdgcn.kernarg.segment.ptr", NULL, 0, NULL);
   LLVMValueRef offsets[] = {
       LLVMBuildZExt(e->builder, hidden_zero(e, pin), ct_emit_type(e, &ct_i64), ""),
       ct_word32(e, place_of(e, ct_operand(pin, 0)))};
@@ -114,7 +114,8 @@ static LLVMValueRef call_for(ct_emitter *e, const ct_op *op) {
     case CT_OP_GRID_DIM: return hidden_size(e, op, GRID_SIZES, &ct_i32);
     case CT_OP_BARRIER: return barrier(e);
     case CT_OP_PIN: return pin(e, op);
-    case CT_OP_FENCE: return ct_call_gpu(e, "llvm.amdgcn.sched.barrier", NULL, 1, &nothing_crosses);
+    case CT_OP_FENCE:
+      return ct_call_intrinsic(e, "llvm.amdgcn.sched.barrier", NULL, 1, &nothing_crosses);
     default: return NULL;  // no copy is ever in flight
   }
 }

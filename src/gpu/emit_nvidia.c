@@ -19,14 +19,14 @@ static LLVMValueRef shuffle(ct_emitter *e, ct_lane_mode mode, LLVMValueRef word,
       [CT_LANE_XOR] = "bfly", [CT_LANE_UP] = "up", [CT_LANE_DOWN] = "down", [CT_LANE_AT] = "idx"};
   LLVMValueRef args[] = {ct_word32(e, -1), word, n, ct_word32(e, mode == CT_LANE_UP ? 0 : 31)};
   const char *name = ct_format(e->arena, "llvm.nvvm.shfl.sync.%s.i32", names[mode]);
-  LLVMValueRef other = ct_call_gpu(e, name, NULL, CT_COUNT(args), args);
+  LLVMValueRef other = ct_call_intrinsic(e, name, NULL, CT_COUNT(args), args);
   LLVMValueRef is_near = LLVMBuildICmp(e->builder, LLVMIntULT, n, ct_word32(e, 32), "");
   return LLVMBuildSelect(e->builder, is_near, other, word, "");
 }
 
 static LLVMValueRef special_register(ct_emitter *e, const ct_op *op, const char *name) {
   name = ct_format(e->arena, "llvm.nvvm.read.ptx.sreg.%s.%c", name, "xyz"[op->imm]);
-  return ct_call_gpu(e, name, NULL, 0, NULL);
+  return ct_call_intrinsic(e, name, NULL, 0, NULL);
 }
 
 // Only copies of 16 bytes can pass the first cache by.
@@ -38,14 +38,14 @@ static LLVMValueRef async_copy(ct_emitter *e, const ct_op *op) {
   if (!is_whole) args[1] = LLVMBuildFreeze(e->builder, args[1], "");  // unused, it may be poison
   const char *name = ct_format(e->arena, "llvm.nvvm.cp.async.%s.shared.global.%d%s",
                                op->imm == 16 ? "cg" : "ca", (int)op->imm, is_whole ? "" : ".s");
-  return ct_call_gpu(e, name, NULL, is_whole ? 2 : 3, args);
+  return ct_call_intrinsic(e, name, NULL, is_whole ? 2 : 3, args);
 }
 
 static LLVMValueRef load_matrices(ct_emitter *e, const ct_op *op) {
   LLVMValueRef row = ct_in_space(e, ct_emitted_operand(e, op, 0), CT_SHARED_SPACE);
   const char *name = ct_format(e->arena, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x%zu%s.b16",
                                op->results.len, op->imm ? ".trans" : "");
-  return ct_call_gpu(e, name, LLVMTypeOf(row), 1, &row);
+  return ct_call_intrinsic(e, name, LLVMTypeOf(row), 1, &row);
 }
 
 static LLVMValueRef multiply_matrices(ct_emitter *e, const ct_op *op) {
@@ -58,7 +58,7 @@ static LLVMValueRef multiply_matrices(ct_emitter *e, const ct_op *op) {
   for (size_t i = 0; is_half && i < (has_half_sums ? args.len : ct_mma_factors(op)); i++)
     args.items[i] = LLVMBuildBitCast(e->builder, args.items[i], pair, "");
   const char *name = ct_format(e->arena, "llvm.nvvm.mma.m16n8k%d.row.col.%s", depth, types);
-  return ct_call_gpu(e, name, NULL, args.len, args.items);
+  return ct_call_intrinsic(e, name, NULL, args.len, args.items);
 }
 
 // ptxas sees through any move. What it cannot know is that the launch's shared memory is under 2
@@ -80,10 +80,11 @@ static LLVMValueRef call_for(ct_emitter *e, const ct_op *op) {
     case CT_OP_BLOCK_DIM: return special_register(e, op, "ntid");
     case CT_OP_GRID_DIM: return special_register(e, op, "nctaid");
     case CT_OP_BARRIER:
-      return ct_call_gpu(e, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 1, &count);
+      return ct_call_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 1, &count);
     case CT_OP_ASYNC_COPY: return async_copy(e, op);
-    case CT_OP_COMMIT: return ct_call_gpu(e, "llvm.nvvm.cp.async.commit.group", NULL, 0, NULL);
-    case CT_OP_WAIT: return ct_call_gpu(e, "llvm.nvvm.cp.async.wait.group", NULL, 1, &count);
+    case CT_OP_COMMIT:
+      return ct_call_intrinsic(e, "llvm.nvvm.cp.async.commit.group", NULL, 0, NULL);
+    case CT_OP_WAIT: return ct_call_intrinsic(e, "llvm.nvvm.cp.async.wait.group", NULL, 1, &count);
     case CT_OP_LDMATRIX: return load_matrices(e, op);
     case CT_OP_MMA: return multiply_matrices(e, op);
     case CT_OP_PIN: return pin(e, op);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "analysis/memory.h"
 #include "gpu/draft.h"
 #include "gpu/emit.h"
 
@@ -27,7 +28,7 @@ static ct_value *written_pointer(const ct_op *op) {
 
 // A write through a pointer of unknown origin may be to any argument.
 static void note_write(const ct_func *kernel, ct_value *pointer, char *kinds) {
-  const ct_value *root = ct_root_of(pointer);
+  const ct_value *root = ct_base_of(pointer);
   if (ct_is(root, CT_OP_SHARED) || ct_is(root, CT_OP_ALLOCA)) return;
   CT_EACH(i, kernel->params) {
     if (kinds[i] != 'v' && (root->owner != kernel->body || root->index == i)) kinds[i] = 'w';
@@ -37,7 +38,7 @@ static void note_write(const ct_func *kernel, ct_value *pointer, char *kinds) {
 // Only our own kernels, which have their pointers to themselves, take those to be aligned.
 static void note_wide_read(const ct_func *kernel, const ct_op *op, char *kinds) {
   if (op->code != CT_OP_ASYNC_COPY && op->code != CT_OP_LOAD_WIDE) return;
-  const ct_value *root = ct_root_of(ct_operand(op, op->code == CT_OP_ASYNC_COPY));
+  const ct_value *root = ct_base_of(ct_operand(op, op->code == CT_OP_ASYNC_COPY));
   if (root->owner == kernel->body && root->index < 64 && (kernel->restricted >> root->index & 1) &&
       kinds[root->index] == 'r')
     kinds[root->index] = 'R';

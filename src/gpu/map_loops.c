@@ -4,6 +4,7 @@
 // whose iterations also meet in additions to shadows. Those become atomic. A carried value must be
 // a reduction: each warp leaves its part, and the host combines those.
 #include "analysis/kernels.h"
+#include "analysis/memory.h"
 #include "analysis/sums.h"
 #include "gpu/draft.h"
 #include "gpu/isolate.h"
@@ -112,7 +113,7 @@ static void bring_offsets(ct_builder *b, ct_mapping *values, ct_value *v) {
 static void make_atomic(const ct_block *block) {
   CT_EACH_NESTED(op, block) {
     if (op->code != CT_OP_ACCUMULATE || (op->flags & CT_UNSHARED)) continue;
-    const ct_value *root = ct_root_of(ct_operand(op, 1));
+    const ct_value *root = ct_base_of(ct_operand(op, 1));
     if (ct_is(root, CT_OP_ALLOCA) && ct_is_inside(block->parent, root)) continue;
     ct_builder b = ct_builder_before(op);
     ct_atomic(&b, CT_ADD, ct_operand(op, 0), ct_operand(op, 1));

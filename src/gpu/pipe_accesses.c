@@ -2,6 +2,8 @@
 // Two addresses are apart if they lead back to different objects, or are in different groups.
 #include "gpu/pipe_plan.h"
 
+#include "analysis/memory.h"
+
 enum { LDMATRIX_ROW = 16 };
 
 static void add(const ct_plan *p, ct_access_vec *accesses, ct_op *op, size_t operand, int64_t size,
@@ -54,17 +56,12 @@ void ct_add_accesses(const ct_plan *p, ct_op *op, ct_access_vec *accesses) {
   }
 }
 
-static const ct_value *without_offsets(const ct_value *pointer) {
-  while (ct_is(pointer, CT_OP_OFFSET)) pointer = ct_operand(pointer->op, 0);
-  return pointer;
-}
-
 // A pointer that a loop only advances stays in the object where it started.
-static const ct_value *root_of(const ct_value *pointer) {
-  const ct_value *root = without_offsets(pointer);
+static const ct_value *root_of(ct_value *pointer) {
+  const ct_value *root = ct_base_of(pointer);
   const ct_op *loop = root->op ? NULL : root->owner->parent;
   if (!loop || loop->code != CT_OP_FOR ||
-      without_offsets(*ct_yielded(root->owner, root->index - 1)) != root)
+      ct_base_of(*ct_yielded(root->owner, root->index - 1)) != root)
     return root;
   return root_of(*ct_carried_init(loop, root->index - 1));
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/draft.h"
 #include "gpu/occupancy.h"
 #include "gpu/pipe_plan.h"
 #include "gpu/records.h"
@@ -43,12 +44,6 @@ typedef struct {
 } chooser;
 
 // Without a chip, the first NVIDIA one.
-static const ct_gpu *find_chip(const char *chip) {
-  for (size_t i = 0; chip && i < ct_gpu_count; i++)
-    if (!strcmp(ct_gpus[i].chip, chip)) return &ct_gpus[i];
-  return ct_gpus;
-}
-
 static uint64_t count_trips(const ct_op *loop) {
   int64_t lower, upper, step;
   if (!ct_int_value(ct_operand(loop, 0), &lower) || !ct_int_value(ct_operand(loop, 1), &upper) ||
@@ -196,7 +191,9 @@ static void explain(const chooser *c, bool is_given) {
 static void pipeline_loop(ct_op *loop, bool is_innermost) {
   ct_module *module = ct_module_of(loop);
   const ct_gpu_options *o = &module->options.gpu;
-  chooser c = {.plan = {module->scratch, .loop = loop}, o, find_chip(o->chip), .trips = UINT64_MAX};
+  const ct_gpu *gpu = ct_gpu_of(module);
+  chooser c = {
+      .plan = {module->scratch, .loop = loop}, o, gpu ? gpu : ct_gpus, .trips = UINT64_MAX};
   bool is_given = has_given_stages(loop);
   bool is_asked = is_given || o->depth || o->schedule || o->epilogue || o->remarks;
   const char *fault = is_innermost ? make_plan(&c, is_given) : "a loop inside it comes first";
