@@ -42,9 +42,9 @@ class Program:
 
 
 def of_mlir(path: Path, place: Callable[[str], Path], has_gradient: bool = True) -> Iterator:
-    for sizes, entry, parameters in against_cpu.FUNCTION.findall(path.read_text()):
+    for words, entry, parameters in against_cpu.FUNCTION.findall(path.read_text()):
         name = f"{path.stem}-{entry}"
-        sizes = [int(size) for size in sizes.split()]
+        sizes = [int(word) for word in words.split()]
         inputs, floats = against_cpu.write_inputs(place(name), sizes, parameters)
         yield name, Program(path, ["--entry", entry], inputs, floats * has_gradient)
 
