@@ -6,6 +6,7 @@
 #   make demo      fit a model to real data
 #   make test      all tests, or TESTS="tests/api ..."
 #   make test-full also real models against PyTorch, which it installs; it downloads them
+#   make coverage  the same tests as `make test`, in build-coverage, and the lines of src/ that they run
 #   make bench     time gradients against peers; ENZYME="clang ..." names one, BENCH="--scale 10";
 #                  then models against theirs, which it installs; MODELS="mlp --rivals cotan,ort"
 #   make gpu-kit   build the libraries for test-gpu into KIT=build-gpu, for GPU=cuda:sm_90
@@ -19,6 +20,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 SANITIZE ?= OFF
+COVERAGE ?= OFF
 FUZZER ?= mlir
 FUZZ_SECONDS ?= 600
 KIT ?= build-gpu
@@ -33,12 +35,12 @@ DEMO = examples/lotka_volterra
 LLVM = $$(scripts/setup.sh where)
 TOOLS = PATH="$(LLVM)/bin:$$PATH"
 
-.PHONY: all install uninstall package demo test test-full gpu-kit test-gpu bench-registers bench fuzz lint format docs clean
+.PHONY: all install uninstall package demo test test-full coverage gpu-kit test-gpu bench-registers bench fuzz lint format docs clean
 .NOTPARALLEL:
 
 all: setup-build
 	@test -f "$(BUILD)/build.ninja" || $(TOOLS) cmake -G Ninja -S . -B "$(BUILD)" \
-	  -DCOTAN_LLVM="$(LLVM)" -DCOTAN_SANITIZE=$(SANITIZE)
+	  -DCOTAN_LLVM="$(LLVM)" -DCOTAN_SANITIZE=$(SANITIZE) -DCOTAN_COVERAGE=$(COVERAGE)
 	@$(TOOLS) ninja -C "$(BUILD)"
 
 install: all
@@ -64,6 +66,11 @@ test: setup-test all
 
 test-full: setup-torch
 	@COTAN_TORCH_PYTHON="$${COTAN_TORCH_PYTHON:-$$PWD/.tools/torch/bin/python}" $(MAKE) test
+
+coverage:
+	@rm -rf "$(BUILD)-coverage/profiles" "$(BUILD)-coverage/coverage"
+	@$(MAKE) test BUILD="$(BUILD)-coverage" COVERAGE=ON; status=$$?; \
+	  $(TOOLS) python3 scripts/coverage.py "$(BUILD)-coverage" && exit $$status
 
 gpu-kit: setup-torch setup-test all
 	@PATH="$$PATH:$$PWD/.tools/cuda/bin" "$${COTAN_TORCH_PYTHON:-.tools/torch/bin/python}" -B \
