@@ -7,9 +7,10 @@
 #   setup.sh torch             install PyTorch into .tools/torch, unless COTAN_TORCH_PYTHON has it
 #   setup.sh where             print the folder of the LLVM 22 to use
 #
-# Packages come from apt. Where apt has no LLVM 22, or with COTAN_FROM_CONDA=1, the whole tool chain
-# comes from conda-forge into .tools/. COTAN_LLVM names an LLVM 22 that you installed yourself,
-# and COTAN_TOOLS a folder in place of .tools/.
+# Packages come from apt, which on Debian 12 gets the suite of security updates if it lacks that.
+# Where apt has no LLVM 22, or with COTAN_FROM_CONDA=1, the whole tool chain comes from conda-forge
+# into .tools/. COTAN_LLVM names an LLVM 22 that you installed yourself, and COTAN_TOOLS a folder
+# in place of .tools/.
 # shellcheck disable=SC2086  # lists of package names are split on purpose
 set -eu
 
@@ -62,6 +63,23 @@ apt_has() {
     as_root apt-get update -qq || true
   fi
   apt-get install --simulate "$@" >/dev/null 2>&1
+}
+
+# shellcheck disable=SC2016  # apt expands this
+apt_mirror_of() { apt-get indextargets --format '$(REPO_URI)' "Codename: $1" 'Origin: Debian' | head -n 1; }
+
+# Debian 12 has LLVM 22 among its security updates. Its installer enables them, but debootstrap
+# does not. A mirror keeps them beside its main archive.
+apt_has_llvm() {
+  ! apt_has "$@" || return 0
+  have apt-get && mirror=$(apt_mirror_of bookworm) && [ -n "$mirror" ] || return 1
+  [ -z "$(apt_mirror_of bookworm-security)" ] || return 1
+  list=/etc/apt/sources.list.d/bookworm-security.list
+  [ ! -e $list ] || return 1
+  say "adding Debian's security updates, which have LLVM 22, as $list"
+  echo "deb ${mirror%/}-security bookworm-security main" | as_root tee $list >/dev/null || return 1
+  apt_updated=
+  apt_has "$@" || { as_root rm $list; return 1; }
 }
 
 apt_install() {
@@ -171,7 +189,7 @@ install_for() {
   if [ -n "${COTAN_LLVM:-}" ]; then
     [ -x "$COTAN_LLVM/bin/clang" ] || fail "COTAN_LLVM is set, but $COTAN_LLVM/bin/clang is missing"
     apt_install $others || say "cannot install with apt: $others"
-  elif [ "$(where)" = "$conda_prefix" ] || { [ -n "$(missing $llvm)" ] && ! apt_has $llvm; }; then
+  elif [ "$(where)" = "$conda_prefix" ] || { [ -n "$(missing $llvm)" ] && ! apt_has_llvm $llvm; }; then
     conda_install
   else
     apt_install $llvm $others || fail "cannot install: $(missing $llvm $others)"
