@@ -161,6 +161,28 @@ def circle(p: Program) -> None:
     p.giving(p.op("aten.pad.default", meta([1, 1, 5]), self_=x, pad=[-1, 2], mode="circular"))
 
 
+def regions(p: Program) -> None:
+    """Which of two boxes to keep, and the mean of an image of 2 by 3 pixels in each."""
+    image, scores = p.user("image", meta([1, 1, 2, 3])), p.user("scores", PAIR)
+    rois = p.weight("rois", meta([2, 5]), [0, 0, 0, 2, 2, 0, 0, 0, 2, 1], "buffer")
+    boxes = p.op("aten.slice_copy.Tensor", meta([2, 4]), self_=rois, dim=1, start=1)
+    kept = meta([symbol("u0")], "i64")
+    options = {"pooled_height": 1, "pooled_width": 1, "sampling_ratio": -1, "aligned": True}
+    p.giving(
+        p.op("torchvision.nms.default", kept, dets=boxes, scores=scores, iou_threshold=0.4),
+        p.op("torchvision.roi_align.default", meta([2, 1, 1, 1]), x=image, rois=rois, **options),
+    )
+
+
+def deformed(p: Program) -> None:
+    """Ten times each of two pixels, at its offset."""
+    row = meta([1, 1, 1, 2])
+    x, offset = p.user("x", row), p.user("offset", meta([1, 2, 1, 2]))
+    weight = p.weight("w", meta([1, 1, 1, 1]), [10], "parameter")
+    given = {"input": x, "weight": weight, "offset": offset, "pad_h": 0, "pad_w": 0}
+    p.giving(p.op("torchvision.deform_conv2d.default", row, **given))
+
+
 def lookup(p: Program) -> None:
     table = p.weight("table", meta([3, 1]), [10, 20, 30], "parameter")
     words = p.user("words", meta([3], "i64"))
@@ -246,6 +268,8 @@ def main(folder: Path) -> None:
         determinant,
         gamma,
         circle,
+        regions,
+        deformed,
         through_pairs,
         unsupported,
         overlapping,
