@@ -68,7 +68,10 @@ static ct_tensor *fourier(node *o) {
 
 static ct_tensor *short_time_fourier(node *o) {
   ct_nn *n = o->n;
-  ct_nn_complex z = parts_of(n, ct_onnx_ranked(o, 0, 3));
+  // PyTorch's tracing exporter leaves out the last axis of a real signal.
+  bool is_bare = input(o, 0)->shape.rank == 2;
+  ct_nn_complex z =
+      parts_of(n, is_bare ? ct_nn_unsqueeze(n, input(o, 0), 1U << 2) : ct_onnx_ranked(o, 0, 3));
   ct_value *step = ct_onnx_size(o, 1),
            *length = optional(o, 3) ? ct_onnx_size(o, 3) : ct_onnx_ranked(o, 2, 1)->shape.sizes[0];
   ct_tensor **parts[] = {&z.real, &z.imaginary};

@@ -98,6 +98,13 @@ def mirror() -> bytes:
     return model(graph(X, [node("y = Pad x pads", mode="reflect")], "y", ints("pads", -1, 3)))
 
 
+def frames() -> bytes:
+    """The sums and differences of pairs, from a signal that lacks the axis of complex parts."""
+    nodes = [node("signal = Reshape x row"), node("y = STFT signal step window")]
+    settings = [ints("row", 1, -1), tensor("step", [], [2], INT64), tensor("window", [2], [1, 1])]
+    return model(graph(X, nodes, "y", *settings))
+
+
 def detector() -> bytes:
     """Of three boxes, the first two overlap. Gives those kept, and the image's mean in each."""
     nodes = [
@@ -258,7 +265,7 @@ def main() -> None:
     (folder / "link.data").symlink_to(root / "weights.data")
     makers = [layer, shapes, broadcast, lookup, ties, integers, branch, powers, doubling, scan]
     makers += [largest, functions, axes, scales, vision, language, dropout, steps]
-    makers += [mirror, detector, deformed]
+    makers += [mirror, frames, detector, deformed]
     models = {make.__name__: make() for make in makers} | faulty()
     models["seeded"] = dropout(seed=1)
     models["external"] = stored(location="weights.data", offset="3", length="16")
