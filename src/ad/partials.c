@@ -98,10 +98,12 @@ PARTIAL(remf) {  // y = a - n b  gives  1  and  -n
   return call(r, CT_OP_ROUND, ct_binary(r->b, CT_OP_DIVF, multiple, arg(r, 1)));
 }
 
-PARTIAL(atan2) {  // y = atan2(a, b)  gives  b / (a^2 + b^2)  and  -a / (a^2 + b^2)
+PARTIAL(atan2) {  // y = atan2(a, b)  gives  b / (a^2 + b^2)  and  -a / (a^2 + b^2); zero at (0, 0)
   ct_value *a = arg(r, 0), *b = arg(r, 1), *a2 = squared(r, a);
   ct_value *radius2 = ct_binary(r->b, CT_OP_ADDF, a2, squared(r, b));
-  return ct_binary(r->b, CT_OP_DIVF, i ? negated(r, a) : b, radius2);
+  ct_value *slope = ct_binary(r->b, CT_OP_DIVF, i ? negated(r, a) : b, radius2);
+  ct_value *zero = number(r, 0), *on_axis = choose(r, CT_F_OEQ, b, zero, 0, slope);
+  return ct_select(r->b, ct_compare(r->b, CT_F_OEQ, a, zero), on_axis, slope);
 }
 
 PARTIAL(powf) {  // y = a^b  gives  b a^(b-1)  and  y log a; zero for b = 0, and for a = 0 <= b

@@ -38,6 +38,8 @@ static void check_same(const char *what, const char *how, double got, double wan
   X(zero_to_fixed_half, pow(x, 0.5), 0, 0, INFINITY, 0)           \
   X(zero_to_fixed_power, pow(x, 1.5), 0, 0, 0, 0)                 \
   X(negative_cubed, pow(x, 3), -2, 0, 12, 0)                      \
+  X(angle_of_origin, atan2(x, y), 0, 0, 0, 0)                     \
+  X(angle_on_axis, atan2(x, y), 0, 2, 0.5, 0)                     \
   X(root, sqrt(x), 0, 0, INFINITY, 0)                             \
   X(logarithm, log(x), 0, 0, INFINITY, 0)                         \
   X(untaken_root, x > 0 ? sqrt(x) : y, 0, 1, 0, 1)                \
