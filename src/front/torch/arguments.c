@@ -26,6 +26,12 @@ void ct_pt2_ignore(ct_node *c, const char *name) {
   else c->read = UINT64_MAX;
 }
 
+const json_t *ct_positional(ct_node *c, size_t position) {
+  const json_t *input = json_array_get(ct_get(c->json, "inputs"), position);
+  ct_pt2_ignore(c, NULL);
+  return ct_pt2_need(nn_of(c), input, "arg", JSON_OBJECT);
+}
+
 void ct_refuse_unread(const ct_node *c) {
   // These say where and how a result is kept, or what the file says again of the result.
   static const char *const harmless[] = {"dtype",         "device",        "layout",

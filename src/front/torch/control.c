@@ -1,19 +1,14 @@
 // control.c: operators that hold graphs, operators on numbers, and assertions.
 #include "front/torch/node.h"
 
-static const json_t *positional(ct_nn *n, ct_node *c, size_t position) {
-  ct_pt2_ignore(c, NULL);
-  return ct_pt2_need(n, json_array_get(ct_get(c->json, "inputs"), position), "arg", JSON_OBJECT);
-}
-
 static const json_t *graph_at(ct_nn *n, ct_node *c, size_t position) {
-  return ct_pt2_need(n, ct_pt2_need(n, positional(n, c, position), "as_graph", JSON_OBJECT),
+  return ct_pt2_need(n, ct_pt2_need(n, ct_positional(c, position), "as_graph", JSON_OBJECT),
                      "graph", JSON_OBJECT);
 }
 
-static ct_variable_vec variables_from(ct_nn *n, ct_node *c, size_t first, size_t end) {
+static ct_variable_vec variables_from(ct_node *c, size_t first, size_t end) {
   ct_variable_vec found = {0};
-  for (size_t i = first; i < end; i++) ct_add_variables(c->scope, positional(n, c, i), &found);
+  for (size_t i = first; i < end; i++) ct_add_variables(c->scope, ct_positional(c, i), &found);
   return found;
 }
 
@@ -22,9 +17,9 @@ static ct_tensor *block(ct_nn *n, ct_node *c) {
   size_t position = (size_t)c->variant, count = json_array_size(ct_get(c->json, "inputs"));
   bool stopped = c->importer->stops_gradients;
   if (position == 1)
-    c->importer->stops_gradients = !json_is_true(ct_get(positional(n, c, 0), "as_bool"));
+    c->importer->stops_gradients = !json_is_true(ct_get(ct_positional(c, 0), "as_bool"));
   const json_t *graph = graph_at(n, c, position);
-  c->variables = ct_pt2_run_graph(c->importer, graph, variables_from(n, c, position + 1, count));
+  c->variables = ct_pt2_run_graph(c->importer, graph, variables_from(c, position + 1, count));
   c->importer->stops_gradients = stopped;
   return NULL;
 }
@@ -108,18 +103,17 @@ static ct_variable_vec branch(ct_nn *n, ct_node *c, ct_value *condition,
 }
 
 static ct_tensor *cond(ct_nn *n, ct_node *c) {
-  ct_value *condition = truth_of(n, ct_pt2_variable_of(c->scope, positional(n, c, 0)));
+  ct_value *condition = truth_of(n, ct_pt2_variable_of(c->scope, ct_positional(c, 0)));
   const json_t *graphs[2] = {graph_at(n, c, 1), graph_at(n, c, 2)};
-  c->variables = branch(n, c, condition, graphs, snapshots(n, c, variables_from(n, c, 3, 4)), 0);
+  c->variables = branch(n, c, condition, graphs, snapshots(n, c, variables_from(c, 3, 4)), 0);
   return NULL;
 }
 
 // Our loops test at their end, so the body sits in a branch. What is carried keeps its shape.
 static ct_tensor *while_loop(ct_nn *n, ct_node *c) {
   const json_t *test = graph_at(n, c, 0), *graphs[2] = {graph_at(n, c, 1), NULL};
-  size_t count = variables_from(n, c, 2, 3).len;
-  ct_variable_vec start = snapshots(n, c, variables_from(n, c, 2, 4)),
-                  inner = snapshots(n, c, start);
+  size_t count = variables_from(c, 2, 3).len;
+  ct_variable_vec start = snapshots(n, c, variables_from(c, 2, 4)), inner = snapshots(n, c, start);
   ct_nn_require(n, count && start.items && inner.items, "it needs something to carry");
   const ct_builder outside = n->b;
   ct_op *loop = ct_build(&n->b, CT_OP_WHILE, 0, NULL);
@@ -173,7 +167,7 @@ static ct_tensor *item(ct_nn *n, ct_node *c) {
 
 static ct_tensor *assertion(ct_nn *n, ct_node *c) {
   const char *text = json_string_value(ct_get(ct_argument(c, "assert_msg"), "as_string"));
-  ct_value *holds = truth_of(n, ct_pt2_variable_of(c->scope, positional(n, c, 0)));
+  ct_value *holds = truth_of(n, ct_pt2_variable_of(c->scope, ct_positional(c, 0)));
   ct_nn_check(n, holds, text ? ct_shown(n->arena, text) : "an assertion of the model fails");
   return NULL;
 }

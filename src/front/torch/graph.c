@@ -108,6 +108,15 @@ static const char *operator_name(ct_nn *n, const char *target) {
   return ct_shown(n->arena, after(target, "torch.ops.") ? after(target, "torch.ops.") : target);
 }
 
+// Decomposing wraps each operator that has an effect. The wrapper gets that operator's name too.
+static const char *target_of(ct_nn *n, const json_t *node) {
+  const char *target = ct_pt2_need_text(n, node, "target");
+  if (strcmp(target, "torch.ops.higher_order.with_effects") != 0) return target;
+  const json_t *wrapped = ct_get(json_array_get(ct_get(node, "inputs"), 1), "arg");
+  return ct_format(n->arena, "torch.ops.with_effects.%s",
+                   operator_name(n, ct_pt2_need_text(n, wrapped, "as_operator")));
+}
+
 typedef struct {
   const char *target, *uses;
   size_t count;
@@ -131,7 +140,7 @@ static void find_missing(ct_importer *importer, const json_t *graph, missing_vec
   for (size_t i = 0; i < json_array_size(nodes); i++) {
     const json_t *node = json_array_get(nodes, i),
                  *inputs = ct_pt2_need(n, node, "inputs", JSON_ARRAY);
-    const char *target = ct_pt2_need_text(n, node, "target");
+    const char *target = target_of(n, node);
     if (!look_up(importer, target).row) note_missing(n, all, target, node);
     for (size_t k = 0; k < json_array_size(inputs); k++) {
       const json_t *inner = ct_get(ct_get(json_array_get(inputs, k), "arg"), "as_graph");
@@ -274,7 +283,7 @@ static ct_variable *tensor_argument(ct_node *c, const char *name) {
 
 static void run_node(ct_scope *scope, const json_t *json) {
   ct_nn *n = scope->importer->n;
-  const char *target = ct_pt2_need_text(n, json, "target");
+  const char *target = target_of(n, json);
   const ct_loc *loc = ct_pt2_source_of(n, json);
   n->b.loc = loc ? loc : scope->importer->loc;
   n->subject = ct_format(n->arena, "node '%s' (%s)", name_of(n, json), operator_name(n, target));

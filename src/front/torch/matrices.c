@@ -30,10 +30,17 @@ static void report(ct_nn *n, ct_node *c, ct_tensor *faults, const char *text) {
   ct_also(c, faults);
 }
 
+static ct_tensor *tensor_at(ct_nn *n, ct_node *c, size_t position) {
+  ct_variable *v = ct_pt2_variable_of(c->scope, ct_positional(c, position));
+  ct_nn_require(n, v && v->tensor, "it needs a tensor as its argument %zu", position);
+  return ct_pt2_read(c, v);
+}
+
+// The variant is the position of the faults. A token that comes before them is passed on.
 static ct_tensor *check_errors(ct_nn *n, ct_node *c) {
-  ct_pt2_ignore(c, NULL);
-  require_no_faults(n, ct_self(c), "a matrix is singular, or not positive definite");
-  return NULL;
+  require_no_faults(n, tensor_at(n, c, (size_t)c->variant),
+                    "a matrix is singular, or not positive definite");
+  return c->variant ? tensor_at(n, c, 0) : NULL;
 }
 
 static ct_tensor *inverse(ct_nn *n, ct_node *c) {
@@ -106,6 +113,7 @@ const ct_operator ct_matrix_operators[] = {
   {"linalg_det det _linalg_det", determinant},        {"logdet", log_determinant, true},
   {"linalg_slogdet slogdet _linalg_slogdet", log_determinant},
   {"_linalg_check_errors", check_errors},
+  {"with_effects.aten._linalg_check_errors.default", check_errors, 2},
   {0},
 };
 // clang-format on

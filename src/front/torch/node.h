@@ -61,6 +61,7 @@ struct ct_node {
 const json_t *ct_argument(ct_node *c, const char *name);          // null if absent
 const char *ct_argument_name(const ct_node *c, size_t position);  // "" if there are fewer
 void ct_pt2_ignore(ct_node *c, const char *name);                 // null means all
+const json_t *ct_positional(ct_node *c, size_t position);         // all then count as read
 void ct_refuse_unread(const ct_node *c);
 // Null for what is neither a tensor nor a number.
 ct_variable *ct_pt2_variable_of(const ct_scope *scope, const json_t *argument);

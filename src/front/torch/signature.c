@@ -76,6 +76,9 @@ static void read_specs(job *j) {
     } else if (is(&in, "user_input") && ct_get(argument, "as_sym_int")) {
       in.name = ct_pt2_need_text(n, ct_get(argument, "as_sym_int"), "as_name");
       in.meta = ct_pt2_need(n, ct_get(j->graph, "sym_int_values"), in.name, JSON_OBJECT);
+    } else if (is(&in, "token")) {  // an empty tensor that orders effects
+      ct_shape empty = {1, {ct_nn_int(n, 0)}};
+      in.variable = ct_pt2_new_tensor(n, ct_nn_full(n, CT_F32, 0, &empty), NULL, false);
     } else {
       ct_nn_require(n, is(&in, "constant_input") || is(&in, "user_input"),
                     "the model has an input of the kind '%s', which is not supported",
@@ -259,6 +262,7 @@ static void give_results(job *j, ct_variable_vec results) {
   CT_EACH(i, results) {
     const char *kind = ct_pt2_tag(n, json_array_get(specs, i), &spec);
     ct_variable *v = results.items[i];
+    if (!strcmp(kind, "token")) continue;
     if (!strcmp(kind, "user_output") || !strcmp(kind, "loss_output")) {
       if (v) give_result(j, v);
       continue;

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from archive import Graph, Program, meta, symbol
+from archive import Graph, Program, Tensor, argument, meta, symbol
 
 PAIR, SQUARE, NUMBER = meta([2]), meta([2, 2]), meta([])
 
@@ -149,6 +149,21 @@ def determinant(p: Program) -> None:
     p.giving(p.op("aten.linalg_det.default", meta([], "f64"), A=a))
 
 
+def ordered(p: Program) -> None:
+    """An inverse after run_decompositions(), where a token goes through the check for faults."""
+    empty, status = meta([0]), meta([], "i64")
+    p.input_specs.append({"token": {"arg": {"name": "token"}}})
+    token, a = p.input("token", empty), p.user("a", SQUARE)
+    inverse, faults = p.op("aten.linalg_inv_ex.default", SQUARE, A=a), Tensor("faults")
+    p.json["tensor_values"][faults.name] = status
+    p.json["nodes"][-1]["outputs"].append(argument(faults))
+    token = p.op("higher_order.with_effects", empty, token, None, faults, "linalg.inv")
+    check = {"as_operator": "torch.ops.aten._linalg_check_errors.default"}
+    p.json["nodes"][-1]["inputs"][1]["arg"] = check
+    p.updates.append({"token": {"arg": {"name": token.name}}})
+    p.giving(token, inverse)
+
+
 def gamma(p: Program) -> None:
     row = meta([3], "f64")
     x = p.user("x", row)
@@ -266,6 +281,7 @@ def main(folder: Path) -> None:
         spectrum,
         matrices,
         determinant,
+        ordered,
         gamma,
         circle,
         regions,
