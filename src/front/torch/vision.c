@@ -243,19 +243,17 @@ static ct_tensor *affine_grid(ct_nn *n, ct_node *c) {
   return ct_nn_affine_grid(n, ct_self(c), shape, ct_arg_flag(c, "align_corners", false));
 }
 
-// Where windows overlap, an index may occur twice. Autograd then gives each element the derivative.
+// Where windows overlap, an index may occur twice. The last element wins, and it alone has a
+// derivative. Autograd gives one to each.
 static ct_tensor *max_unpool(ct_nn *n, ct_node *c) {
   ct_shape shape = resized_shape(n, c);
   unsigned first = shape.rank - spatial_rank(c);
   ct_tensor *indices = ct_without_negatives(n, ct_arg_tensor(c, "indices"));
   ct_pt2_ignore(c, NULL);
   indices = ct_nn_flatten(n, ct_nn_expand(n, indices, &c->x->shape), first, shape.rank);
-  ct_tensor *x = ct_nn_flatten(n, c->x, first, shape.rank), *fixed = detached(n, x);
+  ct_tensor *x = ct_nn_flatten(n, c->x, first, shape.rank);
   ct_tensor *y = ct_nn_flatten(n, ct_nn_full(n, x->dtype, 0, &shape), first, shape.rank);
-  ct_tensor *value = ct_nn_scatter(n, y, first, indices, fixed, CT_SET);
-  ct_tensor *sums = ct_nn_scatter(n, y, first, indices, x, CT_ADD);
-  ct_nn_require(n, ct_nn_is_float(x->dtype), "it needs floats");
-  return ct_nn_reshape(n, ct_nn_binary(n, CT_NN_SURROGATE, value, sums), &shape);
+  return ct_nn_reshape(n, ct_nn_scatter(n, y, first, indices, x, CT_SET), &shape);
 }
 
 // clang-format off

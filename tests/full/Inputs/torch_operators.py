@@ -201,7 +201,7 @@ def reductions() -> list[Case]:
 
 def rarities() -> list[Case]:
     def unpooled(x: Tensor) -> Any:
-        return F.max_unpool2d(*F.max_pool2d(x, 2, 1, return_indices=True), 2, 1)
+        return F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2)
 
     def windows(x: Tensor) -> Any:
         return [torch.hann_window(5), torch.hamming_window(4, False), torch.blackman_window(1)]
@@ -216,7 +216,7 @@ def rarities() -> list[Case]:
         (lambda x: [F.affine_grid(x, [2, 1, 3, 4], way) for way in (True, False)], (2, 2, 3)),
         (F.grid_sample, (1, 2, 3, 4, 5), (1, 2, 2, 3, 3)),
         (unpooled, IMAGE),
-        (lambda x: (x.clone().fill_diagonal_(7), x.exp().float_power(1.5)), M),
+        (lambda x: x.exp().float_power(1.5), M),
         (lambda x: (x.new_empty(9999).exponential_(0.5).mean().round(), x), V),
     ]
 
@@ -460,6 +460,7 @@ def mutation() -> list[Case]:
         (through_views, M, V),
         (copies_or_views, M),
         (subscripts, M, PICKS, MASK),
+        (lambda x: x.clone().fill_diagonal_(7), M),
         (of_an_input, M),
     ]
 

@@ -164,6 +164,14 @@ def ordered(p: Program) -> None:
     p.giving(token, inverse)
 
 
+def unpooled(p: Program) -> None:
+    """Puts three elements at the places 1, 1 and 3."""
+    x = p.user("x", meta([1, 1, 3]))
+    indices = p.weight("places", meta([1, 1, 3], "i64"), [1, 1, 3], "buffer")
+    given = {"self_": x, "indices": indices, "output_size": [2, 2]}
+    p.giving(p.op("aten.max_unpool2d.default", meta([1, 2, 2]), **given))
+
+
 def gamma(p: Program) -> None:
     row = meta([3], "f64")
     x = p.user("x", row)
@@ -282,6 +290,7 @@ def main(folder: Path) -> None:
         matrices,
         determinant,
         ordered,
+        unpooled,
         gamma,
         circle,
         regions,
