@@ -1,4 +1,4 @@
-// aliases.c: duplicated pointers that are also something else: their own shadow, or a global.
+// aliases.c: duplicated pointers that are also their own shadow, a global or a constant argument.
 // A derivative is faster if it may take every shadow to be a real one, and it stops the program on
 // one that is not. So it allows for that only where the caller's code shows a sign of it.
 #include "front/llvm/reader.h"
@@ -123,6 +123,41 @@ static void name_global(ct_reader *r, ct_ask *ask, const ct_scalar *argument) {
               ask->name, ct_llvm_display_name(r->arena, global));
 }
 
+// Anywhere but in its function's own variables. A callee that is given a pointer may.
+static bool may_write(LLVMValueRef step) {
+  if (LLVMIsAStoreInst(step))
+    return !LLVMIsAAllocaInst(ct_without_offsets(LLVMGetOperand(step, 1), false));
+  if (!ct_is_call(step) || ct_has_prefix(ct_name_of(LLVMGetCalledValue(step)), "llvm.lifetime"))
+    return false;
+  for (unsigned i = 0; i < LLVMGetNumArgOperands(step); i++)
+    if (ct_leaf_is_pointer(LLVMTypeOf(LLVMGetOperand(step, i)))) return true;
+  return false;
+}
+
+static bool only_reads(LLVMValueRef function) {
+  if (!LLVMIsAFunction(function) || LLVMIsDeclaration(function)) return false;
+  CT_EACH_LLVM_BLOCK(block, function) {
+    CT_EACH_LLVM_INSTRUCTION(step, block) {
+      if (may_write(step)) return false;
+    }
+  }
+  return true;
+}
+
+static void warn_if_also_constant(ct_reader *r, const ct_ask *ask, LLVMValueRef pointer) {
+  for (size_t i = 0; i < ask->arguments.len - ask->doubted.len; i++) {
+    const ct_scalar *other = &ask->arguments.items[i];
+    if (other->activity != 'c' || !are_alike(pointer, other->value) || only_reads(ask->function))
+      continue;
+    ct_report(
+        r->diag, false, ask->loc,
+        "%s is given one pointer both with a shadow and as a constant. What it writes through "
+        "one and reads through the other loses its derivative; give both the same shadow",
+        ask->name);
+    return;
+  }
+}
+
 // The pointer comes twice: as a constant, and with its shadows or, if it has none, as null.
 static void pass_both_ways(ct_reader *r, ct_ask *ask, size_t position) {
   ct_scalar *argument = &ask->arguments.items[position];
@@ -150,6 +185,7 @@ void ct_settle_aliases(ct_reader *r, ct_ask *ask) {
       continue;
     }
     name_global(r, ask, argument);
+    warn_if_also_constant(r, ask, argument->value);
     search s = {r, MAX_STEPS};
     if (ask->doubts_shadows ||
         may_be_equal(&s, argument->value, argument->lanes.items[0], MAX_DEPTH))
