@@ -7,6 +7,7 @@
 
 #include "driver/build.h"
 #include "driver/link_inputs.h"
+#include "driver/stamp.h"
 #include "front/llvm/entry.h"
 #include "front/llvm/fortran/fortran.h"
 #include "front/llvm/work.h"
@@ -60,6 +61,7 @@ static ct_status parse_module(ct_job *job, const char *path, LLVMMemoryBufferRef
                     job->machine.triple);
   CT_TRY(
       ct_verify_llvm(job->diag, module, ct_format(job->arena, "'%s' is not valid LLVM IR", path)));
+  CT_TRY(ct_check_stamps(module, job->diag));
   ct_aim_module(job, module);
   *out = module;
   return CT_OK;
