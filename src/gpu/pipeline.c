@@ -43,7 +43,6 @@ typedef struct {
   unsigned depth;
 } chooser;
 
-// Without a chip, the first NVIDIA one.
 static uint64_t count_trips(const ct_op *loop) {
   int64_t lower, upper, step;
   if (!ct_int_value(ct_operand(loop, 0), &lower) || !ct_int_value(ct_operand(loop, 1), &upper) ||
