@@ -259,6 +259,14 @@ typedef struct {
 } refusal;
 typedef CT_VEC(refusal) refusal_vec;
 
+// A call through a pointer that no function of ours fits is often an optional callback.
+static bool may_be_skipped(const ct_memory *m, const ct_op *op) {
+  if (op->code != CT_OP_FOREIGN || !(op->flags & CT_CALLS)) return false;
+  for (const ct_op *outer = op->block->parent; outer; outer = outer->block->parent)
+    if (outer->code == CT_OP_IF) return true;
+  return op->block->func != m->funcs.items[0];
+}
+
 static refusal_vec find_refusals(const judge *j) {
   ct_memory *m = j->m;
   refusal_vec found = {0};
@@ -267,7 +275,8 @@ static refusal_vec find_refusals(const judge *j) {
   CT_EACH(f, m->funcs) {
     bool is_certain = ct_map_get(&certain, (uintptr_t)m->funcs.items[f]);
     CT_EACH_LIVE(op, m->funcs.items[f]->body) {
-      refusal r = {op, objection(j, op), (op->flags & CT_SPECULATIVE) || !is_certain};
+      bool is_speculative = (op->flags & CT_SPECULATIVE) || !is_certain || may_be_skipped(m, op);
+      refusal r = {op, objection(j, op), is_speculative};
       if (r.why) CT_PUSH(m->arena, &found, r);
     }
   }

@@ -142,6 +142,41 @@ contains
       integrand = exp(-rate*t)*x(2)
     end function
   end function
+
+  recursive subroutine relax(step, y, rounds)
+    interface
+      subroutine step(y, rounds, flag)
+        import :: dp
+        real(dp), intent(inout) :: y
+        integer, intent(in) :: rounds, flag
+      end subroutine
+    end interface
+    real(dp), intent(inout) :: y
+    integer, intent(in) :: rounds
+    if (rounds == 0) return
+    call relax(step, y, rounds - 1)
+    call step(y, rounds, 0)
+    call relax(step, y, rounds/2)
+  end subroutine
+
+  ! No plain procedure has the type of these two.
+  real(dp) function only_internal_procedures(x) result(y)
+    real(dp), intent(in) :: x(:)
+    y = x(1)
+    call relax(damp, y, 2)
+    call relax(shift, y, 2)
+  contains
+    subroutine damp(y, rounds, flag)
+      real(dp), intent(inout) :: y
+      integer, intent(in) :: rounds, flag
+      y = sin(y*x(2)) + rounds + flag
+    end subroutine
+    subroutine shift(y, rounds, flag)
+      real(dp), intent(inout) :: y
+      integer, intent(in) :: rounds, flag
+      y = y + x(3)*x(rounds + flag)
+    end subroutine
+  end function
 end module
 
 program objects
@@ -157,5 +192,6 @@ program objects
   CHECK(unlimited)
   CHECK(procedure_pointers)
   CHECK(internal_procedures)
+  CHECK(only_internal_procedures)
   call finish()
 end program
