@@ -7,7 +7,7 @@
 #include "ir/parallel.h"
 #include "opt/opt.h"
 
-enum { SMALL = 400, HUGE_SIZE = 1 << 28 };
+enum { SMALL = 400, MOST_GUESSED = 4 * SMALL, HUGE_SIZE = 1 << 28 };
 
 typedef struct {
   size_t calls, size;  // the size is that with its callees inlined
@@ -83,11 +83,14 @@ static bool has_features(const ct_func *caller, const ct_func *callee) {
 }
 
 // The table of tracked memory is tracked itself when it is differentiated, so each inlined copy
-// would multiply with every further order of derivative.
+// would multiply with every further order of derivative. What a call through a pointer only might
+// reach is repeated at every such call, so its copies have a limit.
 static bool should_inline(const specializer *s, const ct_op *call) {
   if (ct_has_prefix(call->symbol->name, "cotan_table_")) return false;
   if (!has_features(call->block->func, call->symbol)) return false;
   const callee *c = ct_map_get(&s->callees, (uintptr_t)call->symbol);
+  if ((call->flags & CT_SPECULATIVE) && c->calls > 1 && c->calls * c->size > MOST_GUESSED)
+    return false;
   return !c->is_recursive && (c->calls == 1 || c->size <= SMALL) && !(call->flags & CT_CATCHES) &&
          !ct_is_dead_end(call->symbol->body);
 }

@@ -13,7 +13,8 @@
 // A function whose address is taken.
 typedef struct {
   LLVMValueRef function;
-  int64_t slot;  // its offset in a virtual table, or -1 if the address is taken elsewhere
+  int64_t slot;     // its offset in a virtual table, or -1 if the address is taken elsewhere
+  uint64_t fields;  // where structs may hold it, as fields.h gives that
   bool is_reached;
 } ct_llvm_target;
 

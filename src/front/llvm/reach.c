@@ -1,8 +1,10 @@
 // reach.c: which functions a derivative may enter.
 // An indirect call may reach each function of its type whose address is taken; a virtual call only
-// those in its slot. A guess that is too narrow is safe, since each such call checks at run time.
+// those in its slot, and a call through a field only those that fields.c allows. A guess that is
+// too narrow is safe, since each such call checks at run time.
 #include <llvm-c/Target.h>
 
+#include "front/llvm/fields.h"
 #include "front/llvm/parallel.h"
 #include "front/llvm/reader.h"
 #include "front/llvm/work.h"
@@ -61,7 +63,8 @@ static void add_slots(ct_llvm_job *job, LLVMValueRef function, LLVMValueRef tabl
     if (ct_has_prefix(ct_name_of(entry), "_ZTI")) start = i + 1;
     if (start < 0 && LLVMIsAFunction(entry)) start = i;
     if (entry == function)
-      CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, 8 * (i - start), false});
+      CT_PUSH(job->arena, &job->targets,
+              (ct_llvm_target){function, 8 * (i - start), UINT64_MAX, false});
   }
 }
 
@@ -76,6 +79,7 @@ bool ct_is_support(LLVMValueRef code) {
 
 static void find_target(ct_llvm_job *job, LLVMValueRef function) {
   size_t first = job->targets.len;
+  uint64_t fields = 0;
   if (ct_is_precompiled_rust(function)) return;
   ct_llvm_drop_dead_constants(function);
   for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
@@ -89,13 +93,15 @@ static void find_target(ct_llvm_job *job, LLVMValueRef function) {
     }
     int64_t slot = ct_rust_slot(user, function);
     if (slot >= 0) {
-      CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, slot, false});
+      CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, slot, UINT64_MAX, false});
       continue;
     }
-    job->targets.len = first;
-    CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, -1, false});
-    return;
+    fields |= ct_fields_filled_by(LLVMGetModuleDataLayout(job->work), user, function);
   }
+  if (!fields) return;
+  if (job->targets.len > first) fields = UINT64_MAX;
+  job->targets.len = first;
+  CT_PUSH(job->arena, &job->targets, (ct_llvm_target){function, -1, fields, false});
 }
 
 // rustc passes a virtual table as an argument, and says this of the loads from it.
@@ -121,6 +127,7 @@ static bool may_use_slot(LLVMValueRef callee, int64_t slot) {
 bool ct_may_call(LLVMValueRef indirect_call, const ct_llvm_target *target) {
   if (LLVMGetCalledFunctionType(indirect_call) != LLVMGlobalGetValueType(target->function))
     return false;
+  if (!(target->fields & ct_fields_called_by(indirect_call))) return false;
   return target->slot < 0 || may_use_slot(LLVMGetCalledValue(indirect_call), target->slot);
 }
 

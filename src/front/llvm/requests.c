@@ -3,6 +3,7 @@
 #include "front/llvm/requests.h"
 
 #include "front/llvm/bridge.h"
+#include "front/llvm/fields.h"
 #include "front/llvm/fortran/fortran.h"
 #include "front/llvm/reader.h"
 #include "front/llvm/source.h"
@@ -219,6 +220,7 @@ static void remove_enzyme_words(ct_reader *r) {
 static void read_requests(ct_reader *r) {
   ct_llvm_values markers = marker_functions(r);
   if (!markers.len) return;
+  ct_label_field_calls(r->arena, r->module);
   CT_EACH(i, markers) lower_hints(r, markers.items[i]);
   ct_llvm_values holders = ct_expose_requests(r);
   CT_EACH(i, holders) read_function(r, holders.items[i]);
