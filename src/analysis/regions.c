@@ -27,23 +27,6 @@ void ct_add_facts(ct_memory *m, ct_region *region, unsigned facts) {
   m->changed = true;
 }
 
-// The slots are only put side by side here. Each access links the ones that it meets.
-static void merge(ct_memory *m, ct_region *a, ct_region *b) {
-  if (a == b) return;
-  ct_region *kept = a->slots.len >= b->slots.len ? a : b, *gone = kept == a ? b : a;
-  gone->merged = kept;
-  kept->facts |= gone->facts;
-  CT_EACH(i, gone->slots) {
-    const ct_slot *slot = &gone->slots.items[i];
-    bool is_repeated = false;
-    for (size_t j = 0; j < kept->slots.len && slot->type != &ct_ptr; j++)
-      is_repeated |= kept->slots.items[j].type == slot->type &&
-                     ct_span_covers(kept->slots.items[j].at, slot->at);
-    if (!is_repeated) CT_PUSH(m->arena, &kept->slots, *slot);
-  }
-  m->changed = true;
-}
-
 static void follow(ct_memory *m, ct_pointer *to, ct_pointer from) {
   m->changed |= (from.doubts & ~to->doubts) != 0;
   to->doubts |= from.doubts;
@@ -58,11 +41,52 @@ static void follow(ct_memory *m, ct_pointer *to, ct_pointer from) {
   m->changed = true;
 }
 
+typedef struct {
+  ct_region *a, *b;
+} pair;
+typedef CT_VEC(pair) pair_vec;
+
+static bool stands_for(const ct_slot *own, const ct_slot *other) {
+  return own->type == other->type && ct_span_covers(own->at, other->at) &&
+         (own->type != &ct_ptr || ct_span_covers(other->at, own->at));
+}
+
+// Pointers are only put side by side, and each access links the ones that it meets. In a crowded
+// region that would take too long, so those at one place share a slot, and their targets a region.
+static void take_slot(ct_memory *m, ct_region *region, const ct_slot *slot, pair_vec *pending) {
+  bool may_share = slot->type != &ct_ptr || region->slots.len >= MOST_SLOTS;
+  for (size_t i = 0; may_share && i < region->slots.len; i++) {
+    ct_slot *own = &region->slots.items[i];
+    if (!stands_for(own, slot)) continue;
+    if (slot->type != &ct_ptr) return;
+    follow(m, &own->target, slot->target);
+    CT_PUSH(m->arena, pending, (pair){own->target.region, slot->target.region});
+    return;
+  }
+  CT_PUSH(m->arena, &region->slots, *slot);
+}
+
+static void merge_one(ct_memory *m, pair both, pair_vec *pending) {
+  ct_region *a = ct_find(both.a), *b = ct_find(both.b);
+  if (a == b) return;
+  ct_region *kept = a->slots.len >= b->slots.len ? a : b, *gone = kept == a ? b : a;
+  gone->merged = kept;
+  kept->facts |= gone->facts;
+  CT_EACH(i, gone->slots) take_slot(m, kept, &gone->slots.items[i], pending);
+  m->changed = true;
+}
+
+static void merge(ct_memory *m, ct_region *a, ct_region *b) {
+  pair_vec pending = {0};
+  merge_one(m, (pair){a, b}, &pending);
+  while (pending.len) merge_one(m, pending.items[--pending.len], &pending);
+}
+
 void ct_link(ct_memory *m, ct_pointer *to, ct_pointer from, bool follows) {
   if (!from.region) return;
   if (follows) follow(m, to, from);
   if (to->region) {
-    merge(m, ct_find(to->region), ct_find(from.region));
+    merge(m, to->region, from.region);
   } else {
     to->region = from.region;
     m->changed = true;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 enum { MOST_ANALYZED_ACCESSES = 64, MOST_UNROLLED_LOOPS = 128, MOST_TABLE_OPS = 20000 };
+enum { MOST_INLINED_TABLE_CALLS = 256, MOST_OPTIMIZED_TABLE_CALLS = 1024 };
 
 static LLVMMetadataRef hint(const ct_emitter *e, const char *name, LLVMMetadataRef value) {
   LLVMMetadataRef parts[] = {LLVMMDStringInContext2(e->context, name, strlen(name)), value};
@@ -61,20 +62,56 @@ static bool is_table_function(const ct_symbol *symbol) {
   return symbol->body && ct_has_prefix(symbol->name, "cotan_table_");
 }
 
+static size_t count_table_calls(const ct_symbol *symbol) {
+  size_t calls = 0;
+  if (!symbol->body || is_table_function(symbol)) return 0;
+  CT_EACH_NESTED(op, symbol->body)
+    calls += op->code == CT_OP_CALL && ct_has_prefix(op->symbol->name, "cotan_table_");
+  return calls;
+}
+
+static void leave_unoptimized(const ct_emitter *e, const ct_symbol *symbol) {
+  LLVMValueRef function = ct_map_get(&e->emitted, (uintptr_t)symbol);
+  if (!function) return;
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, ct_plain_attribute(e, "optnone"));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, ct_plain_attribute(e, "noinline"));
+}
+
 // The table of tracked memory is differentiated with the rest, and grows fourfold with each order.
 // From the third on, optimizing it would take minutes.
-void ct_spare_tables(const ct_emitter *e) {
+static void spare_nested_tables(const ct_emitter *e) {
   const ct_symbol_vec *symbols = &e->module->symbols;
   size_t ops = 0;
   CT_EACH(i, *symbols) {
     if (!is_table_function(symbols->items[i])) continue;
     CT_EACH_NESTED(op, symbols->items[i]->body) ops++;
   }
-  for (size_t i = 0; ops > MOST_TABLE_OPS && i < symbols->len; i++) {
-    LLVMValueRef function = ct_map_get(&e->emitted, (uintptr_t)symbols->items[i]);
-    if (!function || !is_table_function(symbols->items[i])) continue;
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, ct_plain_attribute(e, "optnone"));
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                            ct_plain_attribute(e, "noinline"));
+  for (size_t i = 0; ops > MOST_TABLE_OPS && i < symbols->len; i++)
+    if (is_table_function(symbols->items[i])) leave_unoptimized(e, symbols->items[i]);
+}
+
+static void forbid_inlining(const ct_emitter *e, LLVMValueRef function) {
+  for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use))
+    if (LLVMIsACallInst(LLVMGetUser(use)))
+      LLVMAddCallSiteAttribute(LLVMGetUser(use), LLVMAttributeFunctionIndex,
+                               ct_plain_attribute(e, "noinline"));
+}
+
+// A library with an allocator of its own asks the table at every access. Optimizing that takes
+// minutes too, and its time goes into those calls in any case.
+static void spare_table_users(const ct_emitter *e) {
+  size_t calls = 0, length;
+  CT_EACH(i, e->module->symbols) {
+    size_t own = count_table_calls(e->module->symbols.items[i]);
+    if (own > MOST_OPTIMIZED_TABLE_CALLS) leave_unoptimized(e, e->module->symbols.items[i]);
+    calls += own;
   }
+  if (calls <= MOST_INLINED_TABLE_CALLS) return;
+  for (LLVMValueRef f = LLVMGetFirstFunction(e->target); f; f = LLVMGetNextFunction(f))
+    if (ct_has_prefix(LLVMGetValueName2(f, &length), "cotan_table_")) forbid_inlining(e, f);
+}
+
+void ct_spare_tables(const ct_emitter *e) {
+  spare_nested_tables(e);
+  spare_table_users(e);
 }
