@@ -72,6 +72,31 @@ static double read_write_lock(double *x, pthread_rwlock_t *lock) {
   return x[0];
 }
 
+static double depth(int n) { return n ? depth(n - 1) * depth(n / 2) : omp_get_thread_num(); }
+
+static double recursive(double *x, int n) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} in a function that is recursive
+#pragma omp parallel
+  x[omp_get_thread_num()] *= depth(n);
+  return x[0];
+}
+
+static short place(short offset) { return (short)(offset + omp_get_thread_num()); }
+
+static double indirect(double *x, short (*find)(short)) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} through a pointer; call that directly
+#pragma omp parallel
+  x[find(0)] *= 2;
+  return x[0];
+}
+
+static double ancestor(double *x) {
+  // CHECK-DAG: refusals.c:[[#@LINE+1]]:{{.*}} error: {{.*}} the threads of outer teams; pass their
+#pragma omp parallel
+  x[omp_get_ancestor_thread_num(1)] *= 2;
+  return x[0];
+}
+
 // Nothing here is Open MPI's, so this call gets no model although its signature fits.
 int MPI_Wait(void *, void *);
 
@@ -103,6 +128,10 @@ int main(void) {
   cotan_grad(league, cotan_dup(x, dx));
   pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
   cotan_grad(read_write_lock, cotan_dup(x, dx), &lock);
+  short (*volatile find)(short) = place;
+  cotan_grad(recursive, cotan_dup(x, dx), 3);
+  cotan_grad(indirect, cotan_dup(x, dx), find);
+  cotan_grad(ancestor, cotan_dup(x, dx));
   cotan_grad(other_mpi, cotan_dup(x, dx));
   cotan_grad(constant_tasks, cotan_dup(x, dx));
 }
