@@ -94,6 +94,15 @@ static bool steps_pointer(const judge *j, const ct_op *op) {
   return false;
 }
 
+// An exchange of n for n + 1, as in weak_ptr::lock, counts, though n may share its region with
+// floats.
+static bool steps_count(const ct_op *op) {
+  if (ct_summary_of(op) != CT_OBSERVES || op->operands.len != 3) return false;
+  const ct_value *fresh = ct_operand(op, 2);
+  return ct_is(fresh, CT_OP_ADDI) && ct_operand(fresh->op, 0) == ct_operand(op, 1) &&
+         ct_is(ct_operand(fresh->op, 1), CT_OP_CONSTANT);
+}
+
 static const char *object_to_opaque(const judge *j, const ct_op *op) {
   ct_summary summary = ct_summary_of(op);
   if (op->code == CT_OP_CALL) {
@@ -103,7 +112,8 @@ static const char *object_to_opaque(const judge *j, const ct_op *op) {
                       reaches_region(j, op, CT_VARIES | CT_USEFUL);
     return is_lost || overwrites ? object_to_call(j, op) : NULL;
   }
-  bool matters = (ct_own_effects(op) & CT_WRITES) || gives_useful_value(j, op);
+  bool matters =
+      ((ct_own_effects(op) & CT_WRITES) && !steps_count(op)) || gives_useful_value(j, op);
   if (!matters) return NULL;
   bool is_varied =
       takes_varied_value(j, op) || (summary == CT_UNKNOWN && reaches_region(j, op, CT_VARIES));
