@@ -29,7 +29,8 @@ static ct_tensor *overlaps(const contest *c, ct_tensor *best) {
   ct_tensor *shared = shared_length(c, best, 0);
   shared = multiply(n, shared, shared_length(c, best, 1));
   ct_tensor *both = add(n, ct_nn_gather(n, c->area, c->axis, best), c->area);
-  return ct_nn_binary(n, CT_NN_GT, divide(n, shared, subtract(n, both, shared)), c->limit);
+  ct_tensor *share = divide(n, shared, subtract(n, both, shared));
+  return ct_nn_binary(n, CT_NN_GT, ct_nn_cast(n, share, CT_F64), c->limit);
 }
 
 static ct_tensor **pick(const ct_nn_loop *l, ct_value *index, ct_tensor *const *carried,
@@ -65,7 +66,7 @@ ct_tensor *ct_nn_suppress(ct_nn *n, ct_tensor *boxes, ct_tensor *scores, ct_tens
   c.area = subtract(n, c.sides[2], c.sides[0]);
   c.area = multiply(n, c.area, subtract(n, c.sides[3], c.sides[1]));
   c.scores = ct_nn_with(n, CT_NN_MAX, ct_nn_cast(n, scores, CT_F64), -DBL_MAX);
-  c.limit = ct_nn_cast(n, limit, boxes->dtype);
+  c.limit = ct_nn_cast(n, limit, CT_F64);  // rounding it to the type of the boxes would move ties
   competes = ct_nn_expand(n, competes, &scores->shape);
   ct_tensor *picks = ct_nn_repeat(n, &(ct_nn_loop){.count = ct_nn_min(n, count, most),
                                                    .carried_count = 1,

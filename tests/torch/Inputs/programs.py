@@ -190,9 +190,10 @@ def regions(p: Program) -> None:
     rois = p.weight("rois", meta([2, 5]), [0, 0, 0, 2, 2, 0, 0, 0, 2, 1], "buffer")
     boxes = p.op("aten.slice_copy.Tensor", meta([2, 4]), self_=rois, dim=1, start=1)
     kept = meta([symbol("u0")], "i64")
+    limit = 0.5 - 1e-8  # as a float it would equal their overlap
     options = {"pooled_height": 1, "pooled_width": 1, "sampling_ratio": -1, "aligned": True}
     p.giving(
-        p.op("torchvision.nms.default", kept, dets=boxes, scores=scores, iou_threshold=0.4),
+        p.op("torchvision.nms.default", kept, dets=boxes, scores=scores, iou_threshold=limit),
         p.op("torchvision.roi_align.default", meta([2, 1, 1, 1]), x=image, rois=rois, **options),
     )
 
