@@ -38,7 +38,9 @@ static ct_status add_archive(search *s, const char *path, const char *flag) {
   archive a = {.path = path, .flag = flag};
   CT_TRY(ct_map_file(s->job->diag, path, &a.bytes, &a.length));
   if (ct_llvm_is_archive(path, a.bytes, a.length)) CT_PUSH(s->job->arena, &s->archives, a);
-  else if (!flag) return ct_error(s->job->diag, NULL, "'%s' is no static archive", path);
+  else if (!flag)
+    return ct_error(s->job->diag, NULL, "'%s' is no static archive, or a part of it is missing",
+                    path);
   return CT_OK;
 }
 

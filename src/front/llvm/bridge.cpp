@@ -70,7 +70,13 @@ static std::unique_ptr<llvm::object::Archive> open_archive(const char *path, con
 }
 
 bool ct_llvm_is_archive(const char *path, const void *bytes, size_t length) {
-  return open_archive(path, bytes, length) != nullptr;
+  const auto archive = open_archive(path, bytes, length);
+  if (!archive) return false;
+  llvm::Error error = llvm::Error::success();
+  bool is_whole = true;
+  for (const auto &member : archive->children(error))
+    is_whole &= llvm::expectedToOptional(member.getBuffer()).has_value();
+  return !llvm::errorToBool(std::move(error)) && is_whole;
 }
 
 bool ct_llvm_find_member(const char *path, const void *bytes, size_t length, const char *symbol,
