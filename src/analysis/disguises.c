@@ -1,16 +1,37 @@
 // disguises.c: bytes that travel under the wrong type.
 // LLVM splits the copy of a union or an enum into loads and stores of whichever member it has seen,
-// so a float may cross a function as a pointer, or a pointer as a float. Its derivative or its twin
-// would stay behind. Where the slots show that this may be so, the bytes travel as an integer too,
-// which is followed whatever it holds, and that is what gets stored.
+// and programs keep numbers in a `void *`. So a float may travel as a pointer, or a pointer as a
+// float, and its derivative or its twin would stay behind. Where the slots show that this may be
+// so, the bytes travel as an integer, which is followed whatever it holds, and that gets stored.
 #include "analysis/regions.h"
+#include "base/text.h"
 #include "ir/bits.h"
 #include "ir/builder.h"
 
+enum {
+  UNTYPED = 1,  // its type says nothing of what it holds
+  MIXED = 2,    // it comes from bytes that may hold another type
+  ADDRESS = 4,  // memory is always accessed through it, so it is what it seems
+};
+
 typedef struct {
   const ct_memory *m;
-  ct_map seen, integers;  // by value
+  unsigned char *signs;  // by value
+  bool changed;
+  ct_map integers;  // by value
 } finder;
+
+static unsigned signs_of(const finder *f, const ct_value *v) {
+  unsigned signs = v->id - f->m->first_id < f->m->id_count ? f->signs[ct_value_node(f->m, v)] : 0;
+  return signs & ADDRESS ? 0 : signs;
+}
+
+static void add_signs(finder *f, const ct_value *v, unsigned signs) {
+  if (!signs) return;
+  unsigned char *own = &f->signs[ct_value_node(f->m, v)];
+  f->changed |= (signs & ~*own) != 0;
+  *own |= signs;
+}
 
 static bool may_disguise(const ct_type *type) {
   return type == &ct_ptr || type == &ct_f64 || type == &ct_f32;
@@ -28,10 +49,6 @@ static bool is_cast_from_bits(const ct_value *v) {
          ct_operand(v->op, 0)->type->size == v->type->size;
 }
 
-static bool is_copied(const ct_value *v) {
-  return ct_is(v, CT_OP_LOAD) && v->op->bits == CT_COPIED && !(v->op->flags & CT_VOLATILE);
-}
-
 // `place` is a pointer, or an integer for its own bytes.
 static bool may_hold_other(const ct_memory *m, const ct_value *place, const ct_type *type) {
   const ct_region *region = ct_region_of(m, place);
@@ -44,6 +61,53 @@ static bool may_hold_other(const ct_memory *m, const ct_value *place, const ct_t
   return false;
 }
 
+// An integer could not sum the derivatives of floats whose width is in doubt. The table of tracked
+// memory, which an outer derivative sees, keeps to its types.
+static bool is_suspect_load(const ct_memory *m, const ct_op *load) {
+  const ct_type *type = ct_result(load)->type;
+  if (ct_has_prefix(load->block->func->name, "cotan_table_")) return false;
+  return type == &ct_ptr || ct_sole_float_type(m, ct_operand(load, 0), type->size);
+}
+
+static unsigned own_signs(const ct_memory *m, const ct_value *v) {
+  if (!may_disguise(v->type)) return 0;
+  if (ct_is(v, CT_OP_NULL)) return UNTYPED;
+  bool is_load = ct_is(v, CT_OP_LOAD);
+  bool is_untyped = is_load ? v->op->bits == CT_COPIED : is_cast_from_bits(v);
+  if (!is_untyped && !(is_load && is_suspect_load(m, v->op))) return 0;
+  bool is_mixed = may_hold_other(m, ct_operand(v->op, 0), v->type);
+  return (is_untyped ? UNTYPED : 0) | (is_mixed ? MIXED : 0);
+}
+
+static void start_signs(finder *f, const ct_op *op) {
+  if (op->results.len) add_signs(f, ct_result(op), own_signs(f->m, ct_result(op)));
+  if (op->code != CT_OP_LOAD && op->code != CT_OP_STORE) return;
+  const ct_value *address = ct_operand(op, op->operands.len - 1);
+  if (ct_is(address, CT_OP_OFFSET) && ct_is(ct_operand(address->op, 1), CT_OP_CONSTANT))
+    address = ct_operand(address->op, 0);
+  if (ct_block_of(address) == op->block) add_signs(f, address, ADDRESS);
+}
+
+static void pass_signs(void *context, ct_value *from, ct_value *to) {
+  add_signs(context, to, signs_of(context, from));
+}
+
+// A replay depends on the parameters of its stretch, which was cut from code without disguises.
+static void find_signs(finder *f) {
+  const ct_memory *m = f->m;
+  CT_EACH(i, m->funcs) {
+    CT_EACH_LIVE(op, m->funcs.items[i]->body) start_signs(f, op);
+  }
+  while (f->changed) {
+    f->changed = false;
+    CT_EACH(i, m->funcs) {
+      CT_EACH_LIVE(op, m->funcs.items[i]->body) {
+        if (!ct_enters(op) || !ct_is_stretch(m, op->symbol)) ct_each_move(op, pass_signs, f);
+      }
+    }
+  }
+}
+
 // The select, branch or loop that chooses `v` among other values; or null.
 static ct_op *choice_of(const ct_value *v) {
   ct_op *op = v->op ? v->op : v->owner->parent;
@@ -52,26 +116,6 @@ static ct_op *choice_of(const ct_value *v) {
 
 static size_t position_in(const ct_op *choice, const ct_value *v) {
   return v->index - (!v->op && choice->code == CT_OP_FOR);
-}
-
-static bool is_disguised(finder *f, const ct_value *v, bool goes_to_other) {
-  if (ct_map_get(&f->seen, (uintptr_t)v)) return false;
-  ct_map_put(f->m->arena, &f->seen, (uintptr_t)v, f);
-  if (is_copied(v) || is_cast_from_bits(v))
-    return goes_to_other || may_hold_other(f->m, ct_operand(v->op, 0), v->type);
-  const ct_op *choice = choice_of(v);
-  if (!choice) return false;
-  if (choice->code == CT_OP_SELECT)
-    return is_disguised(f, ct_operand(choice, 1), goes_to_other) ||
-           is_disguised(f, ct_operand(choice, 2), goes_to_other);
-  size_t i = position_in(choice, v);
-  if (ct_is_loop(choice) && is_disguised(f, *ct_carried_init(choice, i), goes_to_other))
-    return true;
-  CT_EACH_BLOCK(inner, choice) {
-    if (!ct_is_dead_end(inner) && is_disguised(f, *ct_yielded(inner, i), goes_to_other))
-      return true;
-  }
-  return false;
 }
 
 static ct_value *as_integer(finder *f, ct_value *v, ct_op *user);
@@ -104,15 +148,83 @@ static void carry_integer(finder *f, ct_op *op, size_t i, const ct_type *type) {
   }
 }
 
+static const ct_type *integer_for(const ct_value *v) { return v->type == &ct_f32 ? &ct_i32 : &ct_i64; }
+
+// Makes `v` itself an integer. Its users get a cast back.
+static void retype(ct_value *v) {
+  const ct_type *old = v->type;
+  ct_builder b = ct_builder_before(v->op ? v->op->next : v->owner->first);
+  v->type = integer_for(v);
+  ct_value *cast = ct_cast(&b, old == &ct_ptr ? CT_OP_INTTOPTR : CT_OP_BITCAST, v, old);
+  for (ct_op *op = cast->op->next; op; op = ct_walk_next(b.block, op)) {
+    CT_EACH(i, op->operands) {
+      if (ct_operand(op, i) == v) op->operands.items[i] = cast;
+    }
+  }
+}
+
+static ct_op_vec calls_to(const ct_memory *m, const ct_func *callee) {
+  ct_op_vec calls = {0};
+  CT_EACH(i, m->funcs) {
+    CT_EACH_NESTED(op, m->funcs.items[i]->body) {
+      if (op->code == CT_OP_CALL && op->symbol == callee) CT_PUSH(m->arena, &calls, op);
+    }
+  }
+  return calls;
+}
+
+static void give_integer(finder *f, ct_op *user, size_t operand) {
+  ct_value *integer = as_integer(f, ct_operand(user, operand), user);
+  user->operands.items[operand] = integer;
+}
+
+// A copy of a function shares these lists with its original.
+static void set_type(ct_module *module, ct_type_vec *types, size_t index, const ct_type *type) {
+  ct_type_vec own = {0};
+  CT_EACH(i, *types) CT_PUSH(module->arena, &own, i == index ? type : types->items[i]);
+  *types = own;
+}
+
+static void retype_parameter(finder *f, ct_value *v) {
+  ct_func *func = v->owner->func;
+  retype(v);
+  set_type(func->module, &func->params, v->index, v->type);
+  if (v->index < 64) func->restricted &= ~((uint64_t)1 << v->index);
+  ct_op_vec calls = calls_to(f->m, func);
+  CT_EACH(i, calls) give_integer(f, calls.items[i], v->index);
+}
+
+static void retype_result(finder *f, ct_func *func, size_t index) {
+  ct_op_vec calls = calls_to(f->m, func);
+  CT_EACH(i, calls) retype(calls.items[i]->results.items[index]);
+  set_type(func->module, &func->results, index, calls.items[0]->results.items[index]->type);
+  give_integer(f, func->body->last, index);
+}
+
+// `v` has signs, and is chosen by no select, branch or loop.
+static ct_value *source_as_integer(finder *f, ct_value *v) {
+  if (!v->op) {
+    retype_parameter(f, v);
+  } else if (v->op->code == CT_OP_CALL) {
+    retype_result(f, v->op->symbol, v->index);
+  } else if (v->op->flags & CT_VOLATILE) {
+    retype(v);
+  } else {
+    ct_builder b = ct_builder_before(v->op);
+    if (v->op->code == CT_OP_NULL) return ct_zero(&b, &ct_i64);
+    return remember(f, v, ct_load(&b, integer_for(v), ct_operand(v->op, 0), v->op->align));
+  }
+  return v;
+}
+
 static ct_value *as_integer(finder *f, ct_value *v, ct_op *user) {
   ct_value *known = ct_map_get(&f->integers, (uintptr_t)v);
   if (known) return known;
-  const ct_type *type = v->type == &ct_f32 ? &ct_i32 : &ct_i64;
-  ct_op *choice = choice_of(v);
-  ct_builder b = ct_builder_before(choice ? choice : is_copied(v) ? v->op : user);
   if (is_cast_from_bits(v)) return ct_operand(v->op, 0);
-  if (is_copied(v)) return remember(f, v, ct_load(&b, type, ct_operand(v->op, 0), v->op->align));
-  if (!choice) return ct_reinterpret(&b, v, type);
+  const ct_type *type = integer_for(v);
+  ct_op *choice = choice_of(v);
+  ct_builder b = ct_builder_before(choice ? choice : user);
+  if (!choice) return signs_of(f, v) ? source_as_integer(f, v) : ct_reinterpret(&b, v, type);
   if (choice->code != CT_OP_SELECT) {
     carry_integer(f, choice, position_in(choice, v), type);
     return ct_map_get(&f->integers, (uintptr_t)v);
@@ -122,16 +234,17 @@ static ct_value *as_integer(finder *f, ct_value *v, ct_op *user) {
   return remember(f, v, ct_select(&b, ct_operand(choice, 0), x, y));
 }
 
-static bool unveils(finder *f, const ct_op *op) {
+static bool unveils(const finder *f, const ct_op *op) {
   if (op->code != CT_OP_STORE && !is_cast_to_bits(op)) return false;
   const ct_value *v = ct_operand(op, 0);
   const ct_value *place = op->code == CT_OP_STORE ? ct_operand(op, 1) : ct_result(op);
-  f->seen = (ct_map){0};
-  return may_disguise(v->type) && is_disguised(f, v, may_hold_other(f->m, place, v->type));
+  unsigned signs = signs_of(f, v);
+  return (signs & MIXED) || ((signs & UNTYPED) && may_hold_other(f->m, place, v->type));
 }
 
 bool ct_drop_disguises(const ct_memory *m) {
-  finder f = {.m = m};
+  finder f = {.m = m, .signs = CT_NEW_ARRAY(m->arena, unsigned char, m->id_count)};
+  find_signs(&f);
   ct_op_vec found = {0};
   CT_EACH(i, m->funcs) {
     CT_EACH_LIVE(op, m->funcs.items[i]->body) {
@@ -140,7 +253,7 @@ bool ct_drop_disguises(const ct_memory *m) {
   }
   CT_EACH(i, found) {
     ct_op *op = found.items[i];
-    op->operands.items[0] = as_integer(&f, ct_operand(op, 0), op);
+    give_integer(&f, op, 0);
     if (op->code == CT_OP_PTRTOINT) op->code = CT_OP_BITCAST;
   }
   return found.len > 0;

@@ -15,6 +15,8 @@ typedef struct {
 static bool takes_varied_value(const judge *j, const ct_op *op) {
   CT_EACH(i, op->operands) {
     const ct_value *v = ct_operand(op, i);
+    if (ct_is(v, CT_OP_INTTOPTR) && ct_significand_source(ct_operand(v->op, 0)))
+      v = ct_operand(v->op, 0);
     if (v->type == &ct_ptr || !ct_value_is(j->flows, v, CT_VARIES)) continue;
     ct_layout layout = v->type->kind == CT_INT ? ct_layout_of_int(j->m, v) : (ct_layout){0};
     CT_EACH(k, layout.pieces) {
