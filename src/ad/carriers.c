@@ -144,6 +144,30 @@ static ct_value *twin_or_self(const ct_ad *ad, ct_builder *b, ct_value *x) {
   return ct_select(b, ct_compare(b, CT_EQ, shadow, ct_index(b, 0)), x, shadow);
 }
 
+// A piece of an address has the same piece of its twin, and no distance.
+static ct_value *shadow_to_cut(const ct_ad *ad, ct_builder *b, ct_value *v) {
+  const ct_op *op = v->op;
+  bool is_shift = ct_is(v, CT_OP_SHRUI) && ct_bit_role_of(op) == CT_BITS_MOVE;
+  if (!is_shift || v->type != &ct_i64 || !ct_has_twin(&ad->memory, v)) return ct_shadow(ad, b, v);
+  return ct_binary(b, op->code, shadow_to_cut(ad, b, ct_operand(op, 0)), ct_operand(op, 1));
+}
+
+// Pieces share no byte. Otherwise the larger operand is an address that kept its distance.
+static ct_value *joined_address(const ct_ad *ad, ct_builder *b, const ct_op *op) {
+  ct_value *x = ct_operand(op, 0), *y = ct_operand(op, 1), *zero = ct_index(b, 0);
+  ct_value *of_x = ct_shadow(ad, b, x), *of_y = ct_shadow(ad, b, y);
+  ct_value *bytes = nonzero_bytes(b, ct_binary(b, CT_OP_ORI, x, of_x));
+  ct_value *others = nonzero_bytes(b, ct_binary(b, CT_OP_ORI, y, of_y));
+  ct_value *are_apart = ct_compare(b, CT_EQ, ct_binary(b, CT_OP_ANDI, bytes, others), zero);
+  ct_value *untagged = ct_binary_imm(b, CT_OP_SHLI, x, 16);
+  ct_value *is_larger = ct_compare(b, CT_UGT, untagged, ct_binary_imm(b, CT_OP_SHLI, y, 16));
+  ct_value *shadow = ct_select(b, is_larger, of_x, of_y);
+  ct_value *count = ct_binary(b, CT_OP_SUBI, ct_result(op), ct_select(b, is_larger, x, y));
+  ct_value *moved = ct_binary(b, CT_OP_ADDI, shadow, count);
+  moved = ct_select(b, ct_compare(b, CT_EQ, shadow, zero), zero, moved);
+  return ct_select(b, are_apart, ct_binary(b, CT_OP_ORI, of_x, of_y), moved);
+}
+
 // The twin is the shadow plus a count, so that an outer derivative sees which object it lies in.
 static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   ct_value *twin = NULL, *zero = ct_index(b, 0);
@@ -151,9 +175,14 @@ static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) 
     twin = twin_or_self(ad, b, ct_operand(op, 0));
     return ct_binary(b, CT_OP_XORI, twin, twin_or_self(ad, b, ct_operand(op, 1)));
   }
+  if (op->code == CT_OP_ORI && ct_has_twin(&ad->memory, ct_operand(op, 0)) &&
+      ct_has_twin(&ad->memory, ct_operand(op, 1)))
+    return joined_address(ad, b, op);
+  if (op->code != CT_OP_ORI && ct_is_piece(ct_result(op)))
+    return ct_binary(b, op->code, shadow_to_cut(ad, b, ct_operand(op, 0)), ct_operand(op, 1));
   CT_EACH(i, op->operands) {
     ct_value *x = ct_operand(op, i);
-    if (!ct_has_twin(&ad->memory, x)) continue;
+    if (!ct_has_twin(&ad->memory, x) || (!ct_takes_pieces(op) && ct_is_piece(x))) continue;
     ct_value *shadow = ct_shadow(ad, b, x), *so_far = ct_result(op);
     if (twin) so_far = ct_select(b, ct_compare(b, CT_EQ, twin, zero), so_far, twin);
     ct_value *moved = op->code == CT_OP_SUBI && i
@@ -167,7 +196,8 @@ static ct_value *moved_address(const ct_ad *ad, ct_builder *b, const ct_op *op) 
 }
 
 static ct_value *shadow_of_move(const ct_ad *ad, ct_builder *b, const ct_op *op) {
-  ct_value *x = ct_operand(op, 0), *result = ct_result(op), *shadow = ct_shadow(ad, b, x);
+  ct_value *x = ct_operand(op, 0), *result = ct_result(op);
+  ct_value *shadow = op->code == CT_OP_TRUNCI ? shadow_to_cut(ad, b, x) : ct_shadow(ad, b, x);
   if (x->type == &ct_ptr)
     return ct_resize(b, ct_reinterpret(b, shadow, &ct_i64), result->type, false);
   if (result->type == &ct_ptr) {
@@ -202,6 +232,8 @@ ct_value *ct_shadow_bits(const ct_ad *ad, ct_builder *b, const ct_op *op) {
   if (role == CT_BITS_MOVE) return shadow_of_move(ad, b, op);
   CT_EACH(i, op->operands) {
     if (!ct_has_shadow(ad, ct_operand(op, i))) continue;
+    bool has_tangent = !ad->is_reverse && ct_active(ad, ct_operand(op, i));
+    if (role == CT_BITS_ARITHMETIC && !has_tangent) continue;
     ct_value *part = ct_shadow(ad, b, ct_operand(op, i));
     if (role == CT_BITS_ARITHMETIC)
       part = ct_resize(b, is_significant(b, unextended(part)), result->type, true);

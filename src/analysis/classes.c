@@ -37,6 +37,17 @@ static bool writes_twins(const ct_memory *m, const ct_op *op) {
   return ct_contents(m, ct_operand(op, 0), ct_length_of(op)) & CT_HOLDS_TWIN;
 }
 
+// Only the table copies a part of a twin.
+static bool cuts_twins(const ct_memory *m, const ct_op *op, const ct_region *region) {
+  if (m->request->mode == CT_FORWARD || op->code == CT_OP_MEMSET) return false;
+  ct_span start = ct_position_of(m, ct_operand(op, 0), op->align ? op->align : 1);
+  CT_EACH(i, region->slots) {
+    const ct_slot *slot = &region->slots.items[i];
+    if (has_twin(slot) && ct_pointer_cut(slot, start, ct_length_of(op)).inhabited) return true;
+  }
+  return false;
+}
+
 static void classify_write(ct_memory *m, const ct_op *op) {
   const ct_value *to = ct_written_address(op), *from = ct_read_address(op);
   ct_region *region = ct_region_of(m, to);
@@ -48,6 +59,7 @@ static void classify_write(ct_memory *m, const ct_op *op) {
   bool is_ambiguous = m->request->mode != CT_FORWARD && !(both & CT_TRACKED) &&
                       ct_layout_of_write(m, op).is_ambiguous;
   unsigned shared = (both & (CT_TABLED | CT_TRACKED)) | (is_ambiguous ? CT_TRACKED : 0);
+  if (!(shared & CT_TABLED) && cuts_twins(m, op, region)) shared |= CT_TABLED;
   ct_add_facts(m, region, shared);
   if (from && (ct_facts_of(m, from) & CT_SHADOWED)) ct_add_facts(m, ct_region_of(m, from), shared);
 }

@@ -169,9 +169,21 @@ static bool cuts_address(const walker *w, const ct_op *op) {
   const ct_value *whole = ct_operand(op, 0);
   const ct_region *bytes =
       op->code == CT_OP_TRUNCI && whole->type == &ct_i64 ? ct_region_of(w->m, whole) : NULL;
-  for (size_t i = 0; bytes && i < bytes->slots.len; i++)
-    if (ct_leads_to(w->flows, bytes->slots.items[i].target.region, CT_VARIES)) return true;
+  for (size_t i = 0; bytes && i < bytes->slots.len; i++) {
+    const ct_pointer *target = &bytes->slots.items[i].target;
+    if (target->at.inhabited && ct_leads_to(w->flows, target->region, CT_VARIES)) return true;
+  }
   return false;
+}
+
+// Pieces that were only moved and joined again still say where they point.
+static bool is_rebuilt(const walker *w, const ct_value *integer) {
+  const ct_op *op = integer->op;
+  if (op && ct_bit_role_of(op) && op->operands.len == 2 && op->code != CT_OP_ORI) return true;
+  const ct_region *bytes = ct_region_of(w->m, integer);
+  for (size_t i = 0; bytes && i < bytes->slots.len; i++)
+    if (bytes->slots.items[i].target.at.inhabited) return false;
+  return true;
 }
 
 static void visit_bits(walker *w, const ct_op *op) {
@@ -179,9 +191,10 @@ static void visit_bits(walker *w, const ct_op *op) {
   unsigned marks = cuts_address(w, op) ? PIECES : 0;
   CT_EACH(i, op->operands) marks |= value_marks(w, ct_operand(op, i));
   if (result->type->kind == CT_INT) mark(w, ct_value_node(w->m, result), marks);
-  if (result->type == &ct_ptr && (marks & PIECES) && (ct_facts_of(w->m, result) & CT_FOREIGN))
+  if (result->type == &ct_ptr && (marks & PIECES) && (ct_facts_of(w->m, result) & CT_FOREIGN) &&
+      is_rebuilt(w, ct_operand(op, 0)))
     refuse(w, op,
-           "cannot differentiate through a pointer that is put together from narrower integers; "
+           "cannot differentiate through a pointer that is computed from narrower integers; "
            "keep it in a pointer or a uintptr_t, or use an index");
 }
 

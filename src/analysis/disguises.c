@@ -148,7 +148,9 @@ static void carry_integer(finder *f, ct_op *op, size_t i, const ct_type *type) {
   }
 }
 
-static const ct_type *integer_for(const ct_value *v) { return v->type == &ct_f32 ? &ct_i32 : &ct_i64; }
+static const ct_type *integer_for(const ct_value *v) {
+  return v->type == &ct_f32 ? &ct_i32 : &ct_i64;
+}
 
 // Makes `v` itself an integer. Its users get a cast back.
 static void retype(ct_value *v) {

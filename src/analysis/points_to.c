@@ -110,9 +110,15 @@ static ct_span widened(ct_span at, const ct_type *type, ct_pointer to, ct_pointe
   return step ? ct_span_of(at.offset, step, -CT_FAR, CT_FAR) : at;
 }
 
+// A part of a pointer gets the slot of the whole, where that would lie.
+static ct_span pointer_cut_at(const ct_slot *slot, ct_span to, ct_span from, int64_t length) {
+  ct_span part = ct_pointer_cut(slot, from, length), at = ct_span_add(to, part);
+  return to.stride && part.stride && length < 8 ? ct_span_align(at, 8) : at;
+}
+
 // Gives `to` the slots that `from` has in `length` bytes. Pointers flow only with the copy.
 static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t length, bool with_copy,
-                       size_t visits) {
+                       size_t visits, bool cuts_pointers) {
   size_t count = ct_find(from.region)->slots.len;
   for (size_t i = 0; i < count && i < ct_find(from.region)->slots.len; i++) {
     ct_slot slot = ct_find(from.region)->slots.items[i];
@@ -120,6 +126,7 @@ static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t len
     bool is_cut = !at.inhabited && slot.type->kind == CT_FLOAT && length < CT_FAR &&
                   ct_span_meets(from.at, length, slot.at, slot.type->size);
     if (is_cut) at = ct_span_add(to.at, ct_span_of(0, 1, 0, length - 1)), slot.type = &ct_shard;
+    if (cuts_pointers) at = ct_span_join(at, pointer_cut_at(&slot, to.at, from.at, length));
     bool is_given = ct_find(to.region)->facts & (CT_GIVEN_SHADOW | CT_GIVEN_CONSTANT);
     if (!at.inhabited || (slot.type == &ct_shard && !with_copy && is_given)) continue;
     at = widened(at, slot.type, to, from, visits);
@@ -128,14 +135,22 @@ static void pass_slots(ct_memory *m, ct_pointer to, ct_pointer from, int64_t len
   }
 }
 
+// A narrow integer that is computed, or whose sign is extended, is a number.
+static bool may_cut_pointers(const ct_op *op) {
+  const ct_value *moved = ct_operand(op, 0);
+  bool is_computed = moved->op && ct_bit_role_of(moved->op) == CT_BITS_ARITHMETIC;
+  return op->code != CT_OP_EXTSI && !(is_computed && moved->type->bits < 64);
+}
+
 static void copy(solver *s, const ct_op *op, ct_pointer to, ct_pointer from, int64_t length) {
   ct_memory *m = s->m;
   if (!to.region || !from.region) return;
   size_t *visits = ct_map_get(&s->busy_copies, (uintptr_t)op);
   bool had_changed = m->changed;
   m->changed = false;
-  pass_slots(m, to, from, length, true, visits ? *visits : 0);
-  pass_slots(m, from, to, length, false, visits ? *visits : 0);
+  bool cuts_pointers = may_cut_pointers(op);
+  pass_slots(m, to, from, length, true, visits ? *visits : 0, cuts_pointers);
+  pass_slots(m, from, to, length, false, visits ? *visits : 0, cuts_pointers);
   if (m->changed && !visits)
     ct_map_put(m->arena, &s->busy_copies, (uintptr_t)op, visits = CT_NEW(m->arena, size_t));
   if (m->changed) ++*visits;
@@ -179,8 +194,10 @@ static void note_integer(ct_memory *m, const ct_value *v) {
     ct_add_slot(m, notes(m, v)->region, ct_span_at(0), v->type);
 }
 
-static ct_slot *address_in(ct_memory *m, const ct_value *v) {
-  ct_region *bytes = v->type == &ct_i64 ? ct_find(notes(m, v)->region) : NULL;
+// A piece of an address is a mere number, unless it is cut further or joined.
+static ct_slot *address_in(ct_memory *m, const ct_op *user, const ct_value *v) {
+  bool may_be_one = v->type == &ct_i64 && (ct_takes_pieces(user) || !ct_is_piece(v));
+  ct_region *bytes = may_be_one ? ct_find(notes(m, v)->region) : NULL;
   for (size_t i = 0; bytes && i < bytes->slots.len; i++)
     if (bytes->slots.items[i].type == &ct_ptr) return &bytes->slots.items[i];
   return NULL;
@@ -192,29 +209,33 @@ static void visit_address_arithmetic(solver *s, const ct_op *op) {
   const ct_value *x = ct_operand(op, 0), *y = ct_operand(op, 1), *result = ct_result(op);
   int64_t c;
   bool is_small = ct_int_value(y, &c) && c >= 0 && c < ((int64_t)1 << 32);
-  if (op->code == CT_OP_REMUI || (op->code == CT_OP_ANDI && is_small)) return;
-  if (op->code == CT_OP_SUBI && address_in(m, y)) return;
-  bool has_source = address_in(m, x) || address_in(m, y);
-  if (!has_source && !(s->is_settling && address_in(m, result))) return;
+  if (op->code == CT_OP_REMUI || (op->code == CT_OP_ANDI && is_small && !ct_masks_bytes(op)))
+    return;
+  if (op->code == CT_OP_SUBI && address_in(m, op, y)) return;
+  bool has_source = address_in(m, op, x) || address_in(m, op, y);
+  if (!has_source && !(s->is_settling && address_in(m, op, result))) return;
   CT_EACH(i, op->operands) {
     ct_region *bytes = notes(m, ct_operand(op, i))->region;
     if (!has_source && bytes && (!i || op->code == CT_OP_ADDI))
       ct_add_slot(m, bytes, ct_span_at(0), &ct_ptr);
-    if (!address_in(m, ct_operand(op, i))) continue;
-    ct_pointer moved = address_in(m, ct_operand(op, i))->target;
+    if (!address_in(m, op, ct_operand(op, i))) continue;
+    ct_pointer moved = address_in(m, op, ct_operand(op, i))->target;
     if (moved.at.inhabited) moved.at = ct_span_any();
     ct_link(m, &ct_add_slot(m, notes(m, result)->region, ct_span_at(0), &ct_ptr)->target, moved,
             true);
   }
 }
 
-// Masks keep floats in place, and in integers wider than a pointer they keep pointers too.
+// Masks keep floats in place. In integers wider than a pointer they keep pointers too, and in
+// narrower ones their pieces.
 static void visit_mask(solver *s, const ct_op *op) {
+  unsigned bits = ct_result(op)->type->bits;
+  bool moves_pointers = bits > 64 || (bits < 64 && (op->code == CT_OP_ORI || ct_masks_bytes(op)));
   ct_pointer result = *notes(s->m, ct_result(op));
   for (size_t i = 0; i < 4 && result.region; i++) {
     ct_pointer operand = *notes(s->m, ct_operand(op, i / 2));
     if (!operand.region) continue;
-    if (ct_result(op)->type->bits > 64) copy(s, op, result, operand, ct_result(op)->type->size);
+    if (moves_pointers) copy(s, op, result, operand, ct_result(op)->type->size);
     const ct_region *from = ct_find(i % 2 ? result.region : operand.region);
     CT_EACH(k, from->slots) {
       ct_slot slot = from->slots.items[k];

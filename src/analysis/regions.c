@@ -129,6 +129,16 @@ ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length) {
   return ct_span_align(relative, slot->type->size < 8 ? ct_stride(slot->type) : 8);
 }
 
+// A long copy from a place that is not known exactly is taken to start at a whole pointer.
+ct_span ct_pointer_cut(const ct_slot *slot, ct_span start, int64_t length) {
+  if (slot->type != &ct_ptr || length >= CT_FAR || !length) return (ct_span){0};
+  ct_span relative = ct_span_add(slot->at, ct_span_scale(start, -1));
+  if (length < 8) return ct_span_clip(relative, -7, length - 1);
+  if (relative.stride % 8) return (ct_span){0};
+  return ct_span_join(ct_span_clip(relative, -7, -1),
+                      ct_span_clip(relative, length - 7, length - 1));
+}
+
 bool ct_bears_adjoint(const ct_slot *slot) {
   return slot->type->kind == CT_FLOAT || slot->type == &ct_shard;
 }

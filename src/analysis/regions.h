@@ -13,6 +13,8 @@ void ct_link(ct_memory *m, ct_pointer *to, ct_pointer from, bool follows);
 ct_slot *ct_add_slot(ct_memory *m, ct_region *region, ct_span at, const ct_type *type);
 // Where, counted from `start`, the slot lies whole within `length` bytes.
 ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length);
+// The same for a pointer of which those bytes have only a part. It may start ahead of them.
+ct_span ct_pointer_cut(const ct_slot *slot, ct_span start, int64_t length);
 bool ct_bears_adjoint(const ct_slot *slot);  // a float, or part of one
 ct_summary ct_summary_of(const ct_op *call_or_foreign);
 bool ct_is_opaque(const ct_op *op);  // a call or instruction that we do not see into

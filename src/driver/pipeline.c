@@ -43,6 +43,7 @@ static const pass pipeline[] = {
   {PRE_AD,  "reducible",     "give every loop a single entry",        .on_func = ct_make_reducible},
   {PRE_AD,  "structure",     "raise basic blocks to ifs and loops",   .on_func = ct_structure},
   {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},
+  {PRE_AD,  "rejoin",        "put the pieces of a union together again", .on_func = ct_rejoin},
   {PRE_AD,  "dce",           "erase what nothing observes",           .on_func = ct_dce},
   {PRE_AD,  "raise-loops",   "turn counted loops into scf.for",       .on_func = ct_raise_loops},
   {PRE_AD,  "simplify",      "fold constants and share equal values", .on_func = ct_simplify},

@@ -32,6 +32,47 @@ int64_t ct_bytes_moved(const ct_op *move) {
   return (move->code == CT_OP_SHLI ? amount : -amount) / 8;
 }
 
+// A bit for each byte that a constant mask keeps, or 0 if it splits one.
+static unsigned bytes_kept(const ct_op *op) {
+  int64_t mask;
+  unsigned kept = 0;
+  if (op->code != CT_OP_ANDI || !ct_int_value(ct_operand(op, 1), &mask)) return 0;
+  for (unsigned i = 0; i < 8; i++) {
+    uint8_t byte = (uint8_t)((uint64_t)mask >> (8 * i));
+    if (byte && byte != UINT8_MAX) return 0;
+    kept |= (byte & 1U) << i;
+  }
+  return kept;
+}
+
+// A bit for each byte that may not be zero. What may be an aligned or a packed address has all.
+static unsigned bytes_set(const ct_value *v, int depth) {
+  enum { LOW_HALF = 0xf };
+  unsigned all = v->type->size < 8 ? (1U << v->type->size) - 1 : UINT8_MAX;
+  const ct_op *op = v->op;
+  if (!op || !depth-- || v->type->size > 8) return all;
+  if (bytes_kept(op) && bytes_kept(op) <= LOW_HALF) return bytes_kept(op);
+  if (op->code == CT_OP_EXTUI) return bytes_set(ct_operand(op, 0), depth);
+  if (op->code == CT_OP_ORI)
+    return bytes_set(ct_operand(op, 0), depth) | bytes_set(ct_operand(op, 1), depth);
+  if (op->code == CT_OP_SHRUI && ct_bit_role_of(op) == CT_BITS_MOVE && ct_bytes_moved(op) <= -4)
+    return LOW_HALF;
+  if (op->code != CT_OP_SHLI || ct_bit_role_of(op) != CT_BITS_MOVE) return all;
+  unsigned moved = bytes_set(ct_operand(op, 0), depth);
+  return moved == UINT8_MAX ? all : all & (moved << (ct_bytes_moved(op) & 7));
+}
+
+bool ct_is_piece(const ct_value *integer) {
+  enum { ADDRESS_BYTES = 0x3f };
+  return (bytes_set(integer, DEEPEST_SEARCH) & ADDRESS_BYTES) != ADDRESS_BYTES;
+}
+
+bool ct_masks_bytes(const ct_op *op) { return bytes_kept(op) != 0; }
+
+bool ct_takes_pieces(const ct_op *op) {
+  return op->code == CT_OP_ORI || ct_masks_bytes(op) || ct_bit_role_of(op) == CT_BITS_MOVE;
+}
+
 // The bits of the result that depend on the `bits` of an operand.
 static ct_bits bits_reached(const ct_op *op, ct_bits bits) {
   const ct_value *x = ct_operand(op, 0), *y = ct_operand(op, op->operands.len - 1);

@@ -17,6 +17,11 @@ enum { CT_COPIED = 1 };
 ct_bit_role ct_bit_role_of(const ct_op *op);
 int64_t ct_bytes_moved(const ct_op *move);  // towards the high end
 
+// LLVM cuts a pointer in pieces where a narrower member of its union is read, and joins them again.
+bool ct_is_piece(const ct_value *integer);  // plainly too few bytes of it are set for an address
+bool ct_takes_pieces(const ct_op *op);      // it moves, masks or joins whole bytes
+bool ct_masks_bytes(const ct_op *op);       // an `and` that keeps or drops each byte whole
+
 // Whether an integer is plainly computed from the significand of a float; if so, that float.
 ct_value *ct_significand_source(const ct_value *value);
 // The loaded integer from which arithmetic makes the significand of a cast's result, or null.

@@ -10,6 +10,7 @@ enum { CT_LARGE_LOCAL = 1 << 18 };
 ct_status ct_make_reducible(ct_func *func);
 ct_status ct_structure(ct_func *func);
 ct_status ct_simplify(ct_func *func);
+ct_status ct_rejoin(ct_func *func);
 ct_status ct_raise_loops(ct_func *func);
 ct_status ct_raise_copies(ct_func *func);
 ct_status ct_form_teams(ct_func *func);  // teams.c

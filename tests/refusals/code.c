@@ -13,6 +13,7 @@
 
 double elsewhere(double);
 double ruled(double);
+void keep(void *);
 int MPI_Scan(double *);
 void fork_threads(double *) __asm__("__kmpc_fork_call");
 
@@ -37,6 +38,12 @@ static double calls(double *x) {
   MPI_Scan(x);
   // CHECK-DAG: :[[#@LINE+1]]:{{.*}} cannot pass through this construct of OpenMP: use one that
   fork_threads(x);
+  union {
+    double number;
+    void *pointer;
+  } boxed = {2 * sum * *x};
+  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} 'keep': it is given values that carry derivatives
+  keep(boxed.pointer);
   return sum;
 }
 

@@ -66,9 +66,10 @@ static double called_back(double x) {
 // NOLINTBEGIN(performance-no-int-to-ptr)
 static double in_pieces(double x) {
   auto address = reinterpret_cast<uintptr_t>(&x);
-  volatile uint32_t low = address, high = address >> 32;
-  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} a pointer that is put together from narrower integers
-  return *reinterpret_cast<double *>(static_cast<uintptr_t>(high) << 32 | low);
+  volatile uint32_t low = address >> 3, high = address >> 35;
+  // CHECK-DAG: :[[#@LINE+1]]:{{.*}} a pointer that is computed from narrower integers
+  return *reinterpret_cast<double *>(static_cast<uintptr_t>(high) << 35 |
+                                     static_cast<uintptr_t>(low) << 3);
 }
 
 static double rebased(double x) {
