@@ -62,6 +62,7 @@ enum {
 struct ct_region {
   ct_region *merged;  // into this one
   CT_VEC(ct_slot) slots;
+  bool was_full;  // of slots, so that it makes do with coarser ones
   unsigned facts;
   unsigned index;
   unsigned group, shadow_group;  // of its accesses, and of those of its shadow

@@ -461,7 +461,10 @@ void ct_find_regions(ct_memory *m) {
       CT_EACH(f, m->funcs) {
         CT_EACH_LIVE(op, m->funcs.items[f]->body) visit(&s, op);
       }
-      CT_EACH(i, m->regions) pass_facts_on(m, m->regions.items[i]);
+      CT_EACH(i, m->regions) {
+        ct_thin_slots(m, m->regions.items[i]);
+        pass_facts_on(m, m->regions.items[i]);
+      }
       if (!m->changed) ct_spread_plants(m);
     } while (m->changed);
   }

@@ -46,6 +46,10 @@ typedef struct {
 } pair;
 typedef CT_VEC(pair) pair_vec;
 
+static bool is_full(const ct_region *region) {
+  return region->was_full || region->slots.len >= MOST_SLOTS;
+}
+
 static bool stands_for(const ct_slot *own, const ct_slot *other) {
   return own->type == other->type && ct_span_covers(own->at, other->at) &&
          (own->type != &ct_ptr || ct_span_covers(other->at, own->at));
@@ -54,7 +58,7 @@ static bool stands_for(const ct_slot *own, const ct_slot *other) {
 // Pointers are only put side by side, and each access links the ones that it meets. In a crowded
 // region that would take too long, so those at one place share a slot, and their targets a region.
 static void take_slot(ct_memory *m, ct_region *region, const ct_slot *slot, pair_vec *pending) {
-  bool may_share = slot->type != &ct_ptr || region->slots.len >= MOST_SLOTS;
+  bool may_share = slot->type != &ct_ptr || is_full(region);
   for (size_t i = 0; may_share && i < region->slots.len; i++) {
     ct_slot *own = &region->slots.items[i];
     if (!stands_for(own, slot)) continue;
@@ -72,6 +76,7 @@ static void merge_one(ct_memory *m, pair both, pair_vec *pending) {
   ct_region *kept = a->slots.len >= b->slots.len ? a : b, *gone = kept == a ? b : a;
   gone->merged = kept;
   kept->facts |= gone->facts;
+  kept->was_full |= gone->was_full;
   CT_EACH(i, gone->slots) take_slot(m, kept, &gone->slots.items[i], pending);
   m->changed = true;
 }
@@ -95,7 +100,7 @@ void ct_link(ct_memory *m, ct_pointer *to, ct_pointer from, bool follows) {
 
 // A region with too many slots takes any further one as an endless array.
 static ct_span coarsened(const ct_region *region, ct_span at, const ct_type *type) {
-  if (region->slots.len < MOST_SLOTS) return at;
+  if (!is_full(region)) return at;
   return ct_span_of(at.offset, ct_gcd(at.stride, ct_stride(type)), -CT_FAR, CT_FAR);
 }
 
@@ -108,7 +113,7 @@ ct_slot *ct_add_slot(ct_memory *m, ct_region *region, ct_span at, const ct_type 
     if (type != &ct_ptr || ct_span_covers(at, slot->at)) return slot;
     covering = slot;  // a pointer keeps a slot of its own if it can, to keep its target apart
   }
-  if (covering && region->slots.len >= MOST_SLOTS) return covering;
+  if (covering && is_full(region)) return covering;
   ct_slot fresh = {coarsened(region, at, type), type, {0}};
   size_t kept = 0;
   CT_EACH(i, region->slots) {
@@ -121,6 +126,26 @@ ct_slot *ct_add_slot(ct_memory *m, ct_region *region, ct_span at, const ct_type 
   CT_PUSH(m->arena, &region->slots, fresh);
   m->changed = true;
   return &region->slots.items[kept];
+}
+
+static bool absorbs(const ct_slot *wide, const ct_slot *narrow) {
+  return wide != narrow && wide->type == &ct_ptr && narrow->type == &ct_ptr &&
+         ct_find(wide->target.region) == ct_find(narrow->target.region) &&
+         ct_span_covers(wide->at, narrow->at);
+}
+
+// Every access walks the slots, and most of those of a full region say the same.
+void ct_thin_slots(ct_memory *m, ct_region *region) {
+  if (region->merged || !is_full(region)) return;
+  region->was_full = true;
+  ct_slot *slots = region->slots.items;
+  for (size_t i = region->slots.len; i--;) {
+    size_t k = 0;
+    while (k < region->slots.len && !absorbs(&slots[k], &slots[i])) k++;
+    if (k == region->slots.len) continue;
+    follow(m, &slots[k].target, slots[i].target);
+    slots[i] = slots[--region->slots.len];
+  }
 }
 
 ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length) {

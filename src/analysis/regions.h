@@ -11,6 +11,7 @@ void ct_add_facts(ct_memory *m, ct_region *region, unsigned facts);
 void ct_link(ct_memory *m, ct_pointer *to, ct_pointer from, bool follows);
 // The slot that covers this access, made if need be. It moves when the next one is made.
 ct_slot *ct_add_slot(ct_memory *m, ct_region *region, ct_span at, const ct_type *type);
+void ct_thin_slots(ct_memory *m, ct_region *region);
 // Where, counted from `start`, the slot lies whole within `length` bytes.
 ct_span ct_slot_within(const ct_slot *slot, ct_span start, int64_t length);
 // The same for a pointer of which those bytes have only a part. It may start ahead of them.

@@ -71,6 +71,7 @@ DEFINE_CHECK(swapped)
 
 // Constants, zero among them, replace values that carry derivatives.
 static double overwritten(const double *x, int n) {
+  if (n < 3) return 0;
   void *cells[MAX_INPUTS];
   void *volatile held = box(x[1] * x[2]);
   double sum = 0;
