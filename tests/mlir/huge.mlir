@@ -4,8 +4,9 @@
 // RUN: cotan run %t.tensors --input 3 --input 2 | grep -x 1
 // RUN: not cotan run %t.memory --input 4294967296 --input 4294967296 2>&1 | FileCheck %s
 // RUN: not cotan run %t.memory --input 2305843009213693953 --input 1 2>&1 | FileCheck %s
-// RUN: not cotan run %t.tensors --input 4294967296 --input 4294967296 2>&1 | grep 'out of memory'
-// RUN: not cotan run %t.tensors --input 2305843009213693953 --input 1 2>&1 | grep 'out of memory'
+// DEFINE: %{refused} = env ASAN_OPTIONS=allocator_may_return_null=1 not cotan run
+// RUN: %{refused} %t.tensors --input 4294967296 --input 4294967296 2>&1 | grep 'out of memory'
+// RUN: %{refused} %t.tensors --input 2305843009213693953 --input 1 2>&1 | grep 'out of memory'
 
 func.func @in_memory(%rows: index, %columns: index) -> f64 {
   %one = arith.constant 1.0 : f64
